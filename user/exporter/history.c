@@ -148,6 +148,7 @@ static void replay(const struct entry *entry, struct profile *profile, GHashTabl
         .thread_name = root ?: unnamed,
         .category = entry->tally->category,
         .in_counter_site = entry->tally->in_counter_site,
+        .sites_unknown = entry->tally->sites_unknown,
         .failed = entry->failed,
         .cut = entry->cut,
         .depth = frames->len,

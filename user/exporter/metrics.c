@@ -39,7 +39,8 @@ static void cpu_seconds(struct exposition *out, const struct watch *watch)
 
 static void counter_seconds(struct exposition *out, const struct watch *watch)
 {
-    expose(out, to_seconds(watch->account.counter_time));
+    if (totals_know_counters(&watch->account.sampled))
+        expose(out, to_seconds(watch->account.counter_time));
 }
 
 static void method_seconds(struct exposition *out, const struct watch *watch)

@@ -42,6 +42,7 @@ void totals_add(struct totals *totals, const struct sample *sample)
     totals->cut += sample->cut;
     totals->cpu_time += sample->cpu_time;
     totals->counter_time += sample->in_counter_site ? sample->cpu_time : 0;
+    totals->sites_unknown_time += sample->sites_unknown ? sample->cpu_time : 0;
     totals->category_time[sample->category] += sample->cpu_time;
 }
 
@@ -59,9 +60,17 @@ void totals_merge(struct totals *totals, const struct totals *more)
     totals->lost += more->lost;
     totals->cpu_time += more->cpu_time;
     totals->counter_time += more->counter_time;
+    totals->sites_unknown_time += more->sites_unknown_time;
     totals->lost_time += more->lost_time;
     for (size_t i = 0; i < CATEGORY_COUNT; i++)
         totals->category_time[i] += more->category_time[i];
+}
+
+/* On any VM a body is now and then freed before it is read. That is borne if it can add little. */
+bool totals_know_counters(const struct totals *totals)
+{
+    nanos little = MAX(totals->counter_time / 10, totals->cpu_time / 100);
+    return totals->sites_unknown_time <= (totals->counter_time ? little : 0);
 }
 
 static guint mix(uint64_t a, uint64_t b)
@@ -92,7 +101,8 @@ static gboolean tally_equal(gconstpointer left, gconstpointer right)
 {
     const struct tally *a = left, *b = right;
     return a->stack == b->stack && a->thread_name == b->thread_name && a->pid == b->pid &&
-           a->category == b->category && a->in_counter_site == b->in_counter_site;
+           a->category == b->category && a->in_counter_site == b->in_counter_site &&
+           a->sites_unknown == b->sites_unknown;
 }
 
 struct profile *profile_new(nanos start, bool by_thread)
@@ -203,6 +213,7 @@ const struct tally *profile_add(struct profile *profile, const struct sample *sa
         .pid = sample->pid,
         .category = sample->category,
         .in_counter_site = sample->in_counter_site,
+        .sites_unknown = sample->sites_unknown,
     };
     if (profile->by_thread)
         wanted.thread_name = g_string_chunk_insert_const(index->thread_names, sample->thread_name);

@@ -37,6 +37,8 @@ struct sample {
     bool on_virtual_thread;  /* the name and Java id are then its own, and the tids its carrier's */
     enum category category;
     bool in_counter_site;
+    bool sites_unknown; /* it is in a body with counters whose sites cannot be found */
+
     bool failed; /* the stack does not reach its thread's first frame */
     bool cut;    /* it ends at the depth limit or at a virtual thread's barrier; never both */
     size_t depth;
@@ -63,7 +65,7 @@ struct tally {
     const char *thread_name;   /* NULL unless the profile keeps threads apart */
     pid_t pid;
     enum category category;
-    bool in_counter_site;
+    bool in_counter_site, sites_unknown;
 
     uint64_t count;
     nanos cpu_time;
@@ -74,12 +76,16 @@ struct totals {
     uint64_t failed, cut, lost;
     nanos cpu_time; /* of the samples */
     nanos counter_time, lost_time;
+    nanos sites_unknown_time; /* any part of which may be counter time too */
     nanos category_time[CATEGORY_COUNT];
 };
 
 void totals_add(struct totals *totals, const struct sample *sample);
 void totals_add_loss(struct totals *totals, const struct loss *loss);
 void totals_merge(struct totals *totals, const struct totals *more);
+
+/* False if `counter_time` may be far below the truth. It must then be given as unknown. */
+bool totals_know_counters(const struct totals *totals);
 
 enum {
     MAX_SLICES = 120

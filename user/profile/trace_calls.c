@@ -91,7 +91,7 @@ const struct slow_call *call_reader_read(struct call_reader *reader, const struc
     };
     reader->call.sample.time = (nanos)raw->call.start;
     reader->call.sample.cpu_time = duration;
-    reader->call.sample.in_counter_site = false;
+    reader->call.sample.in_counter_site = reader->call.sample.sites_unknown = false;
     set_frames(reader, seen);
     if (raw->call.virtual_object)
         name_virtual_thread(reader, &raw->call);

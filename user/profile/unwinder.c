@@ -289,12 +289,14 @@ static enum category category_of(const struct walk *walk, const struct raw_sampl
     return is_wrapper ? CATEGORY_NATIVE : (enum category)result->body.tier;
 }
 
-static bool is_in_counter_site(const struct unwinder *unwinder, const struct raw_sample *raw)
+static void note_counter_site(struct unwinder *unwinder, const struct raw_sample *raw)
 {
-    const struct observation *result = &unwinder->observation;
-    return !unwinder->options.no_counter_sites && result->in_java &&
-           !(raw->flags & SAMPLE_IN_KERNEL) &&
-           overhead_at(unwinder->overhead, &result->body, result->pc);
+    struct observation *result = &unwinder->observation;
+    if (unwinder->options.no_counter_sites || !result->in_java || raw->flags & SAMPLE_IN_KERNEL)
+        return;
+    enum overhead_answer answer = overhead_at(unwinder->overhead, &result->body, result->pc);
+    result->sample.in_counter_site = answer == OVERHEAD_YES;
+    result->sample.sites_unknown = answer == OVERHEAD_UNKNOWN;
 }
 
 const struct observation *unwinder_observe(struct unwinder *unwinder, const struct raw_sample *raw)
@@ -320,7 +322,7 @@ const struct observation *unwinder_observe(struct unwinder *unwinder, const stru
     result->sample.thread_name = thread->name;
     result->sample.java_thread_id = thread->java_id;
     result->sample.category = category_of(&walk, raw, thread->kind);
-    result->sample.in_counter_site = is_in_counter_site(unwinder, raw);
+    note_counter_site(unwinder, raw);
     return result;
 }
 
@@ -332,6 +334,6 @@ const struct observation *unwinder_locate(struct unwinder *unwinder, const struc
         unwinder->ops->begin(unwinder->walker, raw->time);
         result->in_java = unwinder->ops->body_at(unwinder->walker, result->pc, &result->body);
     }
-    result->sample.in_counter_site = is_in_counter_site(unwinder, raw);
+    note_counter_site(unwinder, raw);
     return result;
 }

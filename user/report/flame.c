@@ -26,7 +26,9 @@ static json_t *times_json(const struct totals *totals)
     json_t *times = json_array();
     for (enum category i = 0; i < CATEGORY_COUNT; i++)
         json_array_append_new(times, json_integer(totals->category_time[i] / MICROSECOND));
-    json_array_append_new(times, json_integer(totals->counter_time / MICROSECOND));
+    json_array_append_new(times, totals_know_counters(totals)
+                                     ? json_integer(totals->counter_time / MICROSECOND)
+                                     : json_null());
     return times;
 }
 

@@ -171,13 +171,14 @@ static void find_path(struct writer *writer, const struct stack *stack)
 static void write_sample(struct writer *writer, const struct tally *tally, GHashTable *services)
 {
     g_autofree char *pid = g_strdup_printf("%d", tally->pid);
+    const char *in_site = tally->in_counter_site ? "true" : NULL;
     const char *const texts[MAX_LABELS][2] = {
         {"pid", pid},
         {"service_name",
          services ? g_hash_table_lookup(services, GINT_TO_POINTER(tally->pid)) : NULL},
         {"thread", tally->thread_name},
         {"tier", category_name(tally->category)},
-        {"counter_site", tally->in_counter_site ? "true" : NULL},
+        {"counter_site", tally->sites_unknown ? "unknown" : in_site},
     };
     Pprof__Label labels[MAX_LABELS], *used[MAX_LABELS];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;

@@ -13,7 +13,9 @@ static json_t *totals_json(const struct totals *totals)
                      (json_int_t)totals->lost, "failed", (json_int_t)totals->failed, "cut",
                      (json_int_t)totals->cut, "cpu_seconds", json_seconds(totals->cpu_time),
                      "lost_seconds", json_seconds(totals->lost_time), "counter_seconds",
-                     json_seconds(totals->counter_time), "seconds_by_tier", by_tier);
+                     totals_know_counters(totals) ? json_seconds(totals->counter_time)
+                                                  : json_null(),
+                     "seconds_by_tier", by_tier);
 }
 
 static json_t *head_json(const struct profile *profile)
@@ -69,10 +71,10 @@ static void write_thread_root(FILE *stream, const char *thread)
 
 static void write_tally(FILE *stream, GHashTable *cache, const struct tally *tally)
 {
-    g_autoptr(json_t) object =
-        json_pack("{sI so ss sb}", "count", (json_int_t)tally->count, "cpu_seconds",
-                  json_seconds(tally->cpu_time), "tier", category_name(tally->category),
-                  "in_counter_site", tally->in_counter_site);
+    g_autoptr(json_t) object = json_pack(
+        "{sI so ss so}", "count", (json_int_t)tally->count, "cpu_seconds",
+        json_seconds(tally->cpu_time), "tier", category_name(tally->category), "in_counter_site",
+        tally->sites_unknown ? json_null() : json_boolean(tally->in_counter_site));
     if (tally->thread_name)
         json_object_set_new(object, "thread", json_text(tally->thread_name));
     open_array(stream, object, "frames");

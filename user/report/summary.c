@@ -14,7 +14,7 @@ enum {
 /* A method or a thread. */
 struct row {
     const char *name;
-    nanos self, total, counter_time;
+    nanos self, total, counter_time, sites_unknown_time;
     nanos category_time[CATEGORY_COUNT];
     const struct tally *last_seen; /* so that recursion counts once */
 };
@@ -54,6 +54,14 @@ static void add_share(struct table *table, nanos part, nanos whole)
     table_cell(table, "%s", part > 0 ? share_text(share(part, whole)).text : "-");
 }
 
+static void add_counter_share(struct table *table, const struct totals *part, nanos whole)
+{
+    if (totals_know_counters(part))
+        add_share(table, part->counter_time, whole);
+    else
+        table_cell(table, "?");
+}
+
 static void add_bar(struct table *table, const char *title, nanos part, nanos whole,
                     enum colour colour)
 {
@@ -80,8 +88,14 @@ static void write_tiers(FILE *stream, const struct totals *totals, const struct 
                     colours[i] ?: COLOUR_BLUE);
     }
     write_section(stream, "Time by tier", table);
-    fprintf(stream, "%*sCounter sites took %s of the time.\n", INDENT, "",
-            share_text(share(totals->counter_time, totals->cpu_time)).text);
+    if (totals_know_counters(totals))
+        fprintf(stream, "%*sCounter sites took %s of the time.\n", INDENT, "",
+                share_text(share(totals->counter_time, totals->cpu_time)).text);
+    else
+        fprintf(stream,
+                "%*sThe time in counter sites is unknown: %s was in code whose sites jitctl "
+                "cannot find.\n",
+                INDENT, "", share_text(share(totals->sites_unknown_time, totals->cpu_time)).text);
 }
 
 static void add_period(struct table *table, const struct profile *profile, guint first, guint end)
@@ -97,7 +111,7 @@ static void add_period(struct table *table, const struct profile *profile, guint
     table_cell(table, "%.2f", share(sum.cpu_time + sum.lost_time, until - from));
     for (enum category i = 0; i < CATEGORY_COUNT; i++)
         add_share(table, sum.category_time[i], sum.cpu_time);
-    add_share(table, sum.counter_time, sum.cpu_time);
+    add_counter_share(table, &sum, sum.cpu_time);
 }
 
 /* The last period takes in a short remainder, whose few samples would only mislead. */
@@ -132,6 +146,7 @@ static void add_self(struct row *row, const struct tally *tally)
     row->self += tally->cpu_time;
     row->category_time[tally->category] += tally->cpu_time;
     row->counter_time += tally->in_counter_site ? tally->cpu_time : 0;
+    row->sites_unknown_time += tally->sites_unknown ? tally->cpu_time : 0;
 }
 
 static int by_self_time(gconstpointer left, gconstpointer right)
@@ -172,7 +187,10 @@ static void add_rows(struct table *table, GHashTable *rows, size_t most, nanos w
         add_share(table, row->self, whole);
         if (totals)
             add_share(table, row->total, whole);
-        add_share(table, row->counter_time, whole);
+        struct totals own = {.cpu_time = row->self,
+                             .counter_time = row->counter_time,
+                             .sites_unknown_time = row->sites_unknown_time};
+        add_counter_share(table, &own, whole);
         add_categories(table, row);
         table_cell(table, "%s", row->name);
     }

@@ -318,7 +318,7 @@
     event.preventDefault();
   }
 
-  // Each list of times has one entry a category, and then the time in counter sites.
+  // Each list of times has one entry a category, and then the time in counter sites or null.
   function showOverview() {
     const busy = (times) => sum(times.slice(0, CATEGORIES.length));
     const shares = (times) => CATEGORIES.map(([title], i) => `${title} ${percent(times[i] / busy(times))}`);
@@ -326,7 +326,7 @@
     const { times, slices, sliceSeconds } = overview;
     part(".legend").append(
       ...shares(times).map((text, i) => swatch(CATEGORIES[i][1], text)).filter(used(times)),
-      element("b", `counter sites ${percent(times.at(-1) / busy(times))}`),
+      element("b", `counter sites ${times.at(-1) === null ? "unknown" : percent(times.at(-1) / busy(times))}`),
       Object.assign(element("span", "Paler frames are inlined. Click one to zoom."), { className: "muted" }),
     );
 
