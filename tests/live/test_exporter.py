@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 import subprocess
+import sys
 import time
 import uuid
 from collections import Counter
@@ -50,7 +51,8 @@ def idle(any_jdk, tmp_path_factory):
 @pytest.fixture(scope="module")
 def exporter(busy, idle):
     with Jitctl() as jitctl:
-        with Exporter(jitctl, "--pid", f"{busy.pid},{idle.pid}", "--methods", 2) as running:
+        options = ["--methods", 2, "--allow-host", "asked.test"]
+        with Exporter(jitctl, "--pid", f"{busy.pid},{idle.pid}", *options) as running:
             running.wait_for("jvm_up", 2)
             yield running
 
@@ -175,6 +177,82 @@ def test_a_whole_url_overrides_the_host_header(exporter):
         answer.begin()
         assert answer.status == 200
         assert [group["targets"] for group in json.load(answer)] == [["asked.test:1"]] * 2
+
+
+ROUTES = ["/", "/metrics", PROFILE, "/targets", "/healthz"]
+
+
+def status_for_host(exporter, host, path="/healthz"):
+    return status_of(send(exporter, f"GET {path} HTTP/1.1\r\nHost: {host}\r\n\r\n".encode()))
+
+
+def test_loopback_answers_only_to_its_own_names(exporter, jitctl):
+    for host in ["localhost", "LocalHost.:80", "127.0.0.1:1", "127.1.2.3", "[::1]:9", "Asked.test"]:
+        assert status_for_host(exporter, host) == 200, host
+    foreign = ["localhost.page.test", "127.0.0.1.page.test", "a.asked.test", "0.0.0.0", "[::]"]
+    for host in [*foreign, f"page.test:{exporter.port}"]:
+        assert status_for_host(exporter, host) == 403, host
+    for host in ["localhost:1@page.test", "localhost page.test", ":80"]:
+        assert status_for_host(exporter, host) == 400, host
+    for path in [*ROUTES, "/missing"]:
+        assert status_for_host(exporter, "page.test", path) == 403, path
+    assert status_for_host(exporter, "localhost", "http://page.test/metrics") == 403
+    wrong = ["exporter", "--listen", "127.0.0.1:0", "--allow-host", "a,b"]
+    assert "'a,b' is not one name" in jitctl.fails(*wrong, status=2)
+
+
+def test_unknown_parameters_are_refused_by_name(exporter, busy, idle):
+    for path, name in [
+        *[(f"{route}?from=1", "from") for route in ROUTES],
+        (f"{PROFILE}?seconds=1&pid={busy.pid}&debug", "debug"),
+        ("/metrics?seconds=1", "seconds"),
+        ("/metrics?PID=1", "PID"),
+        ("/metrics?pid%00=1", "pid\ufffd"),
+        (f"/targets?pid={busy.pid}", "pid"),
+        ("/healthz?%1b[2J", "\\u001b[2J"),
+    ]:
+        status, body = exporter.get(path)
+        assert (status, f"unknown parameter '{name}'" in body.decode()) == (400, True), path
+    assert exporter.get(f"/metrics?pid={busy.pid}&pid={idle.pid}")[0] == 400
+    # Alloy and Parca add `seconds` once for each target to a job's own parameters.
+    for path in ["/metrics?", "/healthz?&", f"{PROFILE}?pid={idle.pid}&seconds=1&seconds=14"]:
+        assert exporter.get(path)[0] == 200, path
+
+
+ASK = """
+import http.client, sys
+for address in sys.argv[1:]:
+    client = http.client.HTTPConnection(address, 9470)
+    client.request("GET", "/healthz", headers={"Host": "node.test"})
+    print(client.getresponse().status)
+"""
+RAISE_LOOPBACK = """
+import fcntl, socket, struct
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+"""
+
+
+@pytest.mark.parametrize(
+    "setting, addresses",
+    [("bindv6only", ["127.0.0.1", "::1"]), ("conf/all/disable_ipv6", ["127.0.0.1"])],
+)
+def test_a_bare_port_is_bound_for_both_families(jitctl, idle, setting, addresses):
+    script = f'"$0" -c "$1"; shift; echo 1 >/proc/sys/net/ipv6/{setting}; exec "$@"'
+    own_network = ["unshare", "--net", "sh", "-ec", script, sys.executable, RAISE_LOOPBACK]
+    mine = ["exporter", "--pid", idle.pid, "--listen=:9470"]
+    with jitctl.start(*mine, prefix=own_network) as run:
+        run.wait_for("Serving http://[::]:9470/")
+        answers = output_of("nsenter", "-n", "-t", run.pid, sys.executable, "-c", ASK, *addresses)
+        assert answers.split() == ["200"] * len(addresses)
+        run.stop()
+    assert "for loopback" in jitctl.fails(*mine, "--allow-host=a", prefix=own_network, status=2)
+
+
+def test_pprof_fetches_a_profile(exporter, busy, tmp_path):
+    url = f"http://localhost:{exporter.port}{PROFILE}?pid={busy.pid}"
+    env = {**os.environ, "PPROF_TMPDIR": str(tmp_path)}
+    assert "Duration: 1s" in output_of(pprof_program(), "-top", "-seconds=1", url, env=env)
 
 
 def test_pprof_shows_why_it_was_refused(exporter):

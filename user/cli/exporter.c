@@ -52,12 +52,15 @@ static int run(int argc, char **argv)
     g_autofree char *listen = NULL, *interval = NULL, *methods = NULL;
     g_auto(GStrv) pid_texts = NULL;
     g_auto(GStrv) matches = NULL;
+    g_auto(GStrv) hosts = NULL;
     gboolean metrics_only = FALSE, tune = FALSE;
     struct tuning_flags flags = {0};
     // clang-format off
     const GOptionEntry entries[] = {
         {"listen", 0, 0, G_OPTION_ARG_FILENAME, &listen,
          "Where to serve (" DEFAULT_LISTEN ")", "ADDR:PORT"},
+        {"allow-host", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &hosts,
+         "On loopback, also answer to this name, as a proxy passes it on; may be repeated", "NAME"},
         {"pid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &pid_texts,
          "Watch only this JVM; may be repeated", "PID"},
         {"match", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &matches,
@@ -89,6 +92,7 @@ static int run(int argc, char **argv)
         return cli_fail(error);
 
     options.listen = listen ?: DEFAULT_LISTEN;
+    options.hosts = hosts;
     options.metrics_only = metrics_only;
     options.thrifty = !interval && !tune;
     options.methods = (unsigned)method_count;
@@ -102,7 +106,7 @@ const struct command exporter_command = {
     .arguments = "",
     .summary = "Serve Prometheus metrics and pprof for the host's JVMs",
     .examples = "  jitctl exporter\n"
-                "  jitctl exporter --listen 0.0.0.0:9470 --metrics-only\n"
+                "  jitctl exporter --listen :9470 --metrics-only\n"
                 "  jitctl exporter --tune --match 'com.shop.*'\n",
     .run = run,
 };

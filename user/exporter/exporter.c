@@ -37,7 +37,7 @@ static void announce(const struct http *http, const struct exporter_options *opt
 bool exporter_run(const struct exporter_options *options, GError **error)
 {
     prepare_process();
-    g_autoptr(Http) http = http_open(options->listen, error);
+    g_autoptr(Http) http = http_open(options->listen, options->hosts, error);
     unsigned to_change = PRIVILEGE_HURRY | PRIVILEGE_JOURNAL | PRIVILEGE_FLUSH;
     privilege_drop(PRIVILEGE_LISTEN | (options->tuning ? 0 : to_change));
     if (!http || (!options->tuning && !readonly_enter(error)))

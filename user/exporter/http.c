@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "base/interrupt.h"
 #include "base/lock.h"
+#include "base/text.h"
 #include "exporter/listener.h"
 
 #define TIME_TO_ASK (5 * SECOND)
@@ -30,6 +31,7 @@ struct client {
 
 struct http {
     struct listener listener;
+    char *const *hosts;
     struct MHD_Daemon *daemon;
     const struct http_route *routes;
     void *context;
@@ -157,6 +159,78 @@ static char *take_host(struct MHD_Connection *connection, const char **url)
     return g_strndup(host, length);
 }
 
+/* Without its port and a final dot, in lower case. NULL if it is malformed. */
+static char *host_name(const char *host)
+{
+    static const char pattern[] =
+        "^(\\[[0-9a-f:.]{2,45}\\]|[a-z0-9_.-]{1,253}?)\\.?(:\\d{0,5})?\\z";
+    g_autofree char *lower = g_ascii_strdown(host, -1);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex, lower, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static bool is_own_name(const struct http *http, const char *name)
+{
+    for (char *const *host = http->hosts; host && *host; host++) {
+        g_autofree char *allowed = host_name(*host);
+        if (g_str_equal(name, allowed))
+            return true;
+    }
+    return listener_is_loopback_name(name);
+}
+
+/* A web page can point its own name at loopback, and its browser then lets it read the answers. A
+ * browser always says which name it used. */
+static enum http_status check_host(const struct http *http, const char *host, FILE *body)
+{
+    g_autofree char *name = host ? host_name(host) : NULL;
+    if (host && !name) {
+        fputs("the Host header must be a name or an address, with or without a port\n", body);
+        return HTTP_BAD_REQUEST;
+    }
+    if (!host || !http->listener.loopback || is_own_name(http, name))
+        return HTTP_OK;
+    fprintf(body,
+            "the host '%s' is not served; ask for localhost, or start the exporter with "
+            "--allow-host %s\n",
+            name, name);
+    return HTTP_FORBIDDEN;
+}
+
+struct parameter_search {
+    const char *const *known;
+    char *unknown; /* printable */
+};
+
+static enum MHD_Result find_unknown(void *context, G_GNUC_UNUSED enum MHD_ValueKind kind,
+                                    const char *name, size_t length, const char *value,
+                                    G_GNUC_UNUSED size_t value_length)
+{
+    struct parameter_search *search = context;
+    bool is_gap = length == 0 && !value; /* as in "?&a=1" */
+    if (is_gap || (strlen(name) == length && g_strv_contains(search->known, name)))
+        return MHD_YES;
+    g_autofree char *valid = g_utf8_make_valid(name, (gssize)length);
+    search->unknown = text_printable(valid);
+    return MHD_NO;
+}
+
+/* To ignore one, such as from=, would be to answer another question than was asked. */
+static enum http_status check_parameters(struct MHD_Connection *connection,
+                                         const struct http_route *route, FILE *body)
+{
+    struct parameter_search search = {.known = route->parameters};
+    MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, find_unknown, &search);
+    g_autofree char *unknown = search.unknown;
+    if (!unknown)
+        return HTTP_OK;
+    g_autofree char *known = g_strjoinv(" and ", (char **)route->parameters);
+    fprintf(body, "unknown parameter '%s'; %s takes %s\n", unknown, route->path,
+            *known ? known : "none");
+    return HTTP_BAD_REQUEST;
+}
+
 static unsigned answer(struct http *http, struct http_request *request, const char *method,
                        const struct http_route *route, FILE *body)
 {
@@ -171,12 +245,18 @@ static unsigned answer(struct http *http, struct http_request *request, const ch
         fputs("a request may have no body\n", body);
         return MHD_HTTP_CONTENT_TOO_LARGE;
     }
+    enum http_status status = check_host(http, request->host, body);
+    if (status != HTTP_OK)
+        return status;
     if (!route) {
         fputs("no such route; there are:\n", body);
         for (route = http->routes; route->path; route++)
             fprintf(body, "  %s\n", route->path);
         return HTTP_NOT_FOUND;
     }
+    status = check_parameters(connection, route, body);
+    if (status != HTTP_OK)
+        return status;
     if (!admit(http, client_of(connection), route)) {
         fprintf(body, "%s serves at most %u requests at once; try again later\n", route->path,
                 route->limit);
@@ -234,10 +314,29 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
                    route && status == HTTP_OK ? route->content_type : PLAIN_TEXT, text, size);
 }
 
-struct http *http_open(const char *address, GError **error)
+static bool check_hosts(char *const *hosts, GError **error)
 {
-    struct http http = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    return listener_open(&http.listener, address, error) ? g_memdup2(&http, sizeof http) : NULL;
+    for (char *const *host = hosts; host && *host; host++) {
+        g_autofree char *name = host_name(*host);
+        if (!name)
+            return fail_as(
+                error, ERROR_USAGE,
+                "--allow-host: '%s' is not one name or address, such as node-1.example.com", *host);
+    }
+    return true;
+}
+
+struct http *http_open(const char *address, char *const *hosts, GError **error)
+{
+    struct http http = {.hosts = hosts, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!check_hosts(hosts, error) || !listener_open(&http.listener, address, error))
+        return NULL;
+    if (!hosts || http.listener.loopback)
+        return g_memdup2(&http, sizeof http);
+    g_set_error(error, JITCTL_ERROR, ERROR_USAGE,
+                "--allow-host is for loopback; on %s every name is served", address);
+    close(http.listener.fd);
+    return NULL;
 }
 
 bool http_serve(struct http *http, const struct http_route *routes, void *context, GError **error)
@@ -289,6 +388,26 @@ const char *request_parameter(const struct http_request *request, const char *na
                                       strlen(name), &value, NULL) == MHD_NO)
         return NULL;
     return value ?: "";
+}
+
+struct value_search {
+    const char *name, *first;
+    bool differs;
+};
+
+static enum MHD_Result compare_value(void *context, G_GNUC_UNUSED enum MHD_ValueKind kind,
+                                     const char *name, const char *value)
+{
+    struct value_search *search = context;
+    search->differs |= g_str_equal(name, search->name) && !g_str_equal(value ?: "", search->first);
+    return MHD_YES;
+}
+
+bool request_contradicts(const struct http_request *request, const char *name)
+{
+    struct value_search search = {.name = name, .first = request_parameter(request, name)};
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, compare_value, &search);
+    return search.differs;
 }
 
 const char *request_host(const struct http_request *request)

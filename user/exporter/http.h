@@ -21,12 +21,14 @@ struct http_route {
     const char *content_type; /* of a success; anything else is plain text */
     unsigned limit;           /* of requests at once; further ones get 429 */
     enum http_status (*answer)(struct http_request *request, FILE *body, void *context);
+    const char *parameters[3]; /* that its query may have, up to a NULL; any other gets 400 */
 };
 
 typedef struct http Http;
 
-/* Listens on "ADDR:PORT" without answering yet. */
-struct http *http_open(const char *address, GError **error);
+/* Listens on "ADDR:PORT" without answering yet. On loopback it will answer only requests for a
+ * loopback address, localhost or one of `hosts`, which it borrows and which may be NULL. */
+struct http *http_open(const char *address, char *const *hosts, GError **error);
 
 /* Answers GET and HEAD. The routes end with a NULL path. */
 bool http_serve(struct http *http, const struct http_route *routes, void *context, GError **error);
@@ -42,10 +44,13 @@ bool http_is_loopback(const struct http *http);
 /* Drops the clients that are too slow. Call it about once a second. */
 void http_sweep(struct http *http);
 
-/* A query parameter ("" if it has no value), or NULL. */
+/* A query parameter's first value ("" if it has none), or NULL. */
 const char *request_parameter(const struct http_request *request, const char *name);
 
-/* The host and port that the client asked for, unchecked, or NULL. */
+/* Whether the query also gives that parameter another value. */
+bool request_contradicts(const struct http_request *request, const char *name);
+
+/* The host and port that the client asked for, or NULL. It holds only [A-Za-z0-9_.:[]-]. */
 const char *request_host(const struct http_request *request);
 
 /* Sleeps. False if the client went away or the exporter was interrupted. */

@@ -9,5 +9,8 @@ struct listener {
     bool loopback;
 };
 
-/* `address` is ADDR:PORT, where ADDR is numeric, "localhost", or empty for every IPv4 address. */
+/* `address` is ADDR:PORT, where ADDR is numeric, "localhost", or empty for all of IPv4 and IPv6. */
 bool listener_open(struct listener *listener, const char *address, GError **error);
+
+/* Whether an ADDR means loopback without a word from the DNS. */
+bool listener_is_loopback_name(const char *host);

@@ -8,6 +8,7 @@
 
 struct exporter_options {
     const char *listen;
+    char *const *hosts; /* further names to answer to on loopback, or NULL */
     bool metrics_only;
     struct interval interval;
     bool thrifty;     /* the rate falls while samples are costly */

@@ -36,8 +36,9 @@ static enum http_status chosen_jvm(const struct http_request *request, FILE *bod
                                    struct fleet *fleet, pid_t *pid)
 {
     uint64_t number = 0;
-    if (!number_parameter(request, "pid", INT32_MAX, &number))
-        return refuse(body, HTTP_BAD_REQUEST, "pid must be a process id; /targets lists them");
+    if (!number_parameter(request, "pid", INT32_MAX, &number) ||
+        request_contradicts(request, "pid"))
+        return refuse(body, HTTP_BAD_REQUEST, "pid must be one process id; /targets lists them");
     *pid = (pid_t)number;
 
     HOLD(&fleet->commons.lock);
@@ -105,6 +106,7 @@ static enum http_status answer_profile(struct http_request *request, FILE *body,
     struct fleet *fleet = context;
     if (!fleet->history)
         return refuse(body, HTTP_FORBIDDEN, "this exporter runs with --metrics-only");
+    /* Alloy and Parca may repeat `seconds`. The first counts, as in Go's own server. */
     uint64_t seconds = DEFAULT_SECONDS;
     if (!number_parameter(request, "seconds", HISTORY_TIME / SECOND, &seconds))
         return refuse(body, HTTP_BAD_REQUEST, "seconds must be a whole number from 1 to %.0f",
@@ -134,7 +136,7 @@ static enum http_status answer_targets(struct http_request *request, FILE *body,
 {
     struct fleet *fleet = context;
     const char *host = request_host(request);
-    if (!host || !g_regex_match_simple("^[\\]\\[A-Za-z0-9_.:-]{1,260}\\z", host, G_REGEX_RAW, 0))
+    if (!host)
         return refuse(body, HTTP_BAD_REQUEST,
                       "/targets needs a Host header with a name and a port");
 
@@ -156,11 +158,11 @@ static enum http_status answer_health(G_GNUC_UNUSED struct http_request *request
 }
 
 static const struct http_route routes[] = {
-    {"/", "text/html; charset=utf-8", 4, answer_landing},
-    {"/metrics", "text/plain; version=0.0.4; charset=utf-8", 64, answer_metrics},
-    {"/debug/pprof/profile", "application/octet-stream", 128, answer_profile},
-    {"/targets", "application/json", 32, answer_targets},
-    {"/healthz", "text/plain; charset=utf-8", 32, answer_health},
+    {"/", "text/html; charset=utf-8", 4, answer_landing, {"pid"}},
+    {"/metrics", "text/plain; version=0.0.4; charset=utf-8", 64, answer_metrics, {"pid"}},
+    {"/debug/pprof/profile", "application/octet-stream", 128, answer_profile, {"seconds", "pid"}},
+    {"/targets", "application/json", 32, answer_targets, {NULL}},
+    {"/healthz", "text/plain; charset=utf-8", 32, answer_health, {NULL}},
     {0},
 };
 
