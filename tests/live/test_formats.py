@@ -277,6 +277,62 @@ def test_bad_outputs_fail_before_recording(idle, jitctl, tmp_path):
     assert (tmp_path / "victim").read_text() == "kept"
 
 
+def of_nobody(path):
+    os.lchown(path, 65534, 65534)
+    return path
+
+
+@pytest.mark.parametrize("command", [["record"], ["diagnose"], ["trace", "Idle.main"]])
+def test_what_another_user_planted_is_refused(idle, jitctl, tmp_path, command):
+    (tmp_path / "private/sub").mkdir(parents=True)
+    for name in ["private/sub/a.html", "theirs.html"]:
+        (tmp_path / name).write_text("kept")
+    (tmp_path / "link").symlink_to("private")
+    (tmp_path / "indirect").symlink_to("link/sub")
+    (tmp_path / "indirect.html").symlink_to(tmp_path / "link/sub/a.html")
+    os.mkfifo(tmp_path / "pipe.html")
+    for name in ["link", "theirs.html", "pipe.html"]:
+        of_nobody(tmp_path / name)
+
+    through = ["link/new.html", "link/sub/a.html", "indirect/a.html", "indirect.html"]
+    for name in [*through, "theirs.html", "pipe.html"]:
+        line = jitctl.fails(command[0], idle.pid, *command[1:], "-d", 1, "-o", tmp_path / name)
+        assert "belongs to another user" in line
+        assert ("'link' is a symbolic link" in line) == (name in through)
+    assert os.listdir(tmp_path / "private") == ["sub"]
+    assert {(tmp_path / n).read_text() for n in ["private/sub/a.html", "theirs.html"]} == {"kept"}
+
+
+def test_a_file_keeps_its_owner(idle, jitctl, tmp_path):
+    path = of_nobody(tmp_path) / "a.json"
+    path.write_text("earlier")
+    record = ["record", idle.pid, "-d", 0.1, "-o", of_nobody(path)]
+    assert "another user" in jitctl.fails(*record, prefix=["setpriv", "--bounding-set=-chown"])
+    assert path.read_text() == "earlier"
+    jitctl(*record)
+    assert "stacks" in json.loads(path.read_text())
+    assert (path.stat().st_uid, path.stat().st_gid) == (65534, 65534)
+
+
+def test_a_file_that_another_user_makes_meanwhile_is_left_alone(idle, jitctl, tmp_path):
+    path = tmp_path / "a.json"
+    with jitctl.start("record", idle.pid, "-o", path) as run:
+        run.wait_for("recording JVM")
+        path.write_text("theirs")
+        of_nobody(path)
+        kept = re.search(r"see (\S+) beside it", run.stop(status=1).stderr)[1]
+    assert path.read_text() == "theirs"
+    assert "stacks" in json.loads((tmp_path / kept).read_text())
+
+
+def test_links_of_ones_own_are_followed(idle, jitctl, tmp_path):
+    (tmp_path / "real/sub").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "real/sub")
+    jitctl("record", idle.pid, "-d", 0.1, "-o", f"{tmp_path}//link/../a.json")
+    jitctl("record", idle.pid, "-d", 0.1, "-o", f"/proc/self/root{tmp_path}/link/b.json")
+    assert (tmp_path / "real/a.json").exists() and (tmp_path / "real/sub/b.json").exists()
+
+
 def test_a_file_is_replaced_only_by_a_whole_one(idle, jitctl, tmp_path):
     path = tmp_path / "a.html"
     path.write_text("earlier")

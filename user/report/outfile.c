@@ -3,16 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio_ext.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/cleanup.h"
 #include "base/interrupt.h"
 #include "base/log.h"
 
 enum {
-    MAX_LINKS = 16
+    MAX_LINKS = 40 /* in one path, as in the kernel */
 };
 
 struct outfile {
@@ -24,6 +26,7 @@ struct outfile {
     int directory;
     char *name;
     char *temporary; /* its name until it is placed, if it has one */
+    unsigned links;  /* followed so far */
     bool placed;
     off_t committed;
 };
@@ -101,6 +104,14 @@ static int open_temporary(struct outfile *file, mode_t mode, GError **error)
     return fd;
 }
 
+/* Anyone may plant a file or a pipe in a shared directory, to be handed the result. */
+static bool is_planted(const struct outfile *file, uid_t owner)
+{
+    struct stat directory;
+    return owner != geteuid() && owner != 0 &&
+           (fstat(file->directory, &directory) != 0 || directory.st_uid != owner);
+}
+
 static int open_replacement(struct outfile *file, const struct statx *old, GError **error)
 {
     if (old->stx_attributes & STATX_ATTR_MOUNT_ROOT)
@@ -109,64 +120,124 @@ static int open_replacement(struct outfile *file, const struct statx *old, GErro
         return refuse_fd(file, "it is append-only", error);
     if (faccessat(file->directory, file->name, W_OK, AT_EACCESS) != 0)
         return refuse_fd(file, g_strerror(errno), error);
-    return open_temporary(file, old->stx_mode & 0666, error);
+    auto_close int fd = open_temporary(file, old->stx_mode & 0666, error);
+    if (fd >= 0 && old->stx_uid != geteuid() && fchown(fd, old->stx_uid, old->stx_gid) != 0)
+        return refuse_fd(file, "it belongs to another user, who would lose it", error);
+    return g_steal_fd(&fd);
 }
 
-/* Points `directory` and `name` at `path`, which counts from the present `directory`. */
+/* Opens an entry of the present directory, without following it. */
+static int examine(const struct outfile *file, const char *name, struct statx *status)
+{
+    auto_close int found = openat(file->directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    bool known = found >= 0 && statx(found, "", AT_EMPTY_PATH, STATX_BASIC_STATS, status) == 0;
+    return known ? g_steal_fd(&found) : -1;
+}
+
+static bool change_directory(struct outfile *file, int from, const char *path, GError **error)
+{
+    int directory = openat(from, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return refuse(file, g_strerror(errno), error);
+    close_if_open(&file->directory);
+    file->directory = directory;
+    return true;
+}
+
+/* Where a link leads, if it may be followed. */
+static char *read_link(struct outfile *file, const char *name, int link, uid_t owner,
+                       GError **error)
+{
+    char destination[PATH_MAX] = "";
+    g_autofree char *foreign =
+        g_strdup_printf("'%s' is a symbolic link that belongs to another user", name);
+    if (owner != 0 && owner != geteuid())
+        refuse(file, foreign, error);
+    else if (++file->links > MAX_LINKS)
+        refuse(file, g_strerror(ELOOP), error);
+    else if (readlinkat(link, "", destination, sizeof destination - 1) < 0)
+        refuse(file, g_strerror(errno), error);
+    else
+        return g_strdup(destination);
+    return NULL;
+}
+
+static bool is_in_proc(int fd)
+{
+    struct statfs system;
+    return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/* Enters the directory `name`. If that is a link, its destination is put before `rest` instead. */
+static bool descend(struct outfile *file, const char *name, GString *rest, GError **error)
+{
+    struct statx status;
+    auto_close int found = examine(file, name, &status);
+    if (found < 0)
+        return refuse(file, errno == ENOENT ? "its directory does not exist" : g_strerror(errno),
+                      error);
+    if (!S_ISLNK(status.stx_mode))
+        return change_directory(file, found, ".", error);
+
+    g_autofree char *destination = read_link(file, name, found, status.stx_uid, error);
+    if (!destination)
+        return false;
+    if (is_in_proc(found)) /* such as /proc/PID/root, whose text does not say where it leads */
+        return change_directory(file, file->directory, name, error);
+    g_string_prepend(g_string_prepend_c(rest, '/'), destination);
+    return true;
+}
+
+/* Points `directory` and `name` at `path`, which counts from the present `directory`. It goes a
+ * step at a time, since the kernel would follow anyone's links. */
 static bool enter(struct outfile *file, const char *path, GError **error)
 {
     if (!*path || g_str_has_suffix(path, "/"))
         return refuse(file, "it names no file", error);
-    g_autofree char *parent = g_path_get_dirname(path);
-    int from = file->directory >= 0 ? file->directory : AT_FDCWD;
-    int directory = openat(from, parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0)
-        return refuse(file, errno == ENOENT ? "its directory does not exist" : g_strerror(errno),
-                      error);
-    close_if_open(&file->directory);
-    file->directory = directory;
+    g_autoptr(GString) rest = g_string_new(path);
+    for (const char *slash; (slash = strchr(rest->str, '/'));) {
+        g_autofree char *name = g_strndup(rest->str, (size_t)(slash - rest->str));
+        g_string_erase(rest, 0, (gssize)(strlen(name) + strspn(slash, "/")));
+        if (!descend(file, *name ? name : "/", rest, error))
+            return false;
+    }
     g_free(file->name);
-    file->name = g_path_get_basename(path);
+    file->name = g_strdup(rest->str);
     return true;
 }
 
-static bool follow(struct outfile *file, int link, uid_t owner, GError **error)
+static int open_existing(struct outfile *file, int found, const struct statx *status,
+                         GError **error)
 {
-    if (owner != 0 && owner != geteuid())
-        return refuse(file, "it is a symbolic link that belongs to another user", error);
-    char destination[PATH_MAX] = "";
-    if (readlinkat(link, "", destination, sizeof destination - 1) < 0)
-        return refuse(file, g_strerror(errno), error);
-    return enter(file, destination, error);
+    mode_t mode = status->stx_mode;
+    if (!S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISCHR(mode))
+        return refuse_fd(
+            file, S_ISDIR(mode) ? "it is a directory" : "it is neither a file nor a pipe", error);
+    if (!S_ISCHR(mode) && is_planted(file, status->stx_uid))
+        return refuse_fd(file, "it belongs to another user", error);
+    if (S_ISREG(mode))
+        return open_replacement(file, status, error);
+    g_clear_pointer(&file->name, g_free);
+    return open_stream(file, found, S_ISFIFO(mode), error);
 }
 
 static int open_path(struct outfile *file, GError **error)
 {
-    if (!enter(file, file->path, error))
+    if (!change_directory(file, AT_FDCWD, *file->path == '/' ? "/" : ".", error) ||
+        !enter(file, file->path, error))
         return -1;
-    for (int links = 0; links < MAX_LINKS; links++) {
-        auto_close int found = openat(file->directory, file->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-        if (found < 0 && errno == ENOENT)
-            return open_temporary(file, 0666, error);
+    for (;;) {
         struct statx status;
-        if (found < 0 || statx(found, "", AT_EMPTY_PATH, STATX_BASIC_STATS, &status) != 0)
-            return refuse_fd(file, g_strerror(errno), error);
-
-        if (S_ISREG(status.stx_mode))
-            return open_replacement(file, &status, error);
-        if (S_ISFIFO(status.stx_mode) || S_ISCHR(status.stx_mode)) {
-            g_clear_pointer(&file->name, g_free);
-            return open_stream(file, found, S_ISFIFO(status.stx_mode), error);
-        }
+        auto_close int found = examine(file, file->name, &status);
+        if (found < 0)
+            return errno == ENOENT ? open_temporary(file, 0666, error)
+                                   : refuse_fd(file, g_strerror(errno), error);
         if (!S_ISLNK(status.stx_mode))
-            return refuse_fd(file,
-                             S_ISDIR(status.stx_mode) ? "it is a directory"
-                                                      : "it is neither a file nor a pipe",
-                             error);
-        if (!follow(file, found, status.stx_uid, error))
+            return open_existing(file, found, &status, error);
+        g_autofree char *destination = read_link(file, file->name, found, status.stx_uid, error);
+        if (!destination || !enter(file, destination, error))
             return -1;
     }
-    return refuse_fd(file, g_strerror(ELOOP), error);
 }
 
 struct outfile *outfile_open(const char *path, GError **error)
@@ -217,18 +288,45 @@ bool outfile_is_stdout(const struct outfile *file)
     return file->is_stdout;
 }
 
-/* A link cannot replace a file and a rename needs a name, so a nameless file takes both steps. */
-static bool place(struct outfile *file)
+static bool cannot_write(const struct outfile *file, GError **error)
 {
-    if (!file->temporary) {
-        g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fileno(file->stream));
-        g_autofree char *name = temporary_name();
-        if (linkat(AT_FDCWD, self, file->directory, name, AT_SYMLINK_FOLLOW) != 0)
-            return false;
-        file->temporary = g_steal_pointer(&name);
+    return fail(error, "cannot write %s: %s; %s", file->path, g_strerror(errno),
+                errno == EPIPE ? "its reader has gone" : "free some space or choose another file");
+}
+
+/* A link cannot replace a file and a rename needs a name, so a nameless file takes both steps. */
+static bool name_temporary(struct outfile *file)
+{
+    if (file->temporary)
+        return true;
+    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", fileno(file->stream));
+    g_autofree char *name = temporary_name();
+    if (linkat(AT_FDCWD, self, file->directory, name, AT_SYMLINK_FOLLOW) != 0)
+        return false;
+    file->temporary = g_steal_pointer(&name);
+    return true;
+}
+
+/* Whether another user has put something at its name since it was opened. */
+static bool is_taken(const struct outfile *file)
+{
+    struct stat there, own;
+    return fstatat(file->directory, file->name, &there, AT_SYMLINK_NOFOLLOW) == 0 &&
+           fstat(fileno(file->stream), &own) == 0 && there.st_uid != own.st_uid &&
+           there.st_uid != geteuid();
+}
+
+static bool place(struct outfile *file, GError **error)
+{
+    if (!name_temporary(file))
+        return cannot_write(file, error);
+    if (is_taken(file)) {
+        g_autofree char *kept = g_steal_pointer(&file->temporary);
+        return fail(error, "cannot write %s: it now belongs to another user; see %s beside it",
+                    file->path, kept);
     }
     if (renameat(file->directory, file->temporary, file->directory, file->name) != 0)
-        return false;
+        return cannot_write(file, error);
     g_clear_pointer(&file->temporary, g_free);
     file->placed = true;
     return true;
@@ -236,11 +334,10 @@ static bool place(struct outfile *file)
 
 bool outfile_commit(struct outfile *file, GError **error)
 {
-    if (fflush(file->stream) != 0 || ferror(file->stream) ||
-        (file->name && !file->placed && !place(file)))
-        return fail(error, "cannot write %s: %s%s", file->path, g_strerror(errno),
-                    errno == EPIPE ? "; its reader has gone"
-                                   : "; free some space or choose another file");
+    if (fflush(file->stream) != 0 || ferror(file->stream))
+        return cannot_write(file, error);
+    if (file->name && !file->placed && !place(file, error))
+        return false;
     file->committed = ftello(file->stream);
     return true;
 }

@@ -1,7 +1,7 @@
 /*
  * A file for a result. It is written under no name and then renamed into place, so an existing file
- * is replaced only by a whole one, and nothing is written through a link that another user planted.
- * Pipes, terminals and /dev/stdout are written directly.
+ * is replaced only by a whole one. No link of another user's is followed, and no file changes its
+ * owner. Pipes, terminals and /dev/stdout are written directly.
  */
 #pragma once
 
