@@ -127,6 +127,52 @@ def test_a_jar_names_its_jvm_and_several_are_listed(any_jdk, jitctl, tmp_path):
     assert "no JVM has" in jitctl.fails("status", name)
 
 
+def test_a_jars_path_keeps_its_spaces(jdk, jitctl, tmp_path):
+    (tmp_path / "my apps").mkdir()
+    jar = tmp_path / f"my apps/shop {secrets.token_hex(4)}.jar"
+    launches = [jar_launch(jar), ["-jar", "-XX:-UsePerfData", str(jar)]]
+    if jdk.version > 8:
+        (tmp_path / "arguments").write_text(f'-jar "{jar}"')
+        launches.append([f"@{tmp_path}/arguments"])
+    for launch in launches:
+        with Jvm(jdk, "Idle", launch=launch, args=["hunter2.jar", "a b"]) as jvm:
+            assert listed(jitctl, jvm)["main"] == str(jar)
+            assert jitctl.json("status", jar.stem)["pid"] == jvm.pid
+
+
+def test_an_argument_is_not_taken_for_part_of_a_path(any_jdk, jitctl, tmp_path):
+    jar = jar_launch(tmp_path / "hunter2.jar")[1]
+    (tmp_path / "arguments").write_text(f"-cp {jar} Idle")
+    for launch in (["-cp", jar, "Idle"], [f"@{tmp_path}/arguments"]):
+        with Jvm(any_jdk, "Idle", launch=launch, args=[jar]) as jvm:
+            assert listed(jitctl, jvm)["main"] == "Idle"
+
+
+def container_starting_with(digits):
+    return Cgroup("freezer", below=f"docker-{(digits + secrets.token_hex(32))[:64]}.scope")
+
+
+def test_a_container_id_of_decimal_digits(any_jdk, jitctl):
+    digits = str(10**8 + secrets.randbelow(10**8))  # above any pid
+    with container_starting_with(digits) as group, Jvm(any_jdk, "Idle") as jvm:
+        group.add(jvm.pid)
+        assert jitctl.json("status", digits)["pid"] == jvm.pid
+        assert str(jvm.pid) in jitctl("check", digits, status=None).stdout
+
+
+def test_digits_that_name_two_jvms_are_refused(any_jdk, jitctl):
+    with Jvm(any_jdk, "Idle") as numbered:
+        digits = f"{numbered.pid:04}"
+        with container_starting_with(digits) as group, Jvm(any_jdk, "Idle") as contained:
+            group.add(contained.pid)
+            for command in ("status", "check"):
+                line = jitctl.fails(command, digits)
+                assert f"JVM {numbered.pid} (Idle)" in line
+                assert f"JVM {contained.pid} (Idle in {digits}" in line
+            assert jitctl.json("status", f"pid:{digits}")["pid"] == numbered.pid
+            assert jitctl.json("status", f"container://{digits}")["pid"] == contained.pid
+
+
 def test_a_pod_is_named_by_its_own_files(any_jdk, jitctl, pod):
     name = f"cart-{secrets.token_hex(4)}"
     files = pod_files(f"echo {name} >/etc/hostname; printf shop >{ACCOUNT}/namespace")

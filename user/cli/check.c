@@ -54,26 +54,14 @@ static void print_json(const GArray *checks, bool ok)
     json_print(stdout, object);
 }
 
-/* A number is taken as it is, since the point may be that its process cannot be opened. */
-static bool find_pid(const char *argument, pid_t *pid, GError **error)
-{
-    guint64 number = 0;
-    g_autoptr(Runtime) runtime = NULL;
-    if (argument && !g_ascii_string_to_unsigned(argument, 10, 1, G_MAXINT, &number, NULL) &&
-        !(runtime = select_jvm(argument, error)))
-        return false;
-    *pid = runtime ? runtime->target->pid : (pid_t)number;
-    return true;
-}
-
 static int run(int argc, char **argv)
 {
     gboolean json = false;
     const GOptionEntry options[] = {CLI_JSON_OPTION(&json), {0}};
     g_autoptr(GError) error = NULL;
-    pid_t pid;
+    pid_t pid = 0;
     if (!cli_parse(&check_command, options, &argc, &argv, 0, 1, &error) ||
-        !find_pid(argv[1], &pid, &error))
+        (argv[1] && !select_pid(argv[1], &pid, &error)))
         return cli_fail(error);
 
     g_autoptr(GArray) checks = checks_run(pid);

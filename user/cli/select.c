@@ -17,11 +17,11 @@ static bool explain_none(const char *name, const GPtrArray *jvms, GError **error
                 name, unread ? aside : "");
 }
 
-static bool explain_several(const char *name, const GPtrArray *matches, GError **error)
+static char *list_of(const GPtrArray *jvms)
 {
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (guint i = 0; i < MIN(matches->len, MAX_LISTED); i++) {
-        const struct jvm *jvm = matches->pdata[i];
+    GString *list = g_string_new(NULL);
+    for (guint i = 0; i < MIN(jvms->len, MAX_LISTED); i++) {
+        const struct jvm *jvm = jvms->pdata[i];
         g_string_append_printf(list, "%s%d (%s", i ? ", " : "", jvm->pid, jvm->main ?: "?");
         if (jvm->container.pod)
             g_string_append_printf(list, " in %s", jvm->container.pod);
@@ -29,11 +29,28 @@ static bool explain_several(const char *name, const GPtrArray *matches, GError *
             g_string_append_printf(list, " in %.12s", jvm->container.id);
         g_string_append_c(list, ')');
     }
-    return fail(error, "'%s' matches %u JVMs: %s%s; give a process id", name, matches->len,
-                list->str, matches->len > MAX_LISTED ? ", ..." : "");
+    return g_string_free(g_string_append(list, jvms->len > MAX_LISTED ? ", ..." : ""), FALSE);
 }
 
-static bool open_named(const char *name, struct runtime **opened, GError **error)
+/* A process, and when it began; that is 0 if it was given by its id. */
+struct choice {
+    pid_t pid;
+    uint64_t start_ticks;
+};
+
+static bool choose_only(const char *name, const GPtrArray *matches, struct choice *choice,
+                        GError **error)
+{
+    if (matches->len > 1) {
+        g_autofree char *list = list_of(matches);
+        return fail(error, "'%s' matches %u JVMs: %s; give a process id", name, matches->len, list);
+    }
+    const struct jvm *jvm = matches->pdata[0];
+    *choice = (struct choice){jvm->pid, jvm->start_ticks};
+    return true;
+}
+
+static bool choose_by_name(const char *name, struct choice *choice, GError **error)
 {
     if (!*name)
         return fail_as(error, ERROR_USAGE, "the PID is empty; `jitctl ps` lists the JVMs");
@@ -43,24 +60,56 @@ static bool open_named(const char *name, struct runtime **opened, GError **error
     for (guint i = 0; i < jvms->len; i++)
         if (jvm_is_named(jvms->pdata[i], name))
             g_ptr_array_add(matches, jvms->pdata[i]);
-    if (matches->len == 0)
-        return explain_none(name, jvms, error);
-    if (matches->len > 1)
-        return explain_several(name, matches, error);
+    return matches->len > 0 ? choose_only(name, matches, choice, error)
+                            : explain_none(name, jvms, error);
+}
 
-    const struct jvm *jvm = matches->pdata[0];
-    g_autoptr(Runtime) runtime = runtime_open(jvm->pid, error);
-    if (runtime && runtime->target->start_ticks != jvm->start_ticks)
-        return fail_as(error, ERROR_GONE, "process %d has exited", jvm->pid);
-    *opened = g_steal_pointer(&runtime);
-    return *opened;
+/* The digits are the pid that `choice` holds, unless they start the id of a JVM's container. */
+static bool choose_by_digits(const char *digits, struct choice *choice, GError **error)
+{
+    g_autoptr(GPtrArray) contained = discover_in_container(digits);
+    if (contained->len == 0)
+        return true;
+    const struct jvm *first = contained->pdata[0];
+    g_autoptr(Jvm) numbered = jvm_describe(choice->pid);
+    if (!numbered || (contained->len == 1 && first->pid == choice->pid))
+        return choose_only(digits, contained, choice, error);
+
+    g_autofree char *list = list_of(contained);
+    return fail(error,
+                "'%s' is both the pid of JVM %d (%s) and the start of the container id of JVM %s; "
+                "give pid:%d or container://%s",
+                digits, choice->pid, numbered->main ?: "?", list, choice->pid, digits);
+}
+
+static bool choose(const char *argument, struct choice *choice, GError **error)
+{
+    const char *digits = g_str_has_prefix(argument, "pid:") ? argument + strlen("pid:") : argument;
+    guint64 pid;
+    if (!g_ascii_string_to_unsigned(digits, 10, 0, G_MAXINT, &pid, NULL))
+        return choose_by_name(argument, choice, error);
+    *choice = (struct choice){.pid = (pid_t)pid};
+    return digits != argument || choose_by_digits(digits, choice, error);
+}
+
+bool select_pid(const char *argument, pid_t *pid, GError **error)
+{
+    struct choice choice = {0};
+    if (!choose(argument, &choice, error))
+        return false;
+    *pid = choice.pid;
+    return *pid > 0 || fail(error, "no such process: 0; `jitctl ps` lists the JVMs");
 }
 
 struct runtime *select_jvm(const char *argument, GError **error)
 {
-    guint64 pid;
-    if (g_ascii_string_to_unsigned(argument, 10, 0, G_MAXINT, &pid, NULL))
-        return runtime_open((pid_t)pid, error);
-    struct runtime *runtime = NULL;
-    return open_named(argument, &runtime, error) ? runtime : NULL;
+    struct choice choice = {0};
+    if (!choose(argument, &choice, error))
+        return NULL;
+    g_autoptr(Runtime) runtime = runtime_open(choice.pid, error);
+    if (runtime && choice.start_ticks && runtime->target->start_ticks != choice.start_ticks) {
+        g_set_error(error, JITCTL_ERROR, ERROR_GONE, "process %d has exited", choice.pid);
+        return NULL;
+    }
+    return g_steal_pointer(&runtime);
 }

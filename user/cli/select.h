@@ -5,3 +5,6 @@
 
 /* Opens the JVM that a process id, main class, jar, pod name or container id names. */
 struct runtime *select_jvm(const char *argument, GError **error);
+
+/* Only finds the process, which need not be a JVM or readable if it is given by its id. */
+bool select_pid(const char *argument, pid_t *pid, GError **error);

@@ -115,6 +115,28 @@ GPtrArray *discover_jvms(void)
     return jvms;
 }
 
+static bool is_in_container(pid_t pid, const char *digits)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", pid);
+    g_autofree char *cgroups = file_read(AT_FDCWD, path, MAX_STATUS);
+    g_autofree char *id = cgroups ? container_id_in(cgroups) : NULL;
+    return id && g_str_has_prefix(id, digits);
+}
+
+GPtrArray *discover_in_container(const char *digits)
+{
+    GPtrArray *jvms = g_ptr_array_new_with_free_func((GDestroyNotify)jvm_free);
+    g_autoptr(GArray) pids = strlen(digits) >= LEAST_ID_DIGITS ? target_all_pids() : NULL;
+    for (guint i = 0; pids && i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        struct jvm *jvm =
+            is_in_container(pid, digits) && discover_looks_like_jvm(pid) ? jvm_describe(pid) : NULL;
+        if (jvm)
+            g_ptr_array_add(jvms, jvm);
+    }
+    return jvms;
+}
+
 static const char *after_last(const char *text, char separator)
 {
     const char *found = strrchr(text, separator);

@@ -37,6 +37,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jvm, jvm_free)
 /* Every JVM (struct jvm *), by pid. The array owns them. */
 GPtrArray *discover_jvms(void);
 
+/* Those whose container's id starts with these four or more digits. No other JVM is touched. */
+GPtrArray *discover_in_container(const char *digits);
+
 /* Whether `name` is its main class (full or simple), its jar (path, file name or that without
  * ".jar"), its pod (POD or NAMESPACE/POD), or four or more digits that start its container's id. */
 bool jvm_is_named(const struct jvm *jvm, const char *name);

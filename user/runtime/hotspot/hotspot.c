@@ -3,6 +3,7 @@
 #include "runtime/hotspot/codecache.h"
 #include "runtime/hotspot/metadata.h"
 #include "runtime/hotspot/sites.h"
+#include "runtime/main_name.h"
 #include "runtime/opening.h"
 
 enum {
@@ -59,12 +60,11 @@ int64_t hotspot_flag(const struct hotspot *vm, struct memory *memory, const char
     return address ? field_int(memory, address, field) : otherwise;
 }
 
-/* What follows the first word are the application's arguments, which may be secret. */
-static char *main_of(const struct hotspot *vm, struct memory *memory)
+static char *main_of(const struct hotspot *vm, struct memory *memory, const struct target *target)
 {
     g_autofree char *command =
         memory_string(memory, field_pointer(memory, 0, vm->layout.command), MAX_COMMAND);
-    return command ? g_strndup(command, strcspn(command, " ")) : g_strdup("");
+    return main_name(target, command);
 }
 
 /* JDK 8 alone numbers its VM apart: 25.472-b08 belongs to 1.8.0_472-b08. */
@@ -119,7 +119,7 @@ struct runtime *hotspot_open(struct target *target, struct memory *memory, taddr
         .ops = &ops,
         .target = target,
         .version = version_of(vm, memory),
-        .main = main_of(vm, memory),
+        .main = main_of(vm, memory, target),
     };
     return &vm->runtime;
 }

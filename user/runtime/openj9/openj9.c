@@ -1,6 +1,7 @@
 /* Finding an OpenJ9. It exports nothing that leads to its state, so its data is searched. */
 #include "runtime/openj9/openj9.h"
 
+#include "runtime/main_name.h"
 #include "runtime/opening.h"
 #include "runtime/openj9/bodies.h"
 #include "runtime/openj9/methods.h"
@@ -123,15 +124,14 @@ GPtrArray *openj9_options(const struct openj9 *vm, struct memory *memory)
     return options;
 }
 
-/* The first word of what follows `prefix` in the last option that starts with it, or NULL. */
+/* What follows `prefix` in the last option that starts with it, or NULL. */
 static char *openj9_option(const struct openj9 *vm, struct memory *memory, const char *prefix)
 {
     g_autoptr(GPtrArray) options = openj9_options(vm, memory);
     for (guint i = options->len; i-- > 0;) {
         if (!g_str_has_prefix(options->pdata[i], prefix))
             continue;
-        const char *value = (char *)options->pdata[i] + strlen(prefix);
-        return g_strndup(value, strcspn(value, " "));
+        return g_strdup((char *)options->pdata[i] + strlen(prefix));
     }
     return NULL;
 }
@@ -196,7 +196,7 @@ struct runtime *openj9_open(struct target *target, struct memory *memory, taddr 
     }
     vm->runtime.ops = &ops;
     vm->runtime.target = target;
-    /* What follows the first word are the application's arguments, which may be secret. */
-    vm->runtime.main = openj9_option(vm, memory, "-Dsun.java.command=") ?: g_strdup("");
+    g_autofree char *command = openj9_option(vm, memory, "-Dsun.java.command=");
+    vm->runtime.main = main_name(target, command);
     return &vm->runtime;
 }
