@@ -5,12 +5,12 @@ import re
 import shutil
 import subprocess
 import tempfile
-import urllib.request
 from pathlib import Path
 
 import pytest
 
 from harness import TIER3, Jvm, wait_until, workload_classes
+from harness.exporter import Exporter
 from harness.perf import debug_registers
 
 JVM_USER, OPERATOR = 60001, 60002
@@ -19,7 +19,6 @@ SAMPLING = READING | {"checkpoint_restore", "perfmon"}
 WRITING = {"dac_override"} if os.uname().machine == "aarch64" else set()  # for /proc/PID/mem
 CHANGING = READING | WRITING | {"sys_nice"}
 OUTPUT = {"dac_override", "fowner"}
-LISTEN = ["--listen", "127.0.0.1:0"]
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 
 
@@ -145,12 +144,12 @@ def test_sampling_takes_bpf_and_perfmon_too(jvm, operator):
 
 def test_the_exporter_runs_without_root(jvm, operator):
     prefix = as_user(OPERATOR, {"sys_ptrace", "bpf", "perfmon"} | for_events())
-    run = operator.start("exporter", *LISTEN, "--pid", jvm.pid, prefix=prefix)
-    run.wait_for("Serving")
-    url = re.search(r"http://\S+/", run.stderr())[0] + "metrics"
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    sampled = re.compile(r"^jitctl_cpu_seconds_total\{.*3.*\} (?!0$)", re.MULTILINE)
-    wait_until(lambda: sampled.search(opener.open(url).read().decode()), "samples are counted")
+    with Exporter(operator, "--pid", jvm.pid, prefix=prefix) as exporter:
+        scrape = exporter.wait_for("cpu_seconds_total", 0.5, pid=jvm.pid, tier=3)
+    # This JVM's work is all in tier 3. What it used before the first sample has no tier.
+    by_tier = {each.labels["tier"]: each.value for each in scrape.find("cpu_seconds_total")}
+    del by_tier["unknown"]
+    assert by_tier["3"] > 0.7 * sum(by_tier.values()) and by_tier["4"] == 0
 
 
 @pytest.mark.parametrize(
