@@ -72,6 +72,9 @@ static bool pass_time(struct watch *watch, nanos time)
 static bool observe(struct watch *watch, nanos duration, bool for_page, GError **error)
 {
     const struct target *target = watch->runtime->target;
+    if (!runtime_knows(watch->runtime, PART_COMPILERS, error) ||
+        !runtime_knows(watch->runtime, PART_COUNTS, error))
+        return false;
     watch->profiler = start_sampling(watch->runtime);
     privilege_drop(PRIVILEGE_LOAD | (for_page ? 0 : PRIVILEGE_OUTPUT));
     watch->observer = observer_new(watch->runtime, duration, watch->profiler != NULL);

@@ -16,11 +16,13 @@ enum {
 struct row {
     struct change *change; /* what `patch` would plan */
     unsigned sites, off;
+    bool unread; /* its sites could not be found, so their number is unknown */
 };
 
 struct status {
     GArray *rows;
-    unsigned methods, sites, patched_methods, patched_sites, refused_sites, foreign_bodies;
+    unsigned methods, sites, patched_methods, patched_sites, refused_sites;
+    unsigned foreign_bodies, unread_bodies;
     unsigned by_tier[TIER_COUNT];
 };
 
@@ -38,6 +40,7 @@ static struct row examine(const struct runtime *runtime, struct memory *cache, G
     plan_change(runtime, row.change, known, SITE_ANY);
     row.off = known ? record_edits_in(known, runtime) : 0;
     row.sites = row.change->record ? row.change->record->sites : row.off;
+    row.unread = row.change->outcome == OUTCOME_REFUSED && !row.change->foreign;
     g_clear_pointer(&row.change->record, record_unref);
     return row;
 }
@@ -54,7 +57,19 @@ static void add_up(struct status *status)
         status->patched_sites += row->off;
         status->refused_sites += row->change->refused_sites;
         status->foreign_bodies += row->change->foreign;
+        status->unread_bodies += row->unread;
     }
+}
+
+/* A few unread bodies are named beside the sum. More would make it misleading. */
+static bool knows_sites(const struct status *status)
+{
+    return status->unread_bodies <= status->rows->len / 100;
+}
+
+static json_t *count_if(bool known, unsigned count)
+{
+    return known ? json_integer(count) : json_null();
 }
 
 static int most_off_first(const void *a, const void *b)
@@ -84,11 +99,12 @@ static void gather(const struct runtime *runtime, GHashTable *journal, struct st
 static json_t *row_json(const struct row *row)
 {
     const struct body *body = &row->change->body;
-    return json_pack("{so si sI sb sb sI si si si si sb}", "method", json_text(row->change->method),
+    return json_pack("{so si sI sb sb sI si so si so sb}", "method", json_text(row->change->method),
                      "tier", body->tier, "id", (json_int_t)body->id, "osr", body->osr, "entrant",
                      body->entrant, "code", (json_int_t)body->code, "code_size", body->code_size,
-                     "sites", row->sites, "patched_sites", row->off, "refused_sites",
-                     row->change->refused_sites, "foreign_edits", row->change->foreign);
+                     "sites", count_if(!row->unread, row->sites), "patched_sites", row->off,
+                     "refused_sites", count_if(!row->unread, row->change->refused_sites),
+                     "foreign_edits", row->change->foreign);
 }
 
 static void print_json(pid_t pid, const struct status *status)
@@ -97,10 +113,11 @@ static void print_json(pid_t pid, const struct status *status)
     for (guint i = 0; i < status->rows->len; i++)
         json_array_append_new(bodies, row_json(&g_array_index(status->rows, struct row, i)));
     g_autoptr(json_t) result =
-        json_pack("{si si si si si si si so}", "pid", pid, "profiled_methods", status->methods,
-                  "sites", status->sites, "patched_methods", status->patched_methods,
-                  "patched_sites", status->patched_sites, "refused_sites", status->refused_sites,
-                  "foreign_bodies", status->foreign_bodies, "bodies", bodies);
+        json_pack("{si si so si si so si si so}", "pid", pid, "profiled_methods", status->methods,
+                  "sites", count_if(knows_sites(status), status->sites), "patched_methods",
+                  status->patched_methods, "patched_sites", status->patched_sites, "refused_sites",
+                  count_if(knows_sites(status), status->refused_sites), "foreign_bodies",
+                  status->foreign_bodies, "unread_bodies", status->unread_bodies, "bodies", bodies);
     json_print(stdout, result);
 }
 
@@ -117,7 +134,7 @@ static void print_rows(const struct status *status, bool all)
             continue;
         }
         table_cell(table, "%u", row->off);
-        table_cell(table, "%u", row->sites);
+        table_cell(table, "%s", row->unread ? "?" : count_text(row->sites).text);
         table_cell(table, "%u", change->body.tier);
         table_cell(table, "%s%s%s%s", change->method, change->body.osr ? " (loop entry)" : "",
                    change->body.entrant ? "" : " (replaced)",
@@ -131,6 +148,17 @@ static void print_rows(const struct status *status, bool all)
         printf("and %s more; --all lists every body\n", count_text(left_out).text);
 }
 
+static void print_sites(const struct status *status)
+{
+    if (!knows_sites(status)) {
+        fputs("an unknown number of sites", stdout);
+        return;
+    }
+    printf("%s site%s", count_text(status->sites).text, text_plural(status->sites));
+    if (status->refused_sites)
+        printf(" (and %s that cannot be switched off)", count_text(status->refused_sites).text);
+}
+
 static void print_text(const struct runtime *runtime, const struct status *status, bool all)
 {
     g_autofree char *main = text_printable(runtime->main),
@@ -138,11 +166,9 @@ static void print_text(const struct runtime *runtime, const struct status *statu
     printf("JVM %d: %s (%s %s)\nBodies by tier:", runtime->target->pid, main, runtime->vm, version);
     for (unsigned tier = 1; tier < TIER_COUNT; tier++)
         printf("  %u: %s", tier, count_text(status->by_tier[tier]).text);
-    printf("\nWith counters:   %s method%s, %s site%s", count_text(status->methods).text,
-           text_plural(status->methods), count_text(status->sites).text,
-           text_plural(status->sites));
-    if (status->refused_sites)
-        printf(" (and %s that cannot be switched off)", count_text(status->refused_sites).text);
+    printf("\nWith counters:   %s method%s, ", count_text(status->methods).text,
+           text_plural(status->methods));
+    print_sites(status);
     printf("\nSwitched off:    %s method%s, %s site%s\n", count_text(status->patched_methods).text,
            text_plural(status->patched_methods), count_text(status->patched_sites).text,
            text_plural(status->patched_sites));
@@ -168,6 +194,12 @@ static bool show(const struct runtime *runtime, bool all, bool json, GError **er
     fflush(stdout);
     if (rows->len == 0)
         say_nothing_counts(runtime, "patch");
+    g_autoptr(GError) unknown = NULL;
+    if (status.unread_bodies && !runtime_knows(runtime, PART_SITES, &unknown))
+        log_warning("%s", unknown->message);
+    else if (status.unread_bodies)
+        log_warning("%u of the bodies are not laid out as expected, so their sites are unknown",
+                    status.unread_bodies);
     if (status.foreign_bodies)
         log_warning(
             "%u of the bodies have edits that no journal in %s explains; they are left alone",

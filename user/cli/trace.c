@@ -137,11 +137,6 @@ static bool trace(const struct arguments *arguments, const char *jvm, const char
     g_auto(Sinks) sinks = {0};
     g_autoptr(Runtime) runtime =
         open_sinks(arguments, &sinks, error) ? select_jvm(jvm, error) : NULL;
-    if (runtime && !runtime->ops->trace)
-        return fail(error,
-                    "cannot time calls in JVM %d: trace does not support %s; `jitctl record %d` "
-                    "shows where its time goes",
-                    runtime->target->pid, runtime->vm, runtime->target->pid);
     g_autoptr(TracedMethod) method = runtime ? traced_method_choose(runtime, pattern, error) : NULL;
     if (!method)
         return false;

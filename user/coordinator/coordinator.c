@@ -70,6 +70,8 @@ struct coordinator *coordinator_open(const struct runtime *runtime, struct sweep
                                      struct dispatcher *dispatcher,
                                      const struct coordinator_options *options, GError **error)
 {
+    if (!runtime_knows(runtime, PART_COMPILERS, error))
+        return NULL;
     struct patcher *patcher = patcher_open(runtime, &options->patcher, error);
     if (!patcher)
         return NULL;

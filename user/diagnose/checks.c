@@ -14,7 +14,9 @@
 #include "profile/kernel.h"
 #include "profile/sampler.h"
 #include "profile/sweep.h"
+#include "profile/trace_method.h"
 #include "profile/trace_watch.h"
+#include "profile/unwinder.h"
 #include "runtime/sites.h"
 
 /* The same on every kernel. */
@@ -190,10 +192,8 @@ static void check_jvm(struct check *check, pid_t pid)
     g_autoptr(Runtime) runtime = runtime_open(pid, &error);
     if (!runtime)
         conclude(check, CHECK_BLOCKED, "%s", error->message);
-    else if (!runtime_may_patch(runtime, &error))
-        conclude(check, CHECK_LIMITED, "%s", error->message);
     else
-        conclude(check, CHECK_OK, "%s %s, whose structures jitctl knows", runtime->vm,
+        conclude(check, CHECK_OK, "%s %s, whose compiled code jitctl can list", runtime->vm,
                  runtime->version);
 }
 
@@ -232,6 +232,45 @@ static const struct {
     {"stop", CHANGING, check_stop, true},
 };
 
+static bool can_read_stacks(const struct runtime *runtime, GError **error)
+{
+    g_autoptr(Unwinder) unwinder = unwinder_new(runtime->target, &(struct unwinder_options){0});
+    return unwinder_set_runtime(unwinder, runtime, error);
+}
+
+/* What a JVM that can be opened may still deny. Those without a function are parts of a runtime. */
+static const struct feature {
+    const char *id, *needed_by;
+    enum check_status without;
+    enum runtime_part part;
+    bool (*works)(const struct runtime *runtime, GError **error);
+} features[] = {
+    {"stacks", SAMPLING ", trace", CHECK_BLOCKED, .works = can_read_stacks},
+    {"sites", "status, record, diagnose, exporter", CHECK_LIMITED, .part = PART_SITES},
+    {"patching", CHANGING, CHECK_BLOCKED, .works = runtime_may_patch},
+    {"counts", "counters, top, diagnose, exporter", CHECK_BLOCKED, .part = PART_COUNTS},
+    {"compilers", "diagnose, tune, exporter", CHECK_BLOCKED, .part = PART_COMPILERS},
+    {"totals", "top, diagnose, exporter", CHECK_LIMITED, .part = PART_TOTALS},
+    {"calls", "trace", CHECK_LIMITED, .works = trace_supports},
+    {"details", "record, trace", CHECK_LIMITED, .part = PART_DETAILS},
+};
+
+/* Only those that are denied get a line. */
+static void add_features(GArray *checks, pid_t pid)
+{
+    g_autoptr(Runtime) runtime = runtime_open(pid, NULL);
+    for (size_t i = 0; runtime && i < G_N_ELEMENTS(features); i++) {
+        const struct feature *feature = &features[i];
+        g_autoptr(GError) error = NULL;
+        if (feature->works ? feature->works(runtime, &error)
+                           : runtime_knows(runtime, feature->part, &error))
+            continue;
+        struct check check = {feature->id, feature->needed_by, .of_target = true};
+        conclude(&check, feature->without, "%s", error->message);
+        g_array_append_val(checks, check);
+    }
+}
+
 static void check_clear(gpointer element)
 {
     struct check *check = element;
@@ -251,6 +290,8 @@ GArray *checks_run(pid_t pid)
         g_array_append_val(checks, check);
         if (check.of_target && check.status == CHECK_BLOCKED)
             break;
+        if (all_checks[i].run == check_jvm)
+            add_features(checks, pid);
     }
     return checks;
 }

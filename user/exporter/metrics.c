@@ -39,7 +39,7 @@ static void cpu_seconds(struct exposition *out, const struct watch *watch)
 
 static void counter_seconds(struct exposition *out, const struct watch *watch)
 {
-    if (totals_know_counters(&watch->account.sampled))
+    if (watch->survey.knows_sites && totals_know_counters(&watch->account.sampled))
         expose(out, to_seconds(watch->account.counter_time));
 }
 
@@ -76,7 +76,7 @@ static void bodies(struct exposition *out, const struct watch *watch)
 
 static void deoptimisations(struct exposition *out, const struct watch *watch)
 {
-    if (watch->survey.taken)
+    if (watch->survey.knows_deoptimisations)
         expose(out, watch->survey.deoptimisations);
 }
 

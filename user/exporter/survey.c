@@ -58,6 +58,8 @@ static void count_patches(struct survey *survey, const struct runtime *runtime)
 void survey_take(struct survey *survey, GHashTable *decompiles, const struct runtime *runtime)
 {
     *survey = (struct survey){.taken = true, .deoptimisations = survey->deoptimisations};
+    survey->knows_sites = !runtime->lacks[PART_SITES];
+    survey->knows_deoptimisations = !runtime->lacks[PART_COUNTS];
     count_bodies(survey, decompiles, runtime);
     count_patches(survey, runtime);
 }

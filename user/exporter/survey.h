@@ -5,6 +5,7 @@
 
 struct survey {
     bool taken;
+    bool knows_sites, knows_deoptimisations;
     unsigned bodies[TIER_COUNT]; /* in which calls may start */
     uint64_t deoptimisations;    /* a lower bound, which never goes down */
     bool journal_read;

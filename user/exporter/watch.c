@@ -116,6 +116,8 @@ static bool poll_jvm(struct reader *reader)
 
 static void diagnose_jvm(struct reader *reader)
 {
+    if (reader->runtime->lacks[PART_COMPILERS] || reader->runtime->lacks[PART_COUNTS])
+        return;
     g_autoptr(Evidence) evidence = observer_evidence(reader->observer);
     struct diagnosis *diagnosis = diagnose(evidence);
     HOLD(&reader->watch->commons->lock);
@@ -210,6 +212,7 @@ static void read_jvm(struct watch *watch, struct jvm *jvm, const struct runtime 
     pthread_mutex_lock(&watch->commons->lock);
     watch->polled = clock_now();
     watch->health = *observer_health(observer);
+    watch->survey.knows_sites = !runtime->lacks[PART_SITES];
     account_skip(&watch->account, target_cpu_time(runtime->target));
     pthread_mutex_unlock(&watch->commons->lock);
 

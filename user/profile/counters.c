@@ -105,6 +105,8 @@ static bool start(struct counters *counters, GError **error)
 struct counters *counters_start(const struct runtime *runtime, struct sweeper *sweeper,
                                 struct counters_choice choice, GError **error)
 {
+    if (!runtime_knows(runtime, PART_COUNTS, error))
+        return NULL;
     g_autoptr(Counters) counters = g_new(struct counters, 1);
     *counters = (struct counters){
         .runtime = runtime,

@@ -113,11 +113,21 @@ static bool check_choice(const char *pattern, const GArray *matches, GPtrArray *
     return true;
 }
 
+bool trace_supports(const struct runtime *runtime, GError **error)
+{
+    if (!runtime->ops->trace)
+        return fail(error,
+                    "cannot time calls in JVM %d: trace does not support %s; `jitctl record %d` "
+                    "shows where its time goes",
+                    runtime->target->pid, runtime->vm, runtime->target->pid);
+    return runtime_knows(runtime, PART_CALLS, error);
+}
+
 struct traced_method *traced_method_choose(const struct runtime *runtime, const char *pattern,
                                            GError **error)
 {
     g_autoptr(Patterns) patterns = patterns_parse((char *[]){(char *)pattern, NULL}, error);
-    if (!patterns)
+    if (!patterns || !trace_supports(runtime, error))
         return NULL;
 
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);

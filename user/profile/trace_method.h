@@ -12,6 +12,9 @@ typedef struct traced_method {
     GHashTable *scanned; /* struct body */
 } TracedMethod;
 
+/* Fails if no call can be timed in this VM. */
+bool trace_supports(const struct runtime *runtime, GError **error);
+
 /* Fails unless the pattern matches exactly one method that has bytecode. Borrows the runtime. */
 struct traced_method *traced_method_choose(const struct runtime *runtime, const char *pattern,
                                            GError **error);

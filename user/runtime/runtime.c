@@ -127,7 +127,24 @@ void runtime_close(struct runtime *runtime)
     target_close(runtime->target);
     g_free(runtime->version);
     g_free(runtime->main);
+    for (enum runtime_part part = 0; part < PART_COUNT; part++)
+        g_free(runtime->lacks[part]);
     runtime->ops->close(runtime);
+}
+
+bool runtime_knows(const struct runtime *runtime, enum runtime_part part, GError **error)
+{
+    static const char *const subjects[PART_COUNT] = {
+        [PART_SITES] = "find the counter sites",
+        [PART_COUNTS] = "read the counts and profiles",
+        [PART_CALLS] = "time the calls",
+        [PART_TOTALS] = "read the totals of compilations and pauses",
+        [PART_COMPILERS] = "follow the compilers",
+        [PART_DETAILS] = "read the options and the threads' full names",
+    };
+    return !runtime->lacks[part] ||
+           fail(error, "cannot %s of JVM %d (%s); use another JDK, or a later jitctl",
+                subjects[part], runtime->target->pid, runtime->lacks[part]);
 }
 
 guint body_hash(gconstpointer body)

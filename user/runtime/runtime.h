@@ -40,12 +40,24 @@ enum body_state {
     BODY_CURRENT,
 };
 
+/* What jitctl may be unable to read in a VM that it can open. For its stacks, try frame_ops. */
+enum runtime_part {
+    PART_SITES,     /* without it, no body can be described */
+    PART_COUNTS,    /* runtime/inspect.h */
+    PART_CALLS,     /* runtime/trace.h */
+    PART_TOTALS,    /* without it, each of struct vm_totals is unknown */
+    PART_COMPILERS, /* their tasks, the census and a method's limits, in runtime/health.h */
+    PART_DETAILS,   /* without it, threads have the kernel's names, and some facts are NULL */
+    PART_COUNT
+};
+
 typedef struct runtime {
     const struct runtime_ops *ops;
-    struct target *target; /* owned */
-    const char *vm;        /* "hotspot" or "openj9" */
-    char *version;         /* "17.0.15+6" */
-    char *main;            /* the main class or jar without arguments, or else the program */
+    struct target *target;   /* owned */
+    const char *vm;          /* "hotspot" or "openj9" */
+    char *version;           /* "17.0.15+6" */
+    char *main;              /* the main class or jar without arguments, or else the program */
+    char *lacks[PART_COUNT]; /* a clause that names what is missing, or NULL */
 } Runtime;
 
 /* What a VM implements. Each part has a header of its own in this directory. */
@@ -70,6 +82,9 @@ struct runtime_ops {
 struct runtime *runtime_open(pid_t pid, GError **error);
 void runtime_close(struct runtime *runtime);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Runtime, runtime_close)
+
+/* Fails, naming what is missing, if that part cannot be read. */
+bool runtime_knows(const struct runtime *runtime, enum runtime_part part, GError **error);
 
 /* The name of the VM whose library the process has mapped, or NULL. Reads no memory. */
 const char *runtime_detect(const struct target *target);

@@ -239,7 +239,8 @@ static void add_rows(const struct activity *activity, GArray *rows)
 
 static void add_rates(const struct activity *activity, GArray *rows)
 {
-    if (!activity->rises || !rises_sweep(activity->rises, NULL))
+    if (!activity->rises || activity->runtime->lacks[PART_COUNTS] ||
+        !rises_sweep(activity->rises, NULL))
         return;
     g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(struct method_totals));
     g_autoptr(GPtrArray) counted = g_ptr_array_new();

@@ -217,6 +217,10 @@ struct top_snapshot *monitor_snapshot(struct monitor *monitor)
 char *monitor_method_text(struct monitor *monitor)
 {
     struct counters *counters = monitor->counters;
+    const struct watched *watched = find(monitor, monitor->focus);
+    g_autoptr(GError) unknown = NULL;
+    if (watched && !runtime_knows(watched->runtime, PART_COUNTS, &unknown))
+        return g_strdup_printf("jitctl %s.\n", unknown->message);
     if (!counters || !rises_sweep(counters->rises, NULL) || !counters_read(counters, NULL))
         return NULL;
     char *text = NULL;

@@ -1,5 +1,7 @@
 #include "runtime/hotspot/census.h"
 
+#include "runtime/hotspot/parts.h"
+
 enum {
     OS_THREAD_RUNNABLE = 2,
     MAX_LOCATED = 256, /* blocked threads whose methods are looked up */
@@ -13,6 +15,13 @@ static const struct wanted_field wanted[] = {
     REQUIRED(census_layout, last_pc, "JavaFrameAnchor::_last_Java_pc"),
     REQUIRED(census_layout, last_fp, "JavaFrameAnchor::_last_Java_fp"),
 };
+
+bool census_check(const struct tables *tables, GError **error)
+{
+    struct census_layout layout;
+    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), &layout, error) &&
+           scope_layout_resolve(&layout.scopes, tables, error);
+}
 
 bool census_layout_resolve(struct census_layout *layout, const struct hotspot *vm,
                            const struct thread_layout *threads)

@@ -19,7 +19,7 @@ static char *options_text(const struct hotspot *vm, struct memory *memory, const
     taddr array = static_pointer(vm, memory, array_name);
     int64_t count = field_int(memory, 0, tables_field(vm->tables, count_name));
     g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
-    for (int64_t i = 0; i < MIN(count, MAX_OPTIONS); i++, array += sizeof(taddr)) {
+    for (int64_t i = 0; array && i < MIN(count, MAX_OPTIONS); i++, array += sizeof(taddr)) {
         char *option = memory_string(memory, memory_pointer(memory, array), MAX_TEXT);
         g_ptr_array_add(options, option ?: g_strdup(""));
     }

@@ -13,12 +13,12 @@ static const nanos longest_epoch = 200 * MILLISECOND;
 
 static const struct wanted_field wanted[] = {
     REQUIRED(frame_layout, call_stub_return, "StubRoutines::_call_stub_return_address"),
-    OPTIONAL(frame_layout, deopt_begin, "CompiledMethod::_deopt_handler_begin"),
-    OPTIONAL(frame_layout, deopt_mh_begin, "CompiledMethod::_deopt_mh_handler_begin"),
-    OPTIONAL(frame_layout, deopt_offset,
-             "nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset"),
-    OPTIONAL(frame_layout, deopt_mh_offset,
-             "nmethod::_deopt_mh_handler_offset|nmethod::_deoptimize_mh_offset"),
+    WITH(frame_layout, deopt_begin, "CompiledMethod::_deopt_handler_begin", "CompiledMethod"),
+    WITH(frame_layout, deopt_mh_begin, "CompiledMethod::_deopt_mh_handler_begin", "CompiledMethod"),
+    UNLESS(frame_layout, deopt_offset, "nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset",
+           "CompiledMethod"),
+    UNLESS(frame_layout, deopt_mh_offset,
+           "nmethod::_deopt_mh_handler_offset|nmethod::_deoptimize_mh_offset", "CompiledMethod"),
     REQUIRED(frame_layout, original_pc, "nmethod::_orig_pc_offset"),
     REQUIRED(frame_layout, stubs, "nmethod::_stub_offset"),
     REQUIRED(frame_layout, anchor_sp, "JavaFrameAnchor::_last_Java_sp"),
@@ -26,11 +26,13 @@ static const struct wanted_field wanted[] = {
     REQUIRED(frame_layout, anchor_fp, "JavaFrameAnchor::_last_Java_fp"),
     REQUIRED(frame_layout, wrapper_anchor, "JavaCallWrapper::_anchor"),
     REQUIRED(frame_layout, access_flags, "Method::_access_flags"),
-    OPTIONAL(frame_layout, pool_source, "ConstantPool::_source_file_name_index"),
-    OPTIONAL(frame_layout, klass_source, "InstanceKlass::_source_file_name_index"),
-    OPTIONAL(frame_layout, heap, "Universe::_collectedHeap"),
-    OPTIONAL(frame_layout, collections, "CollectedHeap::_total_collections"),
-    OPTIONAL(frame_layout, collecting,
+    UNLESS(frame_layout, pool_source, "ConstantPool::_source_file_name_index",
+           "InstanceKlass::_source_file_name_index"),
+    UNLESS(frame_layout, klass_source, "InstanceKlass::_source_file_name_index",
+           "ConstantPool::_source_file_name_index"),
+    REQUIRED(frame_layout, heap, "Universe::_collectedHeap"),
+    REQUIRED(frame_layout, collections, "CollectedHeap::_total_collections"),
+    REQUIRED(frame_layout, collecting,
              "CollectedHeap::_is_stw_gc_active|CollectedHeap::_is_gc_active"),
 };
 
@@ -96,8 +98,7 @@ static bool walker_doubt(struct walker *walker)
 
 bool walker_is_orphaned(const struct walker *walker)
 {
-    return walker->layout.heap.exists &&
-           !field_pointer(walker->options.memory, 0, walker->layout.heap);
+    return !field_pointer(walker->options.memory, 0, walker->layout.heap);
 }
 
 static void walker_begin(struct walker *walker, nanos time)
@@ -124,7 +125,7 @@ static void walker_begin(struct walker *walker, nanos time)
         walker_doubt(walker);
     walker->just_collected = collected;
     /* A collection counts from its start, and frees classes at its end. */
-    if (!layout->collecting.exists || !memory_u8(live, heap + layout->collecting.offset))
+    if (!memory_u8(live, heap + layout->collecting.offset))
         walker->collections = collections;
 }
 

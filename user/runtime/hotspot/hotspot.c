@@ -2,6 +2,7 @@
 
 #include "runtime/hotspot/codecache.h"
 #include "runtime/hotspot/metadata.h"
+#include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/sites.h"
 #include "runtime/main_name.h"
 #include "runtime/opening.h"
@@ -16,6 +17,7 @@ static void hotspot_close(struct runtime *runtime)
 {
     struct hotspot *vm = (struct hotspot *)runtime;
     site_layout_free(vm->sites);
+    g_free(vm->trace);
     tables_free(vm->tables);
     g_hash_table_unref(vm->flags);
     g_free(vm);
@@ -121,5 +123,6 @@ struct runtime *hotspot_open(struct target *target, struct memory *memory, taddr
         .version = version_of(vm, memory),
         .main = main_of(vm, memory, target),
     };
+    parts_check(vm);
     return &vm->runtime;
 }

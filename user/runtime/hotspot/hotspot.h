@@ -31,6 +31,7 @@ struct hotspot {
     struct code_heap heaps[MAX_CODE_HEAPS];
     size_t heap_count;
     struct site_layout *sites;
+    struct trace_layout *trace; /* there unless the runtime lacks PART_CALLS */
 };
 
 static inline const struct hotspot *hotspot_of(const struct runtime *runtime)

@@ -3,6 +3,7 @@
 
 #include "runtime/hotspot/codecache.h"
 #include "runtime/hotspot/metadata.h"
+#include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/sites.h"
 
 enum {
@@ -69,7 +70,6 @@ static GArray *list_methods(const struct runtime *runtime, struct memory *memory
 
 struct totals_layout {
     struct field invocations, loops, owner, decompiles;
-    struct field arguments_returned; /* only required: the counters are found from it */
     uint8_t shift;
 };
 
@@ -79,15 +79,21 @@ static const struct wanted_field totals_fields[] = {
     REQUIRED(totals_layout, owner, "MethodData::_method"),
     REQUIRED(totals_layout, decompiles,
              "MethodData::_compiler_counters._nof_decompiles|MethodData::_nof_decompiles"),
-    REQUIRED(totals_layout, arguments_returned, "MethodData::_arg_returned"),
 };
+
+bool inspect_check(const struct tables *tables, GError **error)
+{
+    struct class_layout classes;
+    struct totals_layout totals;
+    return tables_resolve(tables, class_fields, G_N_ELEMENTS(class_fields), &classes, error) &&
+           tables_resolve(tables, totals_fields, G_N_ELEMENTS(totals_fields), &totals, error);
+}
 
 static bool resolve_totals(const struct hotspot *vm, struct totals_layout *layout)
 {
-    if (!tables_resolve(vm->tables, totals_fields, G_N_ELEMENTS(totals_fields), layout, NULL))
-        return false;
-    layout->shift = tables_constant(vm->tables, "InvocationCounter::count_shift", 3) & 7;
-    return layout->shift > 0;
+    layout->shift = (uint8_t)vm->sites->count_shift;
+    return !vm->runtime.lacks[PART_COUNTS] &&
+           tables_resolve(vm->tables, totals_fields, G_N_ELEMENTS(totals_fields), layout, NULL);
 }
 
 /* The bit below a count is its carry, which the VM sets well before the count wraps. */
@@ -172,7 +178,8 @@ static void fill_profile(const struct runtime *runtime, struct memory *memory,
         return;
 
     g_auto(MethodData) data = {0};
-    if (method_data_read(vm, memory, profile->totals.method, address, &data) &&
+    if (!runtime->lacks[PART_COUNTS] &&
+        method_data_read(vm, memory, profile->totals.method, address, &data) &&
         points_decode(vm, memory, &data, profile)) {
         traps_decode(vm, memory, &data, profile);
         profile->state = PROFILE_READ;

@@ -1,8 +1,8 @@
 #include "runtime/hotspot/layout.h"
 
 static const struct wanted_field wanted[] = {
-    OPTIONAL(layout, heap, "CodeCache::_heap"),
-    OPTIONAL(layout, heaps, "CodeCache::_heaps"),
+    UNLESS(layout, heap, "CodeCache::_heap", "CodeCache::_heaps"),
+    UNLESS(layout, heaps, "CodeCache::_heaps", "CodeCache::_heap"),
     REQUIRED(layout, array_length, "GrowableArrayBase::_len|GenericGrowableArray::_len"),
     REQUIRED(layout, array_data, "GrowableArray<int>::_data"),
     REQUIRED(layout, heap_memory, "CodeHeap::_memory"),
@@ -15,12 +15,12 @@ static const struct wanted_field wanted[] = {
     REQUIRED(layout, block_used, "HeapBlock::Header::_used"),
     REQUIRED(layout, blob_name, "CodeBlob::_name"),
     REQUIRED(layout, blob_size, "CodeBlob::_size"),
-    OPTIONAL(layout, blob_kind, "CodeBlob::_kind"),
+    UNLESS(layout, blob_kind, "CodeBlob::_kind", "CodeBlob::_name"),
     REQUIRED(layout, blob_frame_size, "CodeBlob::_frame_size"),
     REQUIRED(layout, blob_frame_complete, "CodeBlob::_frame_complete_offset"),
-    OPTIONAL(layout, blob_code_begin, "CodeBlob::_code_begin"),
-    OPTIONAL(layout, blob_code_offset, "CodeBlob::_code_offset"),
-    OPTIONAL(layout, blob_code_end, "CodeBlob::_code_end"),
+    UNLESS(layout, blob_code_begin, "CodeBlob::_code_begin", "CodeBlob::_code_offset"),
+    UNLESS(layout, blob_code_offset, "CodeBlob::_code_offset", "CodeBlob::_code_begin"),
+    UNLESS(layout, blob_code_end, "CodeBlob::_code_end", "CodeBlob::_data_offset"),
     REQUIRED(layout, blob_data_offset, "CodeBlob::_data_offset"),
     REQUIRED(layout, nmethod_method, "nmethod::_method|CompiledMethod::_method"),
     REQUIRED(layout, nmethod_id, "nmethod::_compile_id"),
@@ -50,6 +50,19 @@ static const struct wanted_field wanted[] = {
     REQUIRED(layout, thread_count, "Threads::_number_of_threads"),
 };
 
+static const struct wanted_name wanted_names[] = {
+    {.name = "HeapBlock"},
+    {.name = "ConstantPool"},
+    {.name = "JVMFlag|Flag"},
+    {"CodeBlobKind::Nmethod", .with = "CodeBlob::_kind"},
+
+    /* These mark the releases that changed a format, as do the names beside them. */
+    {"CompiledMethod", .with = "CompiledMethod::_method"},
+    {"InstanceStackChunkKlass", .with = "JavaThread::_vthread"},
+    {"nmethod::_stack_traversal_mark", .unless = "InstanceStackChunkKlass"},
+    {0},
+};
+
 /*
  * The states of an nmethod are not exported. 0 is "in use", and -1 "not installed" after JDK 8.
  * "Not entrant" is the last that is alive: 2 while there is a "not used" before it, which lived
@@ -62,7 +75,8 @@ static int64_t not_entrant_state(const struct tables *tables)
 
 bool layout_resolve(struct layout *layout, const struct tables *tables, GError **error)
 {
-    if (!tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), layout, error))
+    if (!tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), layout, error) ||
+        !tables_require(tables, wanted_names, error))
         return false;
 
     /* The tables give no size for these types. */
@@ -74,14 +88,7 @@ bool layout_resolve(struct layout *layout, const struct tables *tables, GError *
     layout->block_header_size = tables_type_size(tables, "HeapBlock");
     layout->pool_size = tables_type_size(tables, "ConstantPool");
     layout->flag_size = tables_type_size(tables, "JVMFlag|Flag");
-    layout->nmethod_kind = tables_constant(tables, "CodeBlobKind::Nmethod", 1);
+    layout->nmethod_kind = tables_constant(tables, "CodeBlobKind::Nmethod", 0);
     layout->not_entrant_state = not_entrant_state(tables);
-
-    if (!layout->heap.exists && !layout->heaps.exists)
-        return fail(error, "its tables lack CodeCache::_heaps");
-    if (!layout->blob_code_begin.exists && !layout->blob_code_offset.exists)
-        return fail(error, "its tables lack CodeBlob::_code_offset");
-    if (!layout->block_header_size || !layout->pool_size || !layout->flag_size)
-        return fail(error, "its tables lack the size of HeapBlock, ConstantPool or JVMFlag");
     return true;
 }

@@ -18,7 +18,8 @@ bool line_layout_resolve(struct line_layout *layout, const struct tables *tables
 {
     layout->header_size = tables_type_size(tables, "ConstMethod");
     layout->avoids_zero = stream_avoids_zero(tables);
-    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), layout, error);
+    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), layout, error) &&
+           (layout->header_size || fail(error, "its tables lack ConstMethod"));
 }
 
 bool method_bytecodes(const struct line_layout *layout, struct memory *memory, taddr method,

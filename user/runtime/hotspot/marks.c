@@ -17,23 +17,36 @@ enum relocation_type {
 
 static const struct wanted_field wanted[] = {
     REQUIRED(marks_layout, header_size, "CodeBlob::_header_size"),
-    OPTIONAL(marks_layout, content_begin, "CodeBlob::_content_begin"),
-    OPTIONAL(marks_layout, content_offset, "CodeBlob::_content_offset"),
-    OPTIONAL(marks_layout, data_end, "CodeBlob::_data_end"),
-    OPTIONAL(marks_layout, relocation_size, "CodeBlob::_relocation_size"),
-    OPTIONAL(marks_layout, mutable_data, "CodeBlob::_mutable_data"),
-    OPTIONAL(marks_layout, mutable_data_size, "CodeBlob::_mutable_data_size"),
-    OPTIONAL(marks_layout, immutable_data, "nmethod::_immutable_data"),
-    OPTIONAL(marks_layout, entry_point, "nmethod::_verified_entry_point"),
-    OPTIONAL(marks_layout, entry_offset, "nmethod::_verified_entry_offset"),
+    UNLESS(marks_layout, content_begin, "CodeBlob::_content_begin", "CodeBlob::_content_offset"),
+    UNLESS(marks_layout, content_offset, "CodeBlob::_content_offset", "CodeBlob::_content_begin"),
+    UNLESS(marks_layout, data_end, "CodeBlob::_data_end", "CodeBlob::_relocation_size"),
+    UNLESS(marks_layout, relocation_size, "CodeBlob::_relocation_size", "CodeBlob::_data_end"),
+    /* JDK 23 and 24 have only the second of these, and their marks are not read. */
+    WITH(marks_layout, mutable_data, "CodeBlob::_mutable_data", "nmethod::_immutable_data"),
+    WITH(marks_layout, mutable_data_size, "CodeBlob::_mutable_data_size",
+         "CodeBlob::_mutable_data"),
+    UNLESS(marks_layout, immutable_data, "nmethod::_immutable_data",
+           "nmethod::_nmethod_end_offset"),
+    UNLESS(marks_layout, entry_point, "nmethod::_verified_entry_point",
+           "nmethod::_verified_entry_offset"),
+    UNLESS(marks_layout, entry_offset, "nmethod::_verified_entry_offset",
+           "nmethod::_verified_entry_point"),
     REQUIRED(marks_layout, osr_entry_point, "nmethod::_osr_entry_point"),
     REQUIRED(marks_layout, handlers, "nmethod::_handler_table_offset"),
     REQUIRED(marks_layout, null_checks, "nmethod::_nul_chk_table_offset"),
-    OPTIONAL(marks_layout, end, "nmethod::_nmethod_end_offset"),
+    UNLESS(marks_layout, end, "nmethod::_nmethod_end_offset", "nmethod::_immutable_data"),
     REQUIRED(marks_layout, pcs, "nmethod::_scopes_pcs_offset"),
-    OPTIONAL(marks_layout, metadata, "nmethod::_metadata_offset"),
-    OPTIONAL(marks_layout, scopes_begin, "CompiledMethod::_scopes_data_begin"),
-    OPTIONAL(marks_layout, scopes_offset, "nmethod::_scopes_data_offset"),
+    UNLESS(marks_layout, metadata, "nmethod::_metadata_offset", "CodeBlob::_mutable_data"),
+    UNLESS(marks_layout, scopes_begin, "CompiledMethod::_scopes_data_begin",
+           "nmethod::_scopes_data_offset"),
+    UNLESS(marks_layout, scopes_offset, "nmethod::_scopes_data_offset",
+           "CompiledMethod::_scopes_data_begin"),
+};
+
+/* marks_guess_form goes by which of the two there is. */
+static const struct wanted_name wanted_names[] = {
+    {.name = "ConstMethod::_flags|ConstMethod::_flags._flags"},
+    {0},
 };
 
 bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tables, GError **error)
@@ -43,11 +56,7 @@ bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tabl
     /* The type grew with continuations (19). */
     layout->relocation.type_bits = tables_type_size(tables, "InstanceStackChunkKlass") ? 5 : 4;
     marks_guess_form(tables, &layout->relocation);
-
-    bool in_blob = layout->metadata.exists && layout->end.exists && layout->entry_point.exists;
-    bool apart =
-        layout->mutable_data.exists && layout->immutable_data.exists && layout->entry_offset.exists;
-    return in_blob || apart || fail(error, "its tables do not say where an nmethod's parts are");
+    return tables_require(tables, wanted_names, error);
 }
 
 struct range {

@@ -1,6 +1,7 @@
 #include "runtime/hotspot/objects.h"
 
 #include "runtime/hotspot/metadata.h"
+#include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/stream.h"
 
 enum {
@@ -10,12 +11,40 @@ enum {
     ZGC_FIRST_COLOUR = 12,    /* one of four bits from here is set; the address follows it */
 };
 
+#define NARROW(type, old, member)                                                                  \
+    type "::_" member "|" type "::_" old "._" member "|Universe::_" old "._" member
+#define OOP_BASE NARROW("CompressedOops", "narrow_oop", "base")
+#define OOP_SHIFT NARROW("CompressedOops", "narrow_oop", "shift")
+#define KLASS_BASE NARROW("CompressedKlassPointers", "narrow_klass", "base")
+#define KLASS_SHIFT NARROW("CompressedKlassPointers", "narrow_klass", "shift")
+#define WELL_KNOWN(name)                                                                           \
+    "vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)]|"                       \
+    "SystemDictionary::_well_known_klasses[SystemDictionary::" name "_klass_knum]"
+
+static const struct wanted_name wanted[] = {
+    {.name = OOP_BASE},
+    {.name = OOP_SHIFT},
+    {.name = KLASS_BASE},
+    {.name = KLASS_SHIFT},
+    {.name = WELL_KNOWN("String")},
+    {.name = WELL_KNOWN("Thread")},
+    {.name = "InstanceKlass::_constants"},
+    {.name = "InstanceKlass::_fields|InstanceKlass::_fieldinfo_stream"},
+    {"FIELDINFO_TAG_SIZE", .with = "InstanceKlass::_fields"},
+    {"OopHandle::_obj", .unless = "Thread::_suspend_flags"},
+    {"ZGlobalsForVMStructs::_ZPointerLoadShift",
+     .with = "ZGlobalsForVMStructs::_ZPointerLoadGoodMask"},
+    {0},
+};
+
+bool objects_check(const struct tables *tables, GError **error)
+{
+    return tables_require(tables, wanted, error);
+}
+
 taddr well_known_klass(const struct hotspot *vm, struct memory *memory, const char *name)
 {
-    g_autofree char *names =
-        g_strdup_printf("vmClasses::_klasses[static_cast<int>(vmClassID::%s_klass_knum)]|"
-                        "SystemDictionary::_well_known_klasses[SystemDictionary::%s_klass_knum]",
-                        name, name);
+    g_autofree char *names = g_strdup_printf(WELL_KNOWN("%s"), name, name);
     return field_pointer(memory, 0, tables_field(vm->tables, names));
 }
 
@@ -39,7 +68,7 @@ static uint32_t offset_in_rows(const struct hotspot *vm, struct memory *memory, 
     for (uint64_t i = 0; i < MIN(count, MAX_FIELDS); i++)
         if (memory_read(memory, array + sizeof(uint32_t) + i * sizeof row, &row, sizeof row) &&
             is_named(vm, memory, klass, row.name, name))
-            return row.tagged_offset >> tables_constant(vm->tables, "FIELDINFO_TAG_SIZE", 2);
+            return row.tagged_offset >> tables_constant(vm->tables, "FIELDINFO_TAG_SIZE", 0);
     return 0;
 }
 
@@ -77,12 +106,8 @@ uint32_t klass_field_offset(const struct hotspot *vm, struct memory *memory, tad
 static void find_header_layout(struct object_layout *layout, struct memory *memory)
 {
     const struct hotspot *vm = layout->vm;
-    struct field base = tables_field(vm->tables, "CompressedKlassPointers::_base|"
-                                                 "CompressedKlassPointers::_narrow_klass._base|"
-                                                 "Universe::_narrow_klass._base");
-    struct field shift = tables_field(vm->tables, "CompressedKlassPointers::_shift|"
-                                                  "CompressedKlassPointers::_narrow_klass._shift|"
-                                                  "Universe::_narrow_klass._shift");
+    struct field base = tables_field(vm->tables, KLASS_BASE);
+    struct field shift = tables_field(vm->tables, KLASS_SHIFT);
     layout->klass_base = field_pointer(memory, 0, base);
     layout->klass_shift = (unsigned)field_int(memory, 0, shift) % 32;
     layout->compact_headers = hotspot_flag(vm, memory, "UseCompactObjectHeaders", 1, false);
@@ -98,12 +123,10 @@ static void find_header_layout(struct object_layout *layout, struct memory *memo
 bool object_layout_read(struct object_layout *layout, const struct hotspot *vm,
                         struct memory *memory)
 {
-    struct field base = tables_field(vm->tables, "CompressedOops::_base|"
-                                                 "CompressedOops::_narrow_oop._base|"
-                                                 "Universe::_narrow_oop._base");
-    struct field shift = tables_field(vm->tables, "CompressedOops::_shift|"
-                                                  "CompressedOops::_narrow_oop._shift|"
-                                                  "Universe::_narrow_oop._shift");
+    struct field base = tables_field(vm->tables, OOP_BASE);
+    struct field shift = tables_field(vm->tables, OOP_SHIFT);
+    if (!objects_check(vm->tables, NULL))
+        return false;
     taddr string = well_known_klass(vm, memory, "String");
     *layout = (struct object_layout){
         .vm = vm,

@@ -27,6 +27,8 @@ static void index_entry(const struct hotspot *vm, struct memory *memory, taddr e
 GHashTable *perfdata_index(const struct hotspot *vm, struct memory *memory)
 {
     GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (vm->runtime.lacks[PART_TOTALS])
+        return index;
     taddr prologue = (taddr)read_field(vm, memory, 0, "PerfMemory::_prologue");
     taddr top = (taddr)read_field(vm, memory, 0, "PerfMemory::_top");
     taddr entry =

@@ -99,7 +99,7 @@ static void describe_java_thread(struct walker *walker, const struct java_thread
         return;
 
     thread->kind = THREAD_COMPILER;
-    if (!layout->env.exists || !layout->env_task.exists || !layout->task_method.exists)
+    if (!layout->env.exists)
         return;
     ranges[RANGE_ENV].address = found->address + layout->env.offset;
     ranges[RANGE_ENV].size = sizeof(taddr);
@@ -153,7 +153,7 @@ static void describe_vm_thread(struct walker *walker, const struct thread_query 
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (g_str_has_prefix(name, kinds[i].prefix))
             thread->kind = kinds[i].kind;
-    if (thread->kind != THREAD_OPERATIONS || !address || !layout->collecting.exists)
+    if (thread->kind != THREAD_OPERATIONS || !address)
         return;
 
     struct thread_description *description = &thread->description;

@@ -179,14 +179,39 @@ int64_t tables_constant(const struct tables *tables, const char *name, int64_t o
     return value ? *value : otherwise;
 }
 
+bool tables_have(const struct tables *tables, const char *name)
+{
+    return first_of(tables->fields, name) || first_of(tables->types, name) ||
+           first_of(tables->constants, name);
+}
+
+static bool require(const struct tables *tables, const struct wanted_name *wanted, GError **error)
+{
+    if (tables_have(tables, wanted->name) ||
+        (wanted->unless && tables_have(tables, wanted->unless)) ||
+        (wanted->with && !tables_have(tables, wanted->with)))
+        return true;
+    g_autofree char *all = g_strjoin("|", wanted->name, wanted->unless, NULL);
+    g_auto(GStrv) names = g_strsplit(all, "|", -1);
+    g_autofree char *text = g_strjoinv(" and ", names);
+    return fail(error, "its tables lack %s", text);
+}
+
+bool tables_require(const struct tables *tables, const struct wanted_name *names, GError **error)
+{
+    for (; names->name; names++)
+        if (!require(tables, names, error))
+            return false;
+    return true;
+}
+
 bool tables_resolve(const struct tables *tables, const struct wanted_field *wanted, size_t count,
                     void *layout, GError **error)
 {
     for (size_t i = 0; i < count; i++) {
-        struct field field = tables_field(tables, wanted[i].name);
-        if (!field.exists && !wanted[i].optional)
-            return fail(error, "its tables lack %.*s", (int)strcspn(wanted[i].name, "|"),
-                        wanted[i].name);
+        struct field field = tables_field(tables, wanted[i].is.name);
+        if (!field.exists && !require(tables, &wanted[i].is, error))
+            return false;
         memcpy((char *)layout + wanted[i].member, &field, sizeof field);
     }
     return true;

@@ -29,19 +29,33 @@ uint64_t tables_type_size(const struct tables *tables, const char *name);
 
 int64_t tables_constant(const struct tables *tables, const char *name, int64_t otherwise);
 
+/* Whether there is such a field, type or constant. */
+bool tables_have(const struct tables *tables, const char *name);
+
+/* Nothing is simply optional. What not every release has is excused by the name that stands in its
+ * place, or is needed only together with another. */
+struct wanted_name {
+    const char *name;
+    const char *unless, *with;
+};
+
+/* Fails with a clause that names the first that is missing. The last of the list has no name. */
+bool tables_require(const struct tables *tables, const struct wanted_name *names, GError **error);
+
 /* A row in a module's list of the fields it needs: the member of its layout that gets each. */
 struct wanted_field {
     size_t member;
-    const char *name;
-    bool optional;
+    struct wanted_name is;
 };
 
 // clang-format off
-#define REQUIRED(layout, member, name) {offsetof(struct layout, member), name, false}
-#define OPTIONAL(layout, member, name) {offsetof(struct layout, member), name, true}
+#define WANTED(layout, member, ...) {offsetof(struct layout, member), {.name = __VA_ARGS__}}
+#define REQUIRED(layout, member, name) WANTED(layout, member, name)
+#define UNLESS(layout, member, name, other) WANTED(layout, member, name, .unless = other)
+#define WITH(layout, member, name, other) WANTED(layout, member, name, .with = other)
 // clang-format on
 
-/* Fills the struct field members of `layout`. Fails, naming it, if a required field is missing. */
+/* Fills the struct field members of `layout`. Fails, naming it, if a needed field is missing. */
 bool tables_resolve(const struct tables *tables, const struct wanted_field *wanted, size_t count,
                     void *layout, GError **error);
 

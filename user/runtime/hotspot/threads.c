@@ -1,5 +1,7 @@
 #include "runtime/hotspot/threads.h"
 
+#include "runtime/hotspot/parts.h"
+
 enum {
     MAX_THREADS = 1 << 18,
     MAX_STRAYS = 256,
@@ -9,11 +11,13 @@ enum {
 };
 
 static const struct wanted_field wanted[] = {
-    OPTIONAL(thread_layout, first, "Threads::_thread_list"),
-    OPTIONAL(thread_layout, next, "JavaThread::_next"),
-    OPTIONAL(thread_layout, list, "ThreadsSMRSupport::_java_thread_list"),
-    OPTIONAL(thread_layout, list_length, "ThreadsList::_length"),
-    OPTIONAL(thread_layout, list_threads, "ThreadsList::_threads"),
+    UNLESS(thread_layout, first, "Threads::_thread_list", "ThreadsSMRSupport::_java_thread_list"),
+    UNLESS(thread_layout, next, "JavaThread::_next", "ThreadsSMRSupport::_java_thread_list"),
+    UNLESS(thread_layout, list, "ThreadsSMRSupport::_java_thread_list", "Threads::_thread_list"),
+    WITH(thread_layout, list_length, "ThreadsList::_length",
+         "ThreadsSMRSupport::_java_thread_list"),
+    WITH(thread_layout, list_threads, "ThreadsList::_threads",
+         "ThreadsSMRSupport::_java_thread_list"),
     REQUIRED(thread_layout, os_thread, "JavaThread::_osthread|Thread::_osthread"),
     REQUIRED(thread_layout, os_tid, "OSThread::_thread_id"),
     REQUIRED(thread_layout, state, "JavaThread::_thread_state"),
@@ -21,14 +25,24 @@ static const struct wanted_field wanted[] = {
     REQUIRED(thread_layout, stack_size, "JavaThread::_stack_size|Thread::_stack_size"),
     REQUIRED(thread_layout, object, "JavaThread::_threadObj"),
     REQUIRED(thread_layout, anchor, "JavaThread::_anchor"),
-    OPTIONAL(thread_layout, vm_name, "NamedThread::_name"),
-    OPTIONAL(thread_layout, env, "CompilerThread::_env"),
-    OPTIONAL(thread_layout, env_task, "ciEnv::_task"),
-    OPTIONAL(thread_layout, task_method, "CompileTask::_method"),
-    OPTIONAL(thread_layout, task_id, "CompileTask::_compile_id"),
-    OPTIONAL(thread_layout, task_tier, "CompileTask::_comp_level"),
-    OPTIONAL(thread_layout, task_osr_bci, "CompileTask::_osr_bci"),
 };
+
+/* Without all of these no task is read, and the runtime lacks PART_COMPILERS. */
+static const struct wanted_field task_fields[] = {
+    REQUIRED(thread_layout, env, "CompilerThread::_env"),
+    REQUIRED(thread_layout, env_task, "ciEnv::_task"),
+    REQUIRED(thread_layout, task_method, "CompileTask::_method"),
+    REQUIRED(thread_layout, task_id, "CompileTask::_compile_id"),
+    REQUIRED(thread_layout, task_tier, "CompileTask::_comp_level"),
+    REQUIRED(thread_layout, task_osr_bci, "CompileTask::_osr_bci"),
+};
+
+bool threads_check_tasks(const struct tables *tables, GError **error)
+{
+    struct thread_layout layout;
+    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), &layout, error) &&
+           tables_resolve(tables, task_fields, G_N_ELEMENTS(task_fields), &layout, error);
+}
 
 bool thread_layout_resolve(struct thread_layout *layout, const struct hotspot *vm,
                            struct memory *memory, GError **error)
@@ -36,8 +50,9 @@ bool thread_layout_resolve(struct thread_layout *layout, const struct hotspot *v
     *layout = (struct thread_layout){0};
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), layout, error))
         return false;
-    if (!layout->first.exists && !layout->list.exists)
-        return fail(error, "its tables lack a list of threads");
+    if (!tables_resolve(vm->tables, task_fields, G_N_ELEMENTS(task_fields), layout, NULL))
+        layout->env = (struct field){0};
+    layout->vm_name = tables_field(vm->tables, "NamedThread::_name");
     layout->state.size = layout->os_tid.size = layout->list_length.size = sizeof(int32_t);
     layout->object_in_handle = tables_field(vm->tables, "OopHandle::_obj").exists &&
                                !tables_field(vm->tables, "Thread::_suspend_flags").exists;

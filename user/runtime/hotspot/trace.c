@@ -2,8 +2,8 @@
 
 #include "runtime/hotspot/codecache.h"
 #include "runtime/hotspot/metadata.h"
+#include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/scopes.h"
-#include "runtime/hotspot/sites.h"
 #include "runtime/hotspot/threads.h"
 
 enum {
@@ -18,11 +18,36 @@ enum {
     ACC_ABSTRACT = 0x400,
 };
 
+struct trace_layout {
+    struct field access, methods, entry_point, entry_offset, unpacked, original, virtual_thread;
+    struct scope_layout scopes;
+};
+
+static const struct wanted_field wanted[] = {
+    REQUIRED(trace_layout, access, "Method::_access_flags"),
+    REQUIRED(trace_layout, methods, "InstanceKlass::_methods"),
+    UNLESS(trace_layout, entry_point, "nmethod::_verified_entry_point",
+           "nmethod::_verified_entry_offset"),
+    UNLESS(trace_layout, entry_offset, "nmethod::_verified_entry_offset",
+           "nmethod::_verified_entry_point"),
+    REQUIRED(trace_layout, unpacked, "JavaThread::_vframe_array_head"),
+    REQUIRED(trace_layout, original, "vframeArray::_original"),
+    WITH(trace_layout, virtual_thread, "JavaThread::_vthread", "InstanceStackChunkKlass"),
+};
+
+struct trace_layout *trace_layout_new(const struct tables *tables, GError **error)
+{
+    struct trace_layout layout;
+    bool known = tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), &layout, error) &&
+                 scope_layout_resolve(&layout.scopes, tables, error) &&
+                 (!layout.virtual_thread.exists || objects_check(tables, error));
+    return known ? g_memdup2(&layout, sizeof layout) : NULL;
+}
+
 static struct method_ref refer(const struct runtime *runtime, struct memory *memory, taddr method)
 {
     const struct hotspot *vm = hotspot_of(runtime);
-    struct field access = tables_field(vm->tables, "Method::_access_flags");
-    unsigned flags = access.exists ? memory_u16(memory, method + access.offset) : 0;
+    unsigned flags = memory_u16(memory, method + vm->trace->access.offset);
     return (struct method_ref){
         .holder = method_holder(vm, memory, method),
         .method = method,
@@ -36,7 +61,7 @@ static struct method_ref refer(const struct runtime *runtime, struct memory *mem
 static taddr find(const struct runtime *runtime, struct memory *memory, taddr holder,
                   const char *name, const char *signature)
 {
-    taddr array = field_pointer(memory, holder, hotspot_of(runtime)->sites->klass_methods);
+    taddr array = field_pointer(memory, holder, hotspot_of(runtime)->trace->methods);
     uint32_t count = memory_u32(memory, array);
     for (uint64_t i = 1; i <= count && count < MAX_CLASS_METHODS; i++) {
         taddr method = memory_pointer(memory, array + i * sizeof(taddr));
@@ -54,16 +79,16 @@ static bool ends(const struct runtime *runtime, struct memory *memory, taddr met
                  struct body_ends *ends)
 {
     const struct hotspot *vm = hotspot_of(runtime);
-    const struct marks_layout *marks = &vm->sites->marks;
     struct body *body = &ends->body;
     taddr blob = field_pointer(memory, method, vm->layout.method_code);
     if (!blob || !blob_as_body(vm, memory, blob, body) || body->method != method ||
         body->code_size > MAX_CODE_SIZE)
         return false;
 
-    ends->entry = marks->entry_point.exists
-                      ? field_pointer(memory, blob, marks->entry_point)
-                      : body->code + (uint64_t)field_int(memory, blob, marks->entry_offset);
+    const struct trace_layout *layout = vm->trace;
+    ends->entry = layout->entry_point.exists
+                      ? field_pointer(memory, blob, layout->entry_point)
+                      : body->code + (uint64_t)field_int(memory, blob, layout->entry_offset);
     uint64_t frame_words = (uint64_t)field_int(memory, blob, vm->layout.blob_frame_size);
     g_autofree uint8_t *bytes = memory_copy(memory, body->code, body->code_size);
     if (!bytes || ends->entry - body->code >= body->code_size ||
@@ -114,12 +139,12 @@ static taddr find_unpacker(const struct runtime *runtime)
 static struct deoptimiser deoptimiser(const struct runtime *runtime)
 {
     const struct hotspot *vm = hotspot_of(runtime);
-    struct field array = tables_field(vm->tables, "JavaThread::_vframe_array_head");
-    struct field frame = tables_field(vm->tables, "vframeArray::_original");
+    const struct trace_layout *layout = vm->trace;
     struct deoptimiser found = {
-        .address = array.exists && frame.exists ? find_unpacker(runtime) : 0,
-        .frame = (uint32_t)array.offset,
-        .pc = (uint32_t)(frame.offset + sizeof(taddr)), /* a frame begins with its sp and its pc */
+        .address = find_unpacker(runtime),
+        .frame = (uint32_t)layout->unpacked.offset,
+        /* A frame begins with its sp and its pc. */
+        .pc = (uint32_t)(layout->original.offset + sizeof(taddr)),
         .code_low = UINT64_MAX,
     };
     for (size_t i = 0; i < vm->heap_count; i++) {
@@ -129,12 +154,12 @@ static struct deoptimiser deoptimiser(const struct runtime *runtime)
     return found;
 }
 
-static bool mentions(const struct hotspot *vm, struct memory *memory, const struct body *body,
-                     taddr method)
+static bool mentions(const struct scope_table *table, struct memory *memory, taddr method)
 {
-    g_autoptr(GArray) metadata = marks_metadata(&vm->sites->marks, memory, body);
-    for (guint i = 0; metadata && i < metadata->len; i++)
-        if (g_array_index(metadata, taddr, i) == method)
+    size_t count = (table->metadata_end - table->metadata) / sizeof(taddr);
+    g_autofree taddr *metadata = memory_copy(memory, table->metadata, count * sizeof(taddr));
+    for (size_t i = 0; metadata && i < count; i++)
+        if (metadata[i] == method)
             return true;
     return false;
 }
@@ -145,10 +170,9 @@ static bool inlines(const struct runtime *runtime, struct memory *memory, const 
                     taddr method)
 {
     const struct hotspot *vm = hotspot_of(runtime);
-    struct scope_layout layout;
     struct scope_table table;
-    if (!mentions(vm, memory, body, method) || !scope_layout_resolve(&layout, vm->tables, NULL) ||
-        !scope_table_open(&table, &layout, memory, body))
+    if (!scope_table_open(&table, &vm->trace->scopes, memory, body) ||
+        !mentions(&table, memory, method))
         return false;
 
     struct scope scopes[MAX_SCOPES];
@@ -165,7 +189,7 @@ static bool virtual_threads(const struct runtime *runtime, struct virtual_thread
                             GError **error)
 {
     const struct hotspot *vm = hotspot_of(runtime);
-    struct field current = tables_field(vm->tables, "JavaThread::_vthread");
+    struct field current = vm->trace->virtual_thread;
     *virtuals = (struct virtual_threads){0};
     if (!current.exists)
         return true;
