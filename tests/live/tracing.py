@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 LATENCY = 0.002
 CLOCK_ERROR = 20e-6  # between the clock of the log and the epoch
-TRACED = ["handle", "manyExits", "recurse", "tiny"]
+TRACED = ["handle", "locked", "manyExits", "recurse", "tiny"]
 STEADY = ["-Xbatch", "-XX:CompileCommand=quiet"]
 STEADY += [f"-XX:CompileCommand=dontinline,Traced::{name}" for name in TRACED]
 C1 = [*STEADY, "-XX:TieredStopAtLevel=1"]

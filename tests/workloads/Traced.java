@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * Methods to trace, whose calls log their own times. Its workers, by default none, call tiny.
@@ -29,6 +30,7 @@ public final class Traced extends Workload {
         boolean fail, surprise;
         int number;
         List<Call> log;
+        final ReentrantLock lock = new ReentrantLock();
 
         Call next(int number) {
             Call call = new Call();
@@ -125,6 +127,18 @@ public final class Traced extends Workload {
         }
     }
 
+    /** Once the lock's methods are inlined, each exit checks the reserved stack. */
+    static int locked(Call call) {
+        call.entered = System.nanoTime();
+        call.lock.lock();
+        try {
+            dawdle(call);
+        } finally {
+            call.lock.unlock();
+        }
+        return leave(call, 1);
+    }
+
     /** Up to three levels deep, with inner calls that are slow or throw in turn. */
     static int recurse(Call call, int depth) {
         call.entered = System.nanoTime();
@@ -149,6 +163,8 @@ public final class Traced extends Workload {
                 handle(call);
             } else if (method.equals("manyExits")) {
                 manyExits(call);
+            } else if (method.equals("locked")) {
+                locked(call);
             } else {
                 recurse(call, call.number % 3);
             }

@@ -43,19 +43,18 @@ static bool ends_frame(uint32_t first, uint32_t second, uint32_t size)
            (first == add_to_sp(size - LINKAGE) || first == 0x8b2863ff); /* add sp, sp, x8 */
 }
 
-/* Reads on from an exit to a return, or to a jump into the VM's unwinder. A call and a jump are the
- * handling of an overflow into the reserved stack, which a branch normally skips. */
+/* Reads on from an exit to a return, or to a jump into the VM's unwinder. A body that holds a
+ * method marked @ReservedStackAccess, as the JDK's locks are, first checks for an overflow into the
+ * reserved stack. Its `b.lo` skips the handling of that. */
 static bool read_tail(struct words code, size_t index, bool *throws)
 {
-    bool skipped = false;
-    for (size_t end = index + MAX_TAIL; index < end; index++) {
+    for (int count = 0; count < MAX_TAIL; count++) {
         uint32_t word = word_at(code, index), indirect = word & 0xfffffc1f;
         size_t target = index + (size_t)((int32_t)(word << 6) >> 6);
-        bool leaves = indirect == 0xd61f0000 || (word >> 26 == 0x05 && target >= code.count);
-        *throws = leaves && !skipped;
+        *throws = indirect == 0xd61f0000 || (word >> 26 == 0x05 && target >= code.count);
         if (*throws || indirect == 0xd65f0000)
             return true;
-        skipped = (skipped || indirect == 0xd63f0000 || word >> 26 == 0x25) && !leaves;
+        index += (word & 0xff00001f) == 0x54000003 ? (size_t)((int32_t)(word << 8) >> 13) : 1;
     }
     return false;
 }

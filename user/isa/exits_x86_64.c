@@ -30,23 +30,26 @@ static size_t encode_epilogue(uint8_t *bytes, uint32_t size)
     return length + 1;
 }
 
-/* Reads on from an exit to a return, or to a jump into the VM's unwinder. A call and a jump are the
- * handling of an overflow into the reserved stack, which a branch normally skips. */
+static bool is_jump_if_below(const uint8_t *at)
+{
+    return at[0] == 0x72 || (at[0] == 0x0f && at[1] == 0x82);
+}
+
+/* Reads on from an exit to a return, or to a jump into the VM's unwinder. A body that holds a
+ * method marked @ReservedStackAccess, as the JDK's locks are, first checks for an overflow into the
+ * reserved stack. Its `jb` skips the handling of that. */
 static bool read_tail(const uint8_t *bytes, size_t size, size_t offset, bool *throws)
 {
     struct instruction instruction;
-    bool skipped = false;
     for (int count = 0; count < MAX_TAIL && offset < size; count++) {
         if (!instruction_decode(bytes + offset, size - offset, offset, &instruction))
             return false;
-        bool leaves =
-            instruction.control == CONTROL_UNKNOWN ||
-            (instruction.control == CONTROL_JUMP && (uint64_t)instruction.immediate >= size);
-        *throws = leaves && !skipped;
+        *throws = instruction.control == CONTROL_UNKNOWN ||
+                  (instruction.control == CONTROL_JUMP && (uint64_t)instruction.immediate >= size);
         if (*throws || instruction.control == CONTROL_RETURN)
             return true;
-        skipped = (skipped || instruction.control == CONTROL_CALL) && !leaves;
-        offset += instruction.length;
+        offset = is_jump_if_below(bytes + offset) ? (size_t)instruction.immediate
+                                                  : offset + instruction.length;
     }
     return false;
 }

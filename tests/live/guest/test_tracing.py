@@ -31,3 +31,13 @@ def test_it_times_each_call(jdk, flags, jitctl):
             "java.lang.Thread.run",
             "Traced.recurse",
         )
+
+
+def test_a_method_that_inlines_a_lock(jdk, jitctl):
+    with Jvm(jdk, "Traced", STEADY) as jvm:
+        warm(jvm, "locked", 8000)
+        trace = start_trace(jitctl, jvm, "locked", wait="at tier 4")
+        log = run_calls(jvm, "locked", count=30)
+        reports, summary = finish(trace)
+    assert len(slow_calls(log)) >= 10 and unreported(reports, log) == []
+    assert (summary["timed"], summary["untimed"]) == (len(log), 0)

@@ -36,6 +36,30 @@ static void exits_are_found_after_the_frame_is_dropped(void **state G_GNUC_UNUSE
     assert_int_equal(g_array_index(large, struct body_exit, 0).address, BASE + 54);
 }
 
+/* The end of a body that C2 of JDK 17 made for a method that takes a ReentrantLock. */
+static void the_check_of_the_reserved_stack_is_passed(void **state G_GNUC_UNUSED)
+{
+    // clang-format off
+    uint8_t code[] = {
+        0x48, 0x83, 0xc4, 0x30, 0x5d,
+        0x49, 0x3b, 0xa7, 0xb8, 0x03, 0, 0, 0x0f, 0x82, 0x3f, 0, 0, 0, /* cmp rsp; jb */
+        0x49, 0x8b, 0xff, 0xf7, 0xc4, 0x0f, 0, 0, 0, 0x0f, 0x84, 0x12, 0, 0, 0,
+        0x48, 0x83, 0xec, 0x08, 0xe8, 0, 0, 0, 0x18, 0x48, 0x83, 0xc4, 0x08,
+        0xe9, 0x05, 0, 0, 0, 0xe8, 0, 0, 0, 0x18,
+        0xe9, 0, 0, 0, 0xff,                                           /* to throw the error */
+        0x48, 0xbf, 1, 2, 3, 4, 5, 6, 0, 0, 0x48, 0x83, 0xe4, 0xf0, 0xe8, 0, 0, 0, 0x18, 0xf4,
+        0x49, 0x3b, 0x67, 0x28, 0x77, 0x20, 0xc3,                      /* a poll, then ret */
+    };
+    // clang-format on
+    for (int throws = 0; throws <= 1; throws++) {
+        g_autoptr(GArray) exits = isa_find_exits(code, sizeof code, BASE, 0x40);
+        assert_int_equal(exits->len, 1);
+        assert_int_equal(g_array_index(exits, struct body_exit, 0).address, BASE + 5);
+        assert_int_equal(g_array_index(exits, struct body_exit, 0).throws, throws);
+        code[sizeof code - 7] = 0xe9; /* the poll becomes a jump out of the body */
+    }
+}
+
 static void a_call_begins_after_the_probes_of_the_stack(void **state G_GNUC_UNUSED)
 {
     // clang-format off
@@ -69,6 +93,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exits_are_found_after_the_frame_is_dropped),
+        cmocka_unit_test(the_check_of_the_reserved_stack_is_passed),
         cmocka_unit_test(a_call_begins_after_the_probes_of_the_stack),
         cmocka_unit_test(the_last_call_may_be_near_or_far),
     };
