@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import statistics
 import subprocess
 from contextlib import ExitStack
@@ -102,6 +103,18 @@ def test_recursion_and_exceptions(jdk, flags, jitctl):
     assert summary["latency_seconds"]["max"] == pytest.approx(
         max(report["duration_seconds"] for report in reports), abs=1e-6
     )
+
+
+@pytest.mark.parametrize("flags", [C1, STEADY], ids=["c1", "c2"])
+@pytest.mark.jdks(min=11)
+def test_a_method_that_inlines_a_lock(jdk, flags, jitctl):
+    with Jvm(jdk, "Traced", flags) as jvm:
+        warm(jvm, "locked", 20000)
+        trace = start_trace(jitctl, jvm, "locked", wait=f"at tier {1 if flags is C1 else 4}.")
+        log = run_calls(jvm, "locked")
+        reports, summary = finish(trace)
+    assert all(report["threw"] == call.threw for report, call in assert_all_reported(reports, log))
+    assert (summary["timed"], summary["untimed"]) == (len(log), 0)
 
 
 def test_more_exits_than_breakpoints(any_jdk, jitctl):
@@ -249,6 +262,55 @@ def test_says_what_it_cannot_see(warm_jvm, jitctl):
     # The caller may be overloaded, so the advice has its parameters, and works as it stands.
     caller = re.search(r"Traced\.handle\(.*?\)", result.stderr)[0]
     assert "Watching Traced.handle" in jitctl("trace", warm_jvm.pid, caller, "-d", "0.1").stderr
+
+
+EXCLUDE = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Traced::handle", "-Xbatch"]
+
+
+@pytest.mark.parametrize(
+    "flags, reason",
+    [
+        (["-Xint"], "runs with -Xint"),
+        (EXCLUDE, "marked it as not compilable, perhaps by one of its compiler commands"),
+        ([*EXCLUDE, "-XX:TieredStopAtLevel=1"], "marked it as not compilable,"),
+        ([*EXCLUDE, "-XX:-TieredCompilation"], "marked it as not compilable,"),
+    ],
+    ids=["xint", "excluded", "excluded-c1", "excluded-c2"],
+)
+@pytest.mark.jdks(only=[8, 17, 25])
+def test_does_not_wait_for_what_will_never_be_compiled(jdk, jitctl, flags, reason):
+    with Jvm(jdk, "Traced", flags) as jvm:
+        trace = start_trace(jitctl, jvm, "handle", wait="is interpreted")
+        wait_until(lambda: not trace.alive() or not jvm.ask("warm handle 3000"), "trace ends")
+        result = trace.wait(status=1)
+    assert reason in result.stderr.splitlines()[-1]
+    summary = result.json_lines()[-1]["summary"]
+    assert reason in summary["not_compiled_because"]
+    assert summary["interpreted_seconds"] == summary["elapsed_seconds"]
+
+
+def test_a_huge_method(any_jdk, jitctl):
+    with Jvm(any_jdk, "Troubles", [], ["huge"]) as jvm:
+        result = jitctl("trace", jvm.pid, "Troubles.huge", status=1)
+    size = re.search(r"never watched, as it is a huge method, with (\d+) bytes", result.stderr)
+    assert int(size[1]) > 8000 and "interpreted for 100.0%" in result.stdout
+
+
+def test_a_method_with_a_debuggers_breakpoint(any_jdk, jitctl):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        address = "%s:%d" % unused.getsockname()
+    agent = f"-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address={address}"
+    with Jvm(any_jdk, "Traced", [*C1, agent]) as jvm:
+        warm(jvm, "handle", 3000)
+        trace = start_trace(jitctl, jvm, "handle")
+        command = [any_jdk.tool("jdb"), "-attach", address]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as debugger:
+            debugger.stdin.write(b"stop in Traced.handle\n")
+            trace.wait_for("cannot be seen: a debugger has a breakpoint in it")
+        wait_until(
+            lambda: jvm.ask("warm handle 3000") and trace.stderr().count("Watching") == 2,
+            "the watch goes on without the debugger",
+        )
 
 
 @pytest.mark.parametrize(

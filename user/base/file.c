@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 
 #include "base/cleanup.h"
 
@@ -35,4 +36,10 @@ const char *file_field(const char *text, const char *key)
         }
     }
     return NULL;
+}
+
+bool file_reader_gone(int fd)
+{
+    struct pollfd end = {.fd = fd};
+    return poll(&end, 1, 0) > 0 && end.revents & (POLLERR | POLLHUP);
 }

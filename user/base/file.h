@@ -1,4 +1,4 @@
-/* Small files, such as those in /proc and /sys. */
+/* Small files, such as those in /proc and /sys; and pipes. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,3 +11,6 @@ char *file_read(int dir, const char *path, size_t limit);
 /* The value on the line of `text` that starts with `key`, past any blanks; NULL if there is none.
  */
 const char *file_field(const char *text, const char *key);
+
+/* Whether `fd` is a pipe or socket that nobody reads any more, as after `| head`. */
+bool file_reader_gone(int fd);

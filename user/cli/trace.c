@@ -1,5 +1,7 @@
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/log.h"
 #include "base/privilege.h"
@@ -105,10 +107,22 @@ static bool watch(struct tracer *tracer, nanos duration, struct sinks *sinks, GE
     return true;
 }
 
+static bool never_watched(const struct trace_totals *totals, GError **error)
+{
+    const struct obstacle *obstacle = &totals->obstacle;
+    const char *reason = *obstacle->reason ? obstacle->reason : "it had no compiled body";
+    if (totals->without_exit)
+        reason = "its body has no exit that jitctl recognises";
+    return fail(error, "%s was never watched, as %s; %s", totals->method->name, reason,
+                obstacle->bars_all ? "`jitctl record` shows where the time goes"
+                                   : "trace a caller of it that is compiled");
+}
+
 static bool finish(const struct trace_totals *totals, bool summary, struct sinks *sinks,
                    GError **error)
 {
-    calls_print_totals(sinks->text ? stdout : stderr, totals);
+    if (!file_reader_gone(STDOUT_FILENO))
+        calls_print_totals(sinks->text ? stdout : stderr, totals);
     if (summary && sinks->json)
         calls_print_totals_json(stdout, totals);
     if (summary && sinks->json_file)
@@ -116,8 +130,7 @@ static bool finish(const struct trace_totals *totals, bool summary, struct sinks
     fflush(stdout);
 
     if (totals->watched == 0 && totals->counts.entered == 0)
-        return fail(error, "%s was never watched; trace a caller of it that is compiled",
-                    totals->method->name);
+        return never_watched(totals, error);
     return (!sinks->json_file || outfile_commit(sinks->json_file, error)) &&
            (!sinks->profile || output_finish(sinks->profile, clock_now(), error));
 }

@@ -31,6 +31,7 @@ struct tracer {
     const struct runtime *runtime;
     struct watcher *watcher;
     struct call_reader *reader;
+    struct health_reader *health;
     struct trace_totals totals;
 
     struct body_ends current, earlier; /* each is there if it has exits */
@@ -49,18 +50,42 @@ struct tracer {
     uint32_t told_unsealed; /* the id of the last body of which that was said */
 };
 
+/* True if that has changed. */
+static bool find_obstacle(struct tracer *tracer)
+{
+    struct health health;
+    struct method_limits limits;
+    if (tracer->current.exits || !health_read(tracer->health, &health))
+        return false;
+    health_method_limits(tracer->health, tracer->method->ref.method, &limits);
+    struct obstacle before = tracer->totals.obstacle;
+    tracer->totals.obstacle = obstacle_of(&tracer->method->ref, &health, &limits);
+    return !g_str_equal(before.reason, tracer->totals.obstacle.reason);
+}
+
+static void tell_interpreted(const struct tracer *tracer)
+{
+    const struct obstacle *obstacle = &tracer->totals.obstacle;
+    const char *name = tracer->method->name;
+    if (*obstacle->reason)
+        log_info("%s is interpreted, so its calls cannot be seen: %s.", name, obstacle->reason);
+    else if (tracer->earlier.exits)
+        log_info("%s was deoptimised or discarded, and a call that was in it cannot be timed. It "
+                 "is interpreted now, and unseen until the JVM compiles it again.",
+                 name);
+    else
+        log_info(
+            "%s is interpreted now, so its calls cannot be seen. The watch starts if it is "
+            "called often enough to be compiled; a caller that is compiled can be traced at once.",
+            name);
+}
+
 static void tell_body(const struct tracer *tracer)
 {
     const struct body_ends *ends = &tracer->current;
     const char *name = tracer->method->name;
-    if (!ends->exits && tracer->earlier.exits)
-        log_info("%s was deoptimised, perhaps by a call that took a rare path; that call cannot be "
-                 "timed. It is interpreted now, and unseen until the JVM compiles it again.",
-                 name);
-    else if (!ends->exits)
-        log_info("%s is interpreted now, so its calls cannot be seen. Waiting for the JVM to "
-                 "compile it; a caller that is compiled can be traced at once.",
-                 name);
+    if (!ends->exits)
+        tell_interpreted(tracer);
     else if (ends->exits->len == 0)
         log_info("%s has no exit that jitctl recognises at tier %d, so its calls cannot be seen. "
                  "Trace one of its callers.",
@@ -171,6 +196,10 @@ static void account(struct tracer *tracer, nanos now, bool same_body)
     paused_at = CLAMP(paused_at, from, now);
     if (same_body && tracer->plan.points[0].address)
         tracer->totals.watched += paused_at - from;
+    else if (same_body && !tracer->current.exits)
+        tracer->totals.interpreted += paused_at - from;
+    else if (same_body && tracer->current.exits->len == 0)
+        tracer->totals.without_exit += paused_at - from;
     tracer->totals.backed_off += now - paused_at;
     tracer->accounted = now;
 }
@@ -255,6 +284,7 @@ struct tracer *tracer_open(struct traced_method *method, const struct tracer_opt
 
     tracer->method = method;
     tracer->runtime = method->runtime;
+    tracer->health = health_open(method->runtime);
     tracer->around.deoptimiser = watch.deoptimiser.address;
     tracer->around.virtual_calls = watch.virtuals.current ? VIRTUAL_POSSIBLE : VIRTUAL_IMPOSSIBLE;
     tracer->cpus = sysconf(_SC_NPROCESSORS_ONLN);
@@ -265,6 +295,7 @@ struct tracer *tracer_open(struct traced_method *method, const struct tracer_opt
     if (!arm(tracer, error))
         return NULL;
     tracer->started = tracer->accounted = clock_now();
+    find_obstacle(tracer);
     tell_body(tracer);
     return g_steal_pointer(&tracer);
 }
@@ -275,6 +306,7 @@ void tracer_close(struct tracer *tracer)
         return;
     watcher_close(tracer->watcher);
     call_reader_free(tracer->reader);
+    health_close(tracer->health);
     forget_body(&tracer->current);
     forget_body(&tracer->earlier);
     g_free(tracer);
@@ -318,13 +350,15 @@ bool tracer_step(struct tracer *tracer, slow_call_handler handle, void *context,
     if (!arm(tracer, error))
         return false;
 
-    if (changed)
+    bool hindered = (changed || thorough) && find_obstacle(tracer);
+    if (changed || hindered)
         tell_body(tracer);
     tell_unsealed(tracer);
     drain(tracer, handle, context);
     if (now >= tracer->next_scan)
         scan_for_inlining(tracer);
-    return true;
+    return tracer->current.exits || tracer->earlier.exits || !tracer->totals.obstacle.lasting ||
+           fail_as(error, ERROR_GONE, "the JVM will not compile %s", tracer->method->name);
 }
 
 void tracer_finish(struct tracer *tracer, slow_call_handler handle, void *context,

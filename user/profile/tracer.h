@@ -7,6 +7,7 @@
 
 #include "profile/profile.h"
 #include "profile/trace_method.h"
+#include "profile/trace_obstacle.h"
 
 struct tracer_options {
     nanos threshold;
@@ -26,7 +27,9 @@ struct trace_totals {
     nanos threshold, hit_cost;
     nanos elapsed; /* of which: */
     nanos watched, backed_off;
-    uint64_t untimed; /* calls of which only one end was seen */
+    nanos interpreted, without_exit; /* and the rest went on changes of body */
+    struct obstacle obstacle;        /* the last time that the method had no body */
+    uint64_t untimed;                /* calls of which only one end was seen */
     struct trace_counts counts;
 };
 
@@ -41,7 +44,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_close)
 typedef void (*slow_call_handler)(const struct slow_call *call, void *context);
 
 /* Waits a few milliseconds at most, hands over the slow calls and keeps the watch up to date. Fails
- * with ERROR_GONE when the target has exited or the method's class is unloaded. */
+ * with ERROR_GONE when the target has exited, or the method is unloaded or will never be compiled.
+ */
 bool tracer_step(struct tracer *tracer, slow_call_handler handle, void *context, GError **error);
 
 /* Ends the watch and hands over the rest. */

@@ -157,15 +157,22 @@ static double share_of(nanos part, const struct trace_totals *totals)
 
 static void print_coverage(FILE *stream, const struct trace_totals *totals)
 {
-    nanos blind = totals->elapsed - totals->watched - totals->backed_off;
+    const struct {
+        const char *state;
+        nanos time;
+    } gaps[] = {
+        {"backed off", totals->backed_off},
+        {"interpreted", totals->interpreted},
+        {"in a body with no exit that jitctl recognises", totals->without_exit},
+        {"changing body", totals->elapsed - totals->watched - totals->backed_off -
+                              totals->interpreted - totals->without_exit},
+    };
     fprintf(stream, "Watched %s of %s", share_text(share_of(totals->watched, totals)).text,
             duration_text(totals->elapsed).text);
-    if (totals->backed_off > 0)
-        fprintf(stream, "; backed off for %s",
-                share_text(share_of(totals->backed_off, totals)).text);
-    if (blind > 0)
-        fprintf(stream, "; interpreted or changing body for %s",
-                share_text(share_of(blind, totals)).text);
+    for (size_t i = 0; i < G_N_ELEMENTS(gaps); i++)
+        if (gaps[i].time > 0)
+            fprintf(stream, "; %s for %s", gaps[i].state,
+                    share_text(share_of(gaps[i].time, totals)).text);
     fputs(".\n", stream);
 }
 
@@ -229,13 +236,15 @@ void calls_print_totals_json(FILE *stream, const struct trace_totals *totals)
     if (counts->timed > 0)
         json_object_set_new(latencies, "max", json_seconds((nanos)counts->longest));
 
-    g_autoptr(json_t) object =
-        json_pack("{s{so sI sI sI sI so so so so so so}}", "summary", "method",
-                  json_text(totals->method->name), "timed", (json_int_t)counts->timed, "slow",
-                  (json_int_t)counts->slow, "lost", (json_int_t)counts->lost, "untimed",
-                  (json_int_t)totals->untimed, "elapsed_seconds", json_seconds(totals->elapsed),
-                  "watched_seconds", json_seconds(totals->watched), "backed_off_seconds",
-                  json_seconds(totals->backed_off), "inlined_into", inliners, "latency_seconds",
-                  latencies, "histogram", histogram_json(counts));
+    g_autoptr(json_t) object = json_pack(
+        "{s{so sI sI sI sI so so so so so so so so}}", "summary", "method",
+        json_text(totals->method->name), "timed", (json_int_t)counts->timed, "slow",
+        (json_int_t)counts->slow, "lost", (json_int_t)counts->lost, "untimed",
+        (json_int_t)totals->untimed, "elapsed_seconds", json_seconds(totals->elapsed),
+        "watched_seconds", json_seconds(totals->watched), "backed_off_seconds",
+        json_seconds(totals->backed_off), "interpreted_seconds", json_seconds(totals->interpreted),
+        "not_compiled_because",
+        json_text(*totals->obstacle.reason ? totals->obstacle.reason : NULL), "inlined_into",
+        inliners, "latency_seconds", latencies, "histogram", histogram_json(counts));
     json_print_line(stream, object);
 }

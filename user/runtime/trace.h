@@ -9,7 +9,8 @@
 enum method_trait {
     METHOD_NATIVE = 1 << 0,
     METHOD_ABSTRACT = 1 << 1,
-    METHOD_BRIDGE = 1 << 2, /* made by javac to call one of the same name */
+    METHOD_BRIDGE = 1 << 2,   /* made by javac to call one of the same name */
+    METHOD_DEBUGGED = 1 << 3, /* a debugger has a breakpoint in it */
 };
 
 /* A method as its class has it, which outlives a redefinition. */

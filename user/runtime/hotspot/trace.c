@@ -19,12 +19,14 @@ enum {
 };
 
 struct trace_layout {
-    struct field access, methods, entry_point, entry_offset, unpacked, original, virtual_thread;
+    struct field access, breakpoints, methods, entry_point, entry_offset, unpacked, original,
+        virtual_thread;
     struct scope_layout scopes;
 };
 
 static const struct wanted_field wanted[] = {
     REQUIRED(trace_layout, access, "Method::_access_flags"),
+    REQUIRED(trace_layout, breakpoints, "MethodCounters::_number_of_breakpoints"),
     REQUIRED(trace_layout, methods, "InstanceKlass::_methods"),
     UNLESS(trace_layout, entry_point, "nmethod::_verified_entry_point",
            "nmethod::_verified_entry_offset"),
@@ -48,12 +50,14 @@ static struct method_ref refer(const struct runtime *runtime, struct memory *mem
 {
     const struct hotspot *vm = hotspot_of(runtime);
     unsigned flags = memory_u16(memory, method + vm->trace->access.offset);
+    taddr counters = field_pointer(memory, method, vm->layout.method_counters);
+    bool debugged = counters && field_int(memory, counters, vm->trace->breakpoints) > 0;
     return (struct method_ref){
         .holder = method_holder(vm, memory, method),
         .method = method,
         .traits = (flags & ACC_NATIVE ? METHOD_NATIVE : 0) |
                   (flags & ACC_ABSTRACT ? METHOD_ABSTRACT : 0) |
-                  (flags & ACC_BRIDGE ? METHOD_BRIDGE : 0),
+                  (flags & ACC_BRIDGE ? METHOD_BRIDGE : 0) | (debugged ? METHOD_DEBUGGED : 0),
         .body_word = method + vm->layout.method_code.offset,
     };
 }
