@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/privilege.h"
 #include "cli/cli.h"
@@ -98,8 +100,11 @@ int main(int argc, char **argv)
 {
     /* Only the character set follows the user's locale: numbers and messages stay as documented. */
     setlocale(LC_CTYPE, "");
+    descriptors_raise_limit();
     int status = dispatch(argc, argv);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_SUCCESS) {
+    /* A reader that has left has seen enough. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_SUCCESS &&
+        !file_reader_gone(STDOUT_FILENO)) {
         log_error("could not write the whole result to standard output: %s", g_strerror(errno));
         return EXIT_FAILURE;
     }

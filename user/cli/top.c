@@ -1,5 +1,3 @@
-#include <errno.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -96,18 +94,6 @@ static struct top_snapshot *watch_until(struct monitor *monitor, nanos until, bo
     return snapshot;
 }
 
-static bool flush_output(void)
-{
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return true;
-    /* The reader has seen enough, as in `jitctl top | head`. */
-    if (errno == EPIPE) {
-        __fpurge(stdout);
-        clearerr(stdout);
-    }
-    return false;
-}
-
 static void run_plain(struct monitor *monitor, struct view *view, const struct options *options)
 {
     nanos end = end_of_watch(options);
@@ -120,7 +106,7 @@ static void run_plain(struct monitor *monitor, struct view *view, const struct o
         g_autoptr(Page) page = layout_plain(view, options->limit ?: SIZE_MAX);
         page_start_line(page, false);
         page_print(page, stdout);
-        more = flush_output() && more;
+        more = fflush(stdout) == 0 && !ferror(stdout) && more;
     }
 }
 

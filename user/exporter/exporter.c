@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "base/interrupt.h"
 #include "base/log.h"
@@ -18,10 +17,6 @@ static void prepare_process(void)
     /* Its many threads mostly sleep, and an arena for each would only keep freed memory. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 512 << 10);
-
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
 static void announce(const struct http *http, const struct exporter_options *options)

@@ -19,6 +19,11 @@
 /* The same on every kernel. */
 #define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
 
+enum {
+    FILES_PER_CPU = 4, /* for the breakpoints of a trace; a timer takes one */
+    SPARE_FILES = 64,
+};
+
 G_GNUC_PRINTF(2, 0)
 static int print_debug(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -102,15 +107,24 @@ static const char *likely_obstacle(int code)
         return "the kernel denied it; look for SELinux or AppArmor in the audit log";
     if (code == ENOMEM)
         return "there is too little memory; raise jitctl's memory limit";
-    if (code == EMFILE || code == ENFILE)
-        return "too many files are open; raise the limit with `ulimit -n`";
+    if (code == ENFILE)
+        return "too many files are open on this host; raise fs.file-max";
     return "this kernel lacks a BPF or perf feature, or its verifier refused the program; "
            "JITCTL_DEBUG=1 shows which";
 }
 
 bool kernel_refused(const char *job, int code, GError **error)
 {
-    return fail(error, "cannot start %s: %s", job, kernel_bpf_obstacle() ?: likely_obstacle(code));
+    /* When one of libbpf's probes runs out of files, it blames the kernel with another code. */
+    long limit = sysconf(_SC_OPEN_MAX);
+    long needed = SPARE_FILES + FILES_PER_CPU * (long)libbpf_num_possible_cpus();
+    const char *obstacle = kernel_bpf_obstacle();
+    if (code == EMFILE || (!obstacle && limit < needed))
+        return fail(error,
+                    "cannot start %s: jitctl may open only %ld files; raise the hard limit with "
+                    "`ulimit -n %ld`",
+                    job, limit, limit + needed);
+    return fail(error, "cannot start %s: %s", job, obstacle ?: likely_obstacle(code));
 }
 
 int kernel_open_event(struct perf_event_attr attributes, pid_t tid, int cpu, int program)

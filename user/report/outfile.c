@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/log.h"
 
@@ -335,7 +336,7 @@ static bool place(struct outfile *file, GError **error)
 bool outfile_commit(struct outfile *file, GError **error)
 {
     if (fflush(file->stream) != 0 || ferror(file->stream))
-        return cannot_write(file, error);
+        return (file->is_stdout && file_reader_gone(STDOUT_FILENO)) || cannot_write(file, error);
     if (file->name && !file->placed && !place(file, error))
         return false;
     file->committed = ftello(file->stream);

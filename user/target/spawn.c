@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/descriptors.h"
 
 /* Waits for the parent's word, and answers only if the exec fails. */
 G_GNUC_NORETURN static void run_child(int parent, char *const *argv)
@@ -15,6 +16,7 @@ G_GNUC_NORETURN static void run_child(int parent, char *const *argv)
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
+        descriptors_restore_limit();
         execvp(argv[0], argv);
         code = errno;
         send(parent, &code, sizeof code, MSG_NOSIGNAL);
