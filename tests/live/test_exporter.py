@@ -69,7 +69,8 @@ def test_metrics_are_clean_and_true(exporter, busy, idle):
 
     assert scrape.sum("finding", pid=busy.pid, id="tier-capped") == 1
     assert scrape.find("finding", pid=busy.pid, id="gc-bound")[0].value == 0
-    assert scrape.sum("finding", pid=idle.pid, id="tier-capped") == 0
+    of_idle = wait_until(lambda: exporter.scrape().find("finding", pid=idle.pid, id="tier-capped"))
+    assert [sample.value for sample in of_idle] == [0]
     assert len(scrape.find("method_cpu_seconds_total", pid=busy.pid)) == 2
 
     listed = Counter(body.tier for body in idle.codelist() if body.state == 0)
@@ -102,7 +103,9 @@ def test_cpu_seconds_follow_the_kernel_and_never_fall(exporter, busy):
     assert 0.1 < rise("site_cpu_seconds_total") <= rise("cpu_seconds_total", tier=3)
     for before, after in zip(scrapes, scrapes[1:]):
         for sample in (sample for sample in before.samples if sample.name.endswith("_total")):
-            assert all(s.value >= sample.value for s in after.find(sample.name, **sample.labels))
+            later = after.find(sample.name, **sample.labels)
+            assert later or sample.name == "method_cpu_seconds_total", sample  # only the hottest
+            assert all(each.value >= sample.value for each in later)
 
 
 def test_twenty_profiles_at_once(exporter, busy, idle, tmp_path):

@@ -127,7 +127,7 @@ def test_intrinsics_and_the_vdso_are_under_their_callers(play, jitctl):
         return [
             stack
             for stack in profile.stacks
-            if stack.frames[-1]["kind"] == "stub" and part in stack.names[-1]
+            if stack.frames[-1]["kind"] == "stub" and part in stack.names[-1] and not stack.failed
         ]
 
     def all_seen(profile):
@@ -139,7 +139,6 @@ def test_intrinsics_and_the_vdso_are_under_their_callers(play, jitctl):
     profile.assert_few_failed()
     for part, caller in callers.items():
         stacks = leaves(profile, part)
-        stacks = [stack for stack in stacks if not stack.failed]
         assert all(stack.names[0] == WORKER for stack in stacks), stacks
         # The others copy arrays too, a little.
         least = 0.7 if part == "arraycopy" else 1

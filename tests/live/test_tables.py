@@ -1,6 +1,5 @@
 """What a JVM's tables lack is named, and what depends on it is refused or unknown, never zero."""
 
-import gzip
 import json
 import re
 
@@ -9,6 +8,7 @@ from tables import Tables
 
 from harness import TIER3, Jvm
 from harness.exporter import Exporter
+from harness.viewers import pprof
 
 # Without these, `check` skips its slow trials of the kernel.
 NO_BPF = ["setpriv", "--bounding-set", "-bpf,-perfmon,-sys_admin"]
@@ -91,7 +91,9 @@ def test_sites_that_cannot_be_found(jvm, jitctl, tmp_path):
         record("-o", tmp_path / "a.html")
         assert re.search(r'"times":\[[\d,]+,null\]', (tmp_path / "a.html").read_text())
         record("-o", tmp_path / "a.pb.gz")
-        assert b"\x07unknown" in gzip.decompress((tmp_path / "a.pb.gz").read_bytes())
+        assert set(re.findall(r"counter_site:\[(\w+)\]", pprof(tmp_path / "a.pb.gz", "-raw"))) == {
+            "unknown"
+        }
 
         with Exporter(jitctl, "--pid", jvm.pid) as exporter:
             scrape = exporter.wait_for("cpu_seconds_total", 0.1, tier=3)
