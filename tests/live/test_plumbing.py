@@ -1,6 +1,7 @@
 """Every command under `| head`, and under a low limit on open files."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -94,12 +95,10 @@ def test_a_recorded_command_keeps_its_limit(jitctl):
 
 @pytest.mark.parametrize("command", ["record PID", TRACE])
 def test_the_hard_limit_is_named(jvm, jitctl, command):
-    """At each limit that is too low, whichever file is the one too many."""
+    """Whichever file would be the one too many. The advice works."""
+    arguments = [*words(command, jvm), "-d", "0.1"]
     with debug_registers():
-        for limit in range(8, 4096):
-            arguments = [*words(command, jvm), "-d", "0.1"]
-            result = jitctl(*arguments, prefix=files(limit, limit), status=None)
-            if result.status == 0:
-                break
-            assert result.status == 1 and "ulimit -n" in result.stderr, limit
-    assert limit > 8
+        for limit in (8, 13, 18, 21, 40):
+            line = jitctl.fails(*arguments, prefix=files(limit, limit))
+            advised = re.search(rf"may open only {limit} files; .*`ulimit -n (\d+)`", line)[1]
+        jitctl(*arguments, prefix=files(advised, advised))

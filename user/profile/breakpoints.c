@@ -1,10 +1,10 @@
 #include "profile/breakpoints.h"
 
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <trace.h>
 
 #include "base/cleanup.h"
 #include "profile/kernel.h"
@@ -109,7 +109,9 @@ bool breakpoint_probe(int program, struct breakpoint_traits *traits, GError **er
 struct breakpoint *breakpoint_set(taddr address, int program,
                                   const struct breakpoint_traits *traits, GError **error)
 {
-    int cpus = MAX(libbpf_num_possible_cpus(), 1);
+    int cpus = kernel_count_cpus("tracing", TRACE_POINTS, error);
+    if (!cpus)
+        return NULL;
     struct breakpoint *breakpoint = g_malloc0(sizeof *breakpoint + (size_t)cpus * sizeof(int));
     for (int cpu = 0; cpu < cpus; cpu++) {
         int event = open_event(address, -1, cpu, program, traits->self_disabling);

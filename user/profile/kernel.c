@@ -20,7 +20,7 @@
 #define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
 
 enum {
-    FILES_PER_CPU = 4, /* for the breakpoints of a trace; a timer takes one */
+    MOST_FILES_PER_CPU = 4, /* for the breakpoints of a trace */
     SPARE_FILES = 64,
 };
 
@@ -113,18 +113,35 @@ static const char *likely_obstacle(int code)
            "JITCTL_DEBUG=1 shows which";
 }
 
+static bool has_files(long per_cpu)
+{
+    return sysconf(_SC_OPEN_MAX) >= SPARE_FILES + per_cpu * MAX(libbpf_num_possible_cpus(), 1);
+}
+
+static bool too_few_files(const char *job, GError **error)
+{
+    long limit = sysconf(_SC_OPEN_MAX), cpus = MAX(libbpf_num_possible_cpus(), 1);
+    return fail(error,
+                "cannot start %s: jitctl may open only %ld files; raise the hard limit with "
+                "`ulimit -n %ld`",
+                job, limit, limit + SPARE_FILES + MOST_FILES_PER_CPU * cpus);
+}
+
 bool kernel_refused(const char *job, int code, GError **error)
 {
     /* When one of libbpf's probes runs out of files, it blames the kernel with another code. */
-    long limit = sysconf(_SC_OPEN_MAX);
-    long needed = SPARE_FILES + FILES_PER_CPU * (long)libbpf_num_possible_cpus();
     const char *obstacle = kernel_bpf_obstacle();
-    if (code == EMFILE || (!obstacle && limit < needed))
-        return fail(error,
-                    "cannot start %s: jitctl may open only %ld files; raise the hard limit with "
-                    "`ulimit -n %ld`",
-                    job, limit, limit + needed);
+    if (code == EMFILE || (!obstacle && !has_files(0)))
+        return too_few_files(job, error);
     return fail(error, "cannot start %s: %s", job, obstacle ?: likely_obstacle(code));
+}
+
+int kernel_count_cpus(const char *job, int files_per_cpu, GError **error)
+{
+    if (!has_files(files_per_cpu))
+        return too_few_files(job, error);
+    int count = libbpf_num_possible_cpus();
+    return count > 0 ? count : fail(error, "cannot list the CPUs; mount /sys");
 }
 
 int kernel_open_event(struct perf_event_attr attributes, pid_t tid, int cpu, int program)

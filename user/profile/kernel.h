@@ -14,6 +14,10 @@ void kernel_quiet_libbpf(void);
  * such as "sampling". */
 bool kernel_refused(const char *job, int code, GError **error);
 
+/* Those that are offline included. Fails, with 0, if so many files for each would leave too few for
+ * everything else, which would then fail in misleading ways. */
+int kernel_count_cpus(const char *job, int files_per_cpu, GError **error);
+
 /* Whether jitctl holds a capability, such as CAP_BPF, in its own user namespace. */
 bool kernel_capable(int capability);
 

@@ -1,7 +1,6 @@
 #include "profile/sampler_timers.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <sample.h>
 #include <sys/ioctl.h>
@@ -36,11 +35,9 @@ static bool open_timer(struct timers *timers, int cpu)
 
 struct timers *timers_open(int program, int ticks, nanos period, GError **error)
 {
-    int count = libbpf_num_possible_cpus();
-    if (count <= 0) {
-        g_set_error(error, JITCTL_ERROR, ERROR_FAILED, "cannot list the CPUs; mount /sys");
+    int count = kernel_count_cpus("sampling", 1, error);
+    if (!count)
         return NULL;
-    }
     struct timers *timers = g_malloc0(sizeof *timers + (size_t)count * sizeof *timers->cpus);
     *timers = (struct timers){.program = program, .ticks = ticks, .period = period};
     while (timers->count < count) {

@@ -125,7 +125,9 @@ bool target_alive(const struct target *target)
 {
     /* The process's own stat sums over its threads, which is slow when they are many. */
     g_autofree char *stat = target_thread_file(target, target->pid, "stat");
-    return stat && !strchr("ZX", *stat_field(stat, STAT_STATE)) &&
+    if (!stat) /* jitctl's own want of files or memory says nothing of the process */
+        return errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+    return !strchr("ZX", *stat_field(stat, STAT_STATE)) &&
            !(strtoul(stat_field(stat, STAT_FLAGS), NULL, 10) & PF_EXITING);
 }
 
