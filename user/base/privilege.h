@@ -10,18 +10,21 @@
 #include <stdbool.h>
 
 enum privilege {
-    PRIVILEGE_MEMORY = 1 << 0,    /* to read, stop and write other users' processes */
-    PRIVILEGE_FILES = 1 << 1,     /* to read a target's files, and journals */
-    PRIVILEGE_LIBRARIES = 1 << 2, /* to open the very files that a target has mapped */
-    PRIVILEGE_LOAD = 1 << 3,      /* to load BPF programs */
-    PRIVILEGE_EVENTS = 1 << 4,    /* to set breakpoints, and timers on CPUs that come online */
-    PRIVILEGE_HURRY = 1 << 5,     /* to run a stop ahead of other threads */
-    PRIVILEGE_JOURNAL = 1 << 6,   /* to write journals in another user's directory */
-    PRIVILEGE_OUTPUT = 1 << 7,    /* to put -o FILE in another user's directory */
-    PRIVILEGE_LISTEN = 1 << 8,    /* to bind a port below 1024 */
-    PRIVILEGE_SIGNAL = 1 << 9,    /* to end a child that has changed its user */
-    PRIVILEGE_FLUSH = 1 << 10,    /* to write another user's process through /proc/PID/mem */
-    PRIVILEGE_INHERITED = 1 << 11 /* to pass on to a child: while it is kept, nothing is dropped */
+    PRIVILEGE_MEMORY = 1 << 0,     /* to read, stop and write other users' processes */
+    PRIVILEGE_FILES = 1 << 1,      /* to read a target's files, and journals */
+    PRIVILEGE_LIBRARIES = 1 << 2,  /* to open the very files that a target has mapped */
+    PRIVILEGE_LOAD = 1 << 3,       /* to load BPF programs */
+    PRIVILEGE_EVENTS = 1 << 4,     /* to set breakpoints, and timers on CPUs that come online */
+    PRIVILEGE_HURRY = 1 << 5,      /* to run a stop ahead of other threads */
+    PRIVILEGE_JOURNAL = 1 << 6,    /* to write journals in another user's directory */
+    PRIVILEGE_PLACE = 1 << 7,      /* to put -o FILE in another user's directory */
+    PRIVILEGE_LISTEN = 1 << 8,     /* to bind a port below 1024 */
+    PRIVILEGE_SIGNAL = 1 << 9,     /* to end a child that has changed its user */
+    PRIVILEGE_FLUSH = 1 << 10,     /* to write another user's process through /proc/PID/mem */
+    PRIVILEGE_OWNER = 1 << 11,     /* to leave a file that -o replaces with its owner */
+    PRIVILEGE_INHERITED = 1 << 12, /* to pass on to a child: while kept, nothing is dropped */
+
+    PRIVILEGE_OUTPUT = PRIVILEGE_PLACE | PRIVILEGE_OWNER
 };
 
 /* Drops all but these privileges. Call it once, before any thread has been started. */

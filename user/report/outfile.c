@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/log.h"
+#include "base/privilege.h"
 
 enum {
     MAX_LINKS = 40 /* in one path, as in the kernel */
@@ -249,6 +250,7 @@ struct outfile *outfile_open(const char *path, GError **error)
 
     int inherited = inherited_descriptor(path);
     int fd = inherited >= 0 ? open_inherited(file, inherited, error) : open_path(file, error);
+    privilege_drop(PRIVILEGE_OWNER);
     if (fd < 0)
         return NULL;
     file->stream = fdopen(fd, "w");

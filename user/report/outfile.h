@@ -11,7 +11,8 @@
 
 typedef struct outfile Outfile;
 
-/* NULL or "-" is standard output. Fails if the file could not be written later. */
+/* NULL or "-" is standard output. Fails if the file could not be written later. Drops
+ * PRIVILEGE_OWNER. */
 struct outfile *outfile_open(const char *path, GError **error);
 
 /* Drops what has not been committed, as far as that can be done. */
