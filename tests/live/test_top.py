@@ -73,6 +73,23 @@ def test_shares_tiers_and_rates(jdk, jitctl):
     assert total["loops_per_second"] / total["invocations_per_second"] == pytest.approx(999, 0.01)
 
 
+def test_native_code_is_shown_with_its_java_caller(jdk, jitctl):
+    caller = "java.io.FileInputStream.readBytes"
+    with Jvm(jdk, "Scenes", args=[1, "kernel"]) as jvm:
+        jvm.run_cpu_seconds(0.5)
+        options = [jvm.pid, "-d", "1", "-i", "500us"]
+        runs = [jitctl.start(*it, *options) for it in (["top", "--json"], ["top"], ["record"])]
+        as_json, text, summary = (run.wait() for run in runs)
+    other = as_json.json()["jvms"][0]["other"]
+    by_name = {row["name"]: row for row in other}
+    assert len(by_name) == len(other)
+    for name in ["[libc.so.6]", "[kernel]"]:
+        assert by_name[name]["callers"][0]["method"] == caller
+        assert re.search(rf"% +{re.escape(name)} from \S+readBytes$", text.stdout, re.M)
+    assert by_name["[kernel]"]["callers"][0]["share"] > by_name["[kernel]"]["share"] / 2
+    assert re.search(rf"% +- +kernel +\S+ from {caller}", summary.stdout)
+
+
 def test_keys_patches_resizing_and_an_exit(any_jdk, jitctl, terminal):
     with Jvm(any_jdk, "Loop", [TIER3, "-Xbatch"], [1]) as jvm:
         top = terminal(jvm.pid)

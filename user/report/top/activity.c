@@ -15,9 +15,9 @@ enum {
 
 struct entry {
     taddr method;
-    char *name, *signature;
+    char *name, *signature, *caller;
     nanos by_tier[TIER_COUNT]; /* all under tier 0 if it is no Java method */
-    nanos inlined;
+    nanos inlined, vague;
     struct body bodies[TIER_COUNT]; /* the latest that it was seen in */
 };
 
@@ -41,13 +41,15 @@ struct activity {
 static guint entry_hash(const void *key)
 {
     const struct entry *entry = key;
-    return entry->method ? g_int64_hash(&entry->method) : g_str_hash(entry->name);
+    return entry->method ? g_int64_hash(&entry->method)
+                         : g_str_hash(entry->name) + g_str_hash(entry->caller ?: "");
 }
 
 static gboolean entry_equal(const void *a, const void *b)
 {
     const struct entry *left = a, *right = b;
-    return left->method == right->method && g_str_equal(left->name, right->name);
+    return left->method == right->method && g_str_equal(left->name, right->name) &&
+           g_strcmp0(left->caller, right->caller) == 0;
 }
 
 static void entry_free(void *key)
@@ -55,6 +57,7 @@ static void entry_free(void *key)
     struct entry *entry = key;
     g_free(entry->name);
     g_free(entry->signature);
+    g_free(entry->caller);
     g_free(entry);
 }
 
@@ -99,10 +102,9 @@ void activity_free(struct activity *activity)
     g_free(activity);
 }
 
-static struct entry *entry_for(struct activity *activity, taddr method, const char *name,
-                               const char *signature)
+/* Copies the strings of `key`. */
+static struct entry *entry_for(struct activity *activity, struct entry key)
 {
-    struct entry key = {.method = method, .name = (char *)name};
     struct entry *entry = g_hash_table_lookup(activity->entries, &key);
     if (!entry && g_hash_table_size(activity->entries) >= MAX_ROWS) {
         key = (struct entry){.name = "[further methods]"};
@@ -110,7 +112,8 @@ static struct entry *entry_for(struct activity *activity, taddr method, const ch
     }
     if (!entry) {
         key.name = g_strdup(key.name);
-        key.signature = g_strdup(signature);
+        key.signature = g_strdup(key.signature);
+        key.caller = g_strdup(key.caller);
         entry = g_memdup2(&key, sizeof key);
         g_hash_table_add(activity->entries, entry);
     }
@@ -124,6 +127,8 @@ static char *other_name(const struct sample *sample)
     if (!has_detail || sample->depth == 0)
         return g_strdup_printf("[%s]", category_title(sample->category));
     const struct frame *leaf = sample->frames[0];
+    if (leaf->kind == FRAME_NATIVE && leaf->file && leaf->name[0] != '[')
+        return g_strdup_printf(leaf->file[0] == '[' ? "%s" : "[%s]", leaf->file);
     return leaf->name[0] == '[' ? g_strdup(leaf->name)
                                 : g_strdup_printf("[%s: %s]", frame_kind_name(leaf), leaf->name);
 }
@@ -138,13 +143,18 @@ void activity_add_sample(struct activity *activity, const struct observation *ob
     bool in_method = observation->in_java || observation->in_dispatch_stub;
     if (!in_method || !observation->method || sample->category == CATEGORY_KERNEL) {
         g_autofree char *name = other_name(sample);
-        entry_for(activity, 0, name, NULL)->by_tier[0] += sample->cpu_time;
+        struct entry key = {.name = name, .caller = frame ? (char *)frame->name : NULL};
+        entry_for(activity, key)->by_tier[0] += sample->cpu_time;
         return;
     }
-    struct entry *entry = entry_for(activity, observation->method, frame->name, frame->signature);
+    struct entry *entry =
+        entry_for(activity, (struct entry){.method = observation->method,
+                                           .name = (char *)frame->name,
+                                           .signature = (char *)frame->signature});
     entry->by_tier[frame->tier] += sample->cpu_time;
     entry->bodies[frame->tier] = observation->body;
     entry->inlined += frame->inlined ? sample->cpu_time : 0;
+    entry->vague += sample->frames[0]->kind == FRAME_MARK ? sample->cpu_time : 0;
 }
 
 void activity_add_loss(struct activity *activity, const struct loss *loss)
@@ -203,6 +213,8 @@ static struct top_row make_row(const struct activity *activity, const struct ent
         .method = entry->method,
         .name = g_strdup(entry->name),
         .signature = g_strdup(entry->signature),
+        .caller = g_strdup(entry->caller),
+        .vague_time = entry->vague,
         .call_rate = NAN,
         .loop_rate = NAN,
     };
@@ -223,7 +235,7 @@ static int costliest_first(const void *a, const void *b)
     const struct top_row *left = a, *right = b;
     if (left->cpu_time != right->cpu_time)
         return left->cpu_time > right->cpu_time ? -1 : 1;
-    return strcmp(left->name, right->name);
+    return strcmp(left->name, right->name) ?: g_strcmp0(left->caller, right->caller);
 }
 
 static void add_rows(const struct activity *activity, GArray *rows)

@@ -89,15 +89,44 @@ static void jvm_cells(const struct top_jvm *jvm, struct cell *cells)
         cell(COLOUR_PLAIN, "%.*s", (int)MIN(strspn(jvm->version, "0123456789._"), 9), jvm->version);
 }
 
-static void add_line(struct page *page, const struct column *columns, const struct cell *cells,
-                     enum colour colour, const char *name)
+static void add_cells(struct page *page, const struct column *columns, const struct cell *cells)
 {
     for (size_t i = 0; columns[i].width; i++)
         if (page->width >= columns[i].least_width)
             page_add(page, cells[i].colour, "%*s ", columns[i].width, cells[i].text.text);
     page_add(page, COLOUR_PLAIN, " ");
-    g_autofree char *fitted = name_fitted(name, page_room(page));
+}
+
+/* Leaves `kept` columns free, if there are plenty. */
+static void add_name(struct page *page, enum colour colour, const char *name, size_t kept)
+{
+    size_t room = page_room(page);
+    g_autofree char *fitted = name_fitted(name, room > 2 * kept ? room - kept : room);
     page_add(page, colour, "%s", fitted);
+}
+
+static void add_line(struct page *page, const struct column *columns, const struct cell *cells,
+                     enum colour colour, const char *name)
+{
+    add_cells(page, columns, cells);
+    add_name(page, colour, name, 0);
+}
+
+static void add_row(struct page *page, const struct top_jvm *jvm, const struct top_row *row)
+{
+    struct cell cells[MAX_COLUMNS] = {0};
+    row_cells(jvm, row, cells);
+    add_cells(page, row_columns, cells);
+
+    double vague = row->cpu_time ? (double)row->vague_time / (double)row->cpu_time : 0;
+    struct cell note =
+        vague < 0.05 ? (struct cell){0} : cell(COLOUR_DIM, " [inlined in: %.0f%%]", 100 * vague);
+    add_name(page, row->method ? COLOUR_PLAIN : COLOUR_DIM, row->name, strlen(note.text.text));
+    page_add(page, note.colour, "%s", note.text.text);
+    if (row->caller) {
+        page_add(page, COLOUR_DIM, " from ");
+        add_name(page, COLOUR_PLAIN, row->caller, 0);
+    }
 }
 
 static void add_headings(struct page *page, const struct column *columns,
@@ -132,14 +161,12 @@ void layout_list(struct page *page, struct view *view, bool with_cursor)
     add_headings(page, columns, list, with_cursor);
 
     for (size_t i = list->first; i < items->len && i - list->first < view->page_lines; i++) {
-        struct cell cells[MAX_COLUMNS] = {0};
         page_start_line(page, with_cursor && i == list->cursor);
         if (open) {
-            const struct top_row *row = items->pdata[i];
-            row_cells(open, row, cells);
-            add_line(page, columns, cells, row->method ? COLOUR_PLAIN : COLOUR_DIM, row->name);
+            add_row(page, open, items->pdata[i]);
         } else {
             const struct top_jvm *jvm = items->pdata[i];
+            struct cell cells[MAX_COLUMNS] = {0};
             jvm_cells(jvm, cells);
             add_line(page, columns, cells, COLOUR_PLAIN, jvm->main);
         }

@@ -86,9 +86,9 @@ struct monitor *monitor_open(struct runtime *only, struct interval interval, GEr
 {
     struct profiler_options options = {
         .interval = interval,
-        .detail = DETAIL_LEAF,
+        .detail = DETAIL_STACK, /* only unwinding finds the Java caller of native code */
         .no_counter_sites = true,
-        .latency = SECOND, /* it is drained sooner, before each follow */
+        .latency = 200 * MILLISECOND,
     };
     struct profiler *profiler = profiler_open(&options, error);
     if (!profiler) {

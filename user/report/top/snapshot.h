@@ -19,7 +19,9 @@ enum counter_state {
 struct top_row {
     taddr method; /* 0 for the latter */
     char *name, *signature;
-    nanos cpu_time; /* in its own code, without its callees' */
+    char *caller;     /* of the latter: the nearest Java method on its stack, or NULL */
+    nanos cpu_time;   /* in its own code, without its callees' */
+    nanos vague_time; /* the part of that which may be in methods that it has inlined */
     /* Of most of its samples: */
     uint8_t tier;
     bool inlined;

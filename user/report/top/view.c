@@ -48,19 +48,21 @@ struct item {
     uint64_t identity;
     const char *name;
     double keys[ORDER_NAME]; /* the greatest comes first */
+    const char *caller;      /* or NULL */
 };
 
 static struct item row_item(const struct top_row *row)
 {
     double calls = isnan(row->call_rate) ? -1 : row->call_rate;
     double tier = row->method ? -(double)row->tier : -TIER_COUNT;
-    return (struct item){row, row->method, row->name, {(double)row->cpu_time, calls, tier}};
+    return (struct item){
+        row, row->method, row->name, {(double)row->cpu_time, calls, tier}, row->caller};
 }
 
 static struct item jvm_item(const struct top_jvm *jvm)
 {
     return (struct item){
-        jvm, (uint64_t)jvm->pid, jvm->main, {jvm->cores, jvm->optimiser_queue, -jvm->pid}};
+        jvm, (uint64_t)jvm->pid, jvm->main, {jvm->cores, jvm->optimiser_queue, -jvm->pid}, NULL};
 }
 
 static int compare_items(const void *a, const void *b, void *context)
@@ -93,7 +95,8 @@ static GArray *sorted_items(struct view *view)
     for (guint i = 0; all && i < all->len; i++) {
         struct item item = jvm ? row_item(&g_array_index(all, struct top_row, i))
                                : jvm_item(&g_array_index(all, struct top_jvm, i));
-        if (admits(view_list(view)->filter, item.name))
+        const char *filter = view_list(view)->filter;
+        if (admits(filter, item.name) || (item.caller && admits(filter, item.caller)))
             g_array_append_val(items, item);
     }
     g_array_sort_with_data(items, compare_items, view_list(view));
