@@ -35,6 +35,9 @@ __u64 period;
 __u64 lost_count;
 struct lost_record overflow;
 
+/* The processes that targets have started, and those of them that could not be made targets. */
+__u64 forks, missed_forks;
+
 static __always_inline void count_lost(const struct sample_record *record)
 {
     struct thread_key key = {record->pid, record->inner_tid};
@@ -98,5 +101,26 @@ int jitctl_sample(struct bpf_perf_event_data *context)
             count_lost(&record);
     }
     cpu->spent += bpf_ktime_get_ns() - now;
+    return 0;
+}
+
+/* Makes a target of each child of a target, before it first runs. A thread gets the record too,
+ * since it becomes its process's first if it calls exec. */
+SEC("tp_btf/sched_process_fork")
+int jitctl_follow(__u64 *arguments)
+{
+    struct task_struct *parent = bpf_get_current_task_btf(), *child = (void *)arguments[1];
+    const struct sampled_target *target =
+        bpf_task_storage_get(&targets, parent->group_leader, 0, 0);
+    if (!target)
+        return 0;
+
+    bool is_process = child->tgid != parent->tgid;
+    struct sampled_target inherited = {is_process ? thread_ids(child).visible : target->pid};
+    bool kept = bpf_task_storage_get(&targets, child, &inherited, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    if (is_process)
+        __sync_fetch_and_add(&forks, 1);
+    if (is_process && !kept)
+        __sync_fetch_and_add(&missed_forks, 1);
     return 0;
 }

@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+from jfr_file import chunks_of, stacks_of
 from selenium.webdriver import ActionChains, Keys
 
 from harness import Jitctl, Jvm, wait_until
@@ -19,6 +20,8 @@ SECRET = "hunter2-planted"
 TEXT = "</script><img src=x onerror=alert(1)>\"';\n\033[31m\u009b\U0001f525"
 SHOWN = "</script><img src=x onerror=alert(1)>\"';\\n\\u001b[31m\\u009b\U0001f525"
 FORMATS = ["summary", "html", "collapsed", "pprof", "jfr", "json"]
+RELEASED = Path(__file__).with_name("samples")  # what version 0.1.0 wrote of `Loop`
+INTERPRETED, COMPILED, INLINED, NATIVE, CPP, KERNEL = range(6)
 
 
 def hostile_jvm(jdk, earlier_proxies=0):
@@ -37,10 +40,12 @@ def files(any_jdk, tmp_path_factory):
     """One file in each format, recorded side by side."""
     directory = tmp_path_factory.mktemp("formats")
     with Jitctl() as jitctl, hostile_jvm(any_jdk) as jvm:
-        options = [jvm.pid, "-d", 1.5, "-i", "2ms", "--threads", "--format"]
-        paths = {name: directory / f"profile.{name}" for name in FORMATS}
-        runs = [jitctl.start("record", *options, name, "-o", paths[name]) for name in FORMATS]
-        messages = {name: run.wait().stderr for name, run in zip(FORMATS, runs)}
+        options = [jvm.pid, "-d", 1.5, "-i", "2ms", "--threads"]
+        choices = {name: ["--format", name] for name in FORMATS}
+        choices["cpu-time"] = ["--format", "jfr", "--jfr-event", "cpu-time"]
+        paths = {name: directory / f"{name}.{choices[name][1]}" for name in choices}
+        runs = [jitctl.start("record", *options, *choices[it], "-o", paths[it]) for it in choices]
+        messages = {name: run.wait().stderr for name, run in zip(choices, runs)}
     return {
         name: (paths[name], int(re.search(r"([\d,]+) samples", text)[1].replace(",", "")))
         for name, text in messages.items()
@@ -112,7 +117,7 @@ def test_pprof(files):
 
 @pytest.mark.jdks(min=11)
 def test_recording_file_reads_jfr(files, jdk):
-    path, samples = files["jfr"]
+    path, samples = files["cpu-time"]
     reader = Path(__file__).with_name("ReadRecording.java")
     lines = output_of(jdk.tool("java"), *QUICK_START, reader, path).splitlines()
     assert len(lines) == samples
@@ -122,9 +127,58 @@ def test_recording_file_reads_jfr(files, jdk):
 
 @pytest.mark.jdks(min=25)
 def test_jfr_view(files, jdk):
-    path, samples = files["jfr"]
+    assert re.search(r"-\nHostile.spin\(\) ", jfr("view", "hot-methods", files["jfr"][0]))
+    path, samples = files["cpu-time"]
     assert re.search(r"-\nHostile.spin\(\) ", jfr("view", "cpu-time-hot-methods", path))
     assert f"Total Samples: {samples:,}" in jfr("view", "cpu-time-statistics", path)
+
+
+def test_jfr_has_each_sample_once_as_all_readers_want_it(files):
+    path, samples = files["jfr"]
+    assert len(stacks_of(path)) == samples
+    assert re.search(rf"jdk.ExecutionSample +{samples} ", jfr("summary", path))
+    for chunk in chunks_of(path):
+        # Pyroscope's parser refuses a chunk that lacks one of these.
+        assert {"boolean", "short", "int", "long", "float", "java.lang.String"} <= set(chunk.types)
+        pooled = "FrameType ThreadState Method Package Symbol StackTrace StackFrame ClassLoader"
+        assert {f"jdk.types.{name}" for name in pooled.split()} <= set(chunk.types)
+        # async-profiler's converter reads just these fields.
+        fields = [field["name"] for field in chunk.types["jdk.ExecutionSample"]]
+        assert fields == ["startTime", "sampledThread", "stackTrace", "state"]
+    # It goes by these keys.
+    types = {key: it["description"] for key, it in chunk.pools["jdk.types.FrameType"].items()}
+    assert types == dict(
+        enumerate(["Interpreted", "JIT compiled", "Inlined", "Native", "C++", "Kernel"])
+    )
+    # It and Pyroscope's parser take a line of -1 as unsigned.
+    stacks = chunk.pools["jdk.types.StackTrace"].values()
+    assert all(frame["lineNumber"] < 1 << 16 for stack in stacks for frame in stack["frames"])
+    # The converter's --cpu takes no other state.
+    assert [*chunk.pools["jdk.types.ThreadState"].values()] == [{"name": "STATE_DEFAULT"}]
+
+
+def test_jfr_frame_types(any_jdk, jitctl, tmp_path):
+    path = tmp_path / "a.jfr"
+    with Jvm(any_jdk, "Scenes", ["-Xbatch"], [1, "kernel"]) as jvm:
+        with jitctl.start("record", jvm.pid, "-i", "500us", "-o", path) as run:
+            run.wait_for("recording JVM")
+            for scene in ["kernel", "intrinsics", "garbage"]:
+                jvm.ask(f"scene {scene}")
+                jvm.run_cpu_seconds(0.7)
+            run.stop()
+    frames = {frame for stack in stacks_of(path) for frame in stack}
+    assert {
+        ("Workload$Worker", "run", INTERPRETED),
+        ("java/io/FileInputStream", "readBytes", INTERPRETED),  # as NATIVE it would lose its class
+        ("libjava.so", "readBytes", NATIVE),
+        ("libjvm.so", "Thread::call_run", CPP),
+        ("kernel", "vfs_read", KERNEL),
+    } <= frames
+    assert {kind for holder, _, kind in frames if holder == "Scenes"} >= {COMPILED}
+    assert {kind for holder, _, kind in frames if holder.startswith("java/")} >= {INLINED}
+    # Mission Control throws on "[vdso]", which it takes for an array's class.
+    holders = {holder for holder, _, _ in frames}
+    assert "vdso" in holders and not any(holder.startswith("[") for holder in holders)
 
 
 def test_execution_samples(any_jdk, jitctl, tmp_path):
@@ -170,11 +224,46 @@ def test_joined_recordings_keep_their_own_stacks(files, any_jdk, jitctl, tmp_pat
     joined.write_bytes(b"".join(part.read_bytes() for part in parts))
 
     def samples(path):
-        return jfr("print", "--events", "jdk.CPUTimeSample", path).splitlines()
+        return jfr("print", "--events", "jdk.ExecutionSample", path).splitlines()
 
     alone = samples(parts[1])
     assert any("Loop." in line for line in alone)
     assert samples(joined)[-len(alone) :] == alone
+
+
+def test_released_jfr_files_join_new_ones(files, tmp_path):
+    def leaves(path):
+        events = jfr_events(path, "jdk.CPUTimeSample,jdk.ExecutionSample")
+        frames = [event["stackTrace"]["frames"][0] for event in events]
+        return [(frame["method"]["name"], frame["type"]) for frame in frames]
+
+    parts = [RELEASED / "0.1.0.jfr", files["jfr"][0], RELEASED / "0.1.0.execution.jfr"]
+    (tmp_path / "joined.jfr").write_bytes(b"".join(part.read_bytes() for part in parts))
+    alone = [leaves(part) for part in parts]
+    assert (len(alone[0]), len(alone[2])) == (17, 11)
+    assert leaves(tmp_path / "joined.jfr") == sum(alone, [])
+
+
+def test_released_files_agree_with_new_ones(files, browser):
+    merged = pprof(files["pprof"][0], "-top", "-nodefraction=0", str(RELEASED / "0.1.0.pprof"))
+    assert "Loop.sum" in merged and "Hostile.spin" in merged
+
+    def keys(path):
+        profile = json.loads(path.read_text())
+        stack = profile["stacks"][0]
+        parts = [profile, profile["timeline"][0], stack, stack["frames"][0]]
+        return {(index, key) for index, part in enumerate(parts) for key in part}
+
+    def headings(path):
+        lines = re.findall(r"^(?:T\w+ \w+.*|Over time|[A-Z\d ]{20,})$", path.read_text(), re.M)
+        return {tuple(line.split()) for line in lines}
+
+    assert keys(RELEASED / "0.1.0.json") <= keys(files["json"][0])
+    assert headings(RELEASED / "0.1.0.summary") <= headings(files["summary"][0])
+    for path in [RELEASED / "0.1.0.collapsed", files["collapsed"][0]]:
+        assert re.fullmatch(r"([^;\n]+(;[^;\n]+)* \d+\n)+", path.read_text())
+    browser.get((RELEASED / "0.1.0.html").as_uri())
+    assert "samples" in hover(browser, 0) and browser.get_log("browser") == []
 
 
 def test_killed_recording_keeps_its_chunks(any_jdk, jitctl, tmp_path):
@@ -188,7 +277,7 @@ def test_killed_recording_keeps_its_chunks(any_jdk, jitctl, tmp_path):
     chunks = int(re.search(r"Chunks: (\d+)", summary)[1])
     for constant in ["jdk.JVMInformation", "jdk.GCTLABConfiguration"]:
         assert re.search(rf"{constant} +{chunks - 1} ", summary)
-    samples = jfr_events(path, "jdk.CPUTimeSample")
+    samples = jfr_events(path, "jdk.ExecutionSample")
     times = [datetime.fromisoformat(sample["startTime"]) for sample in samples]
     assert (max(times) - min(times)).total_seconds() > 5
 

@@ -121,6 +121,31 @@ static void summary_shows_shares_and_losses(G_GNUC_UNUSED void **state)
         g_regex_match_simple("75.0% +75.0% +50.0% +tier 3 67%, tier 4 33% +A.f\n", text, 0, 0));
 }
 
+static void summary_names_the_callers_of_native_code(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Profile) profile = profile_new(0, false);
+    const char *const callers[] = {"B.rare", "B.often", "B.often", "B.often"};
+    for (size_t i = 0; i < G_N_ELEMENTS(callers); i++) {
+        const struct frame *frames[] = {
+            frame_intern(&(struct frame){.name = "[libc.so.6]", .kind = FRAME_NATIVE}),
+            frame_intern(&(struct frame){.name = "inflate", .kind = FRAME_NATIVE}),
+            frame_intern(&(struct frame){.name = callers[i]}),
+            frame_intern(&(struct frame){.name = "A.main"}),
+        };
+        profile_add(profile, &(struct sample){.cpu_time = MILLISECOND,
+                                              .category = CATEGORY_NATIVE,
+                                              .depth = G_N_ELEMENTS(frames),
+                                              .frames = frames});
+        for (size_t j = 0; j < G_N_ELEMENTS(frames); j++)
+            frame_unref((void *)frames[j]);
+    }
+    add(profile, (struct frame){.name = "memset", .kind = FRAME_NATIVE}, CATEGORY_NATIVE, false);
+    profile_finish(profile, SECOND);
+    g_autofree char *text = WRITTEN(summary_write(stream, profile, NULL, NULL));
+    assert_non_null(strstr(text, " [libc.so.6] from B.often 75%, B.rare 25%\n"));
+    assert_non_null(strstr(text, " memset from A.main\n"));
+}
+
 static void names_cannot_end_the_page_script(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Profile) profile = example(true);
@@ -210,6 +235,7 @@ int main(void)
         cmocka_unit_test(numbers_read_well),
         cmocka_unit_test(collapsed_lines_are_distinct),
         cmocka_unit_test(summary_shows_shares_and_losses),
+        cmocka_unit_test(summary_names_the_callers_of_native_code),
         cmocka_unit_test(names_cannot_end_the_page_script),
         cmocka_unit_test(pprof_functions_of_one_name_keep_their_files),
         cmocka_unit_test(jfr_event_size_counts_itself),

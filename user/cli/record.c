@@ -9,6 +9,7 @@
 #include "cli/select.h"
 #include "profile/profiler.h"
 #include "report/output.h"
+#include "target/spawn.h"
 
 enum {
     SIGNALLED = 128 /* plus the signal's number, as a shell reports it */
@@ -27,15 +28,14 @@ struct recording {
     struct runtime *runtime; /* unless a command is run */
     pid_t pid;
     bool spawned;
-    bool described;
-    nanos next_description;
+    bool found_jvm;
 };
 
 static void clear_recording(struct recording *recording)
 {
+    output_free(recording->output);
     profiler_close(recording->profiler);
     runtime_close(recording->runtime);
-    output_free(recording->output);
 }
 
 static void on_sample(const struct observation *observation, void *output)
@@ -48,33 +48,22 @@ static void on_loss(const struct loss *loss, void *output)
     output_add_loss(output, loss);
 }
 
-/* A JVM that is starting fills in some of its facts later, so it is asked a second time. */
-static void describe(struct recording *recording)
+static void describe(const struct runtime *runtime, void *context)
 {
-    const struct runtime *runtime = profiler_runtime(recording->profiler, recording->pid);
-    if (!runtime || clock_now() < recording->next_description || !target_alive(runtime->target))
-        return;
+    struct recording *recording = context;
     output_describe(recording->output, runtime);
-    recording->next_description = recording->described ? INT64_MAX : clock_now() + tick;
-    recording->described = true;
-}
-
-/* A command that has exited stays unreaped, so that its pid stays its own. */
-static bool has_exited(pid_t child)
-{
-    siginfo_t info = {0};
-    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
+    recording->found_jvm = true;
 }
 
 static bool watch(struct recording *recording, GError **error)
 {
     struct profiler_handlers handlers = {on_sample, on_loss, recording->output};
     nanos end = recording->duration ? clock_now() + recording->duration : INT64_MAX;
-    for (bool going = true; going && clock_now() < end;) {
-        describe(recording);
-        nanos step = MIN(recording->described ? tick : latency, end - clock_now());
-        going = profiler_run(recording->profiler, step, &handlers) &&
-                !(recording->spawned && has_exited(recording->pid));
+    for (bool going = true, first = true; going && clock_now() < end; first = false) {
+        going = profiler_run(recording->profiler, MIN(tick, end - clock_now()), &handlers);
+        /* A JVM that was starting has filled in the rest of its facts by now. */
+        if (first && recording->runtime && target_alive(recording->runtime->target))
+            describe(recording->runtime, recording);
         if (!output_tick(recording->output, error))
             return false;
     }
@@ -83,9 +72,9 @@ static bool watch(struct recording *recording, GError **error)
 
     if (recording->runtime && !target_alive(recording->runtime->target))
         log_info("JVM %d has exited; the profile ends there", recording->pid);
-    if (recording->spawned && !profiler_runtime(recording->profiler, recording->pid))
-        log_warning("the command ran no JVM that could be read, and its children are not "
-                    "followed; give java itself, or a script that execs it");
+    if (!recording->found_jvm)
+        log_warning("no JVM that could be read ran under the command; if it hands its work to a "
+                    "daemon that was running before, record that one");
     return output_finish(recording->output, end, error);
 }
 
@@ -102,6 +91,7 @@ static bool attach(struct recording *recording, const char *argument, GError **e
     output_start(recording->output, clock_now());
     if (!profiler_add(recording->profiler, recording->runtime, error))
         return false;
+    describe(recording->runtime, recording);
     if (recording->duration)
         log_info("recording JVM %d for %s", recording->pid,
                  duration_text(recording->duration).text);
@@ -112,14 +102,17 @@ static bool attach(struct recording *recording, const char *argument, GError **e
 
 static bool spawn(struct recording *recording, char *const *command, GError **error)
 {
-    recording->profiler = profiler_open(
-        &(struct profiler_options){.interval = recording->interval, .latency = latency}, error);
-    if (!recording->profiler)
-        return false;
     /* If it were ignored, the kernel would discard the exit status. */
     signal(SIGCHLD, SIG_DFL);
+    recording->profiler = profiler_open(&(struct profiler_options){.interval = recording->interval,
+                                                                   .latency = latency,
+                                                                   .of_command = true},
+                                        error);
+    if (!recording->profiler)
+        return false;
     output_start(recording->output, clock_now());
-    recording->pid = profiler_spawn(recording->profiler, command, error);
+    recording->pid = profiler_spawn(recording->profiler, command,
+                                    (struct jvm_handler){describe, recording}, error);
     recording->spawned = recording->pid > 0;
     return recording->spawned;
 }
@@ -127,11 +120,11 @@ static bool spawn(struct recording *recording, char *const *command, GError **er
 /* Ctrl-C reaches the command by itself. A signal that only jitctl got is passed on as SIGTERM. */
 static int wait_for_command(pid_t child)
 {
-    while (!has_exited(child) && interrupt_sleep(latency))
+    while (!spawn_has_exited(child) && interrupt_sleep(latency))
         continue;
-    for (nanos end = clock_now() + SECOND; !has_exited(child) && clock_now() < end;)
+    for (nanos end = clock_now() + SECOND; !spawn_has_exited(child) && clock_now() < end;)
         clock_sleep(latency);
-    if (!has_exited(child))
+    if (!spawn_has_exited(child))
         kill(child, SIGTERM);
 
     int status;
@@ -202,6 +195,7 @@ const struct command record_command = {
     .summary = "CPU profile",
     .examples = "  jitctl record -d 30 4242                    a summary of 30 seconds\n"
                 "  jitctl record -o profile.html Shop          a flame graph, until Ctrl-C\n"
-                "  jitctl record -i 1ms -o start.jfr -- java -jar shop.jar\n",
+                "  jitctl record -i 1ms -o start.jfr -- java -jar shop.jar\n"
+                "  jitctl record -o build.html -- ant test     every JVM that it starts\n",
     .run = run_record,
 };

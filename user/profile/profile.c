@@ -101,8 +101,8 @@ static gboolean tally_equal(gconstpointer left, gconstpointer right)
 {
     const struct tally *a = left, *b = right;
     return a->stack == b->stack && a->thread_name == b->thread_name && a->pid == b->pid &&
-           a->category == b->category && a->in_counter_site == b->in_counter_site &&
-           a->sites_unknown == b->sites_unknown;
+           a->origin == b->origin && a->category == b->category &&
+           a->in_counter_site == b->in_counter_site && a->sites_unknown == b->sites_unknown;
 }
 
 struct profile *profile_new(nanos start, bool by_thread)
@@ -210,6 +210,7 @@ const struct tally *profile_add(struct profile *profile, const struct sample *sa
     struct profile_index *index = profile->index;
     struct tally wanted = {
         .stack = intern_stack(index, sample),
+        .origin = sample->origin,
         .pid = sample->pid,
         .category = sample->category,
         .in_counter_site = sample->in_counter_site,

@@ -26,7 +26,19 @@ const char *category_name(enum category category);
 /* "interpreter", "tier 3", "GC" and so on: for people. */
 const char *category_title(enum category category);
 
-/* Its pointers hold only during the call that it is passed to. */
+/* A process of a recorded command. What is known of it grows, so read it when writing a result. */
+struct origin {
+    pid_t pid;
+    bool is_jvm;
+    const struct frame *root; /* a mark to put above its stacks, or NULL */
+};
+
+static inline const struct frame *origin_root(const struct origin *origin)
+{
+    return origin ? origin->root : NULL;
+}
+
+/* Its pointers but `origin` hold only during the call that it is passed to. */
 struct sample {
     nanos time;
     nanos cpu_time; /* that it stands for */
@@ -43,6 +55,7 @@ struct sample {
     bool cut;    /* it ends at the depth limit or at a virtual thread's barrier; never both */
     size_t depth;
     const struct frame *const *frames; /* interned, the leaf first; no mark for failed or cut */
+    const struct origin *origin;       /* NULL unless a command is recorded */
 };
 
 /* Samples that were due but could not be taken. */
@@ -63,6 +76,7 @@ struct stack {
 struct tally {
     const struct stack *stack; /* never NULL; a failed or cut one has a mark at its root */
     const char *thread_name;   /* NULL unless the profile keeps threads apart */
+    const struct origin *origin;
     pid_t pid;
     enum category category;
     bool in_counter_site, sites_unknown;

@@ -7,34 +7,24 @@
 #include "profile/ksyms.h"
 #include "profile/unwinder.h"
 
-/* A command that is no JVM yet is asked ever less often whether it has become one. */
-static const nanos longest_open_wait = 250 * MILLISECOND;
 static const nanos liveness_period = 100 * MILLISECOND;
 
 struct process {
     struct unwinder *unwinder;
-    const struct runtime *runtime; /* NULL while a spawned one starts */
-    struct target *target;
-
-    /* Of a spawned process, whose target and runtime are the profiler's own. */
-    bool spawned, unreadable;
-    nanos start, last_open;
-    struct runtime *own_runtime;
+    const struct target *target;
 };
 
 struct profiler {
     struct profiler_options options;
     struct sampler *sampler;
-    GHashTable *processes; /* by pid */
+    GHashTable *processes;     /* by pid */
+    struct process_tree *tree; /* in their place, for a command */
 };
 
 static void free_process(void *pointer)
 {
     struct process *process = pointer;
     unwinder_free(process->unwinder);
-    runtime_close(process->own_runtime);
-    if (process->spawned)
-        target_close(process->target);
     g_free(process);
 }
 
@@ -44,6 +34,7 @@ struct profiler *profiler_open(const struct profiler_options *options, GError **
         .interval = options->interval,
         .mode = options->detail == DETAIL_STACK ? SAMPLER_STACKS : SAMPLER_REGISTERS,
         .latency = options->latency,
+        .follow = options->of_command,
     };
     struct sampler *sampler = sampler_open(&sampling, error);
     if (!sampler)
@@ -51,8 +42,8 @@ struct profiler *profiler_open(const struct profiler_options *options, GError **
     if (options->detail == DETAIL_STACK)
         ksyms_load();
     struct profiler *profiler = g_new(struct profiler, 1);
-    *profiler =
-        (struct profiler){*options, sampler, g_hash_table_new_full(NULL, NULL, NULL, free_process)};
+    *profiler = (struct profiler){*options, sampler,
+                                  g_hash_table_new_full(NULL, NULL, NULL, free_process), NULL};
     return profiler;
 }
 
@@ -61,27 +52,25 @@ void profiler_close(struct profiler *profiler)
     if (!profiler)
         return;
     g_hash_table_unref(profiler->processes);
+    process_tree_free(profiler->tree);
     sampler_close(profiler->sampler);
     g_free(profiler);
 }
 
-static struct process *new_process(const struct profiler *profiler, struct target *target)
+static struct unwinder_options unwinding_of(const struct profiler *profiler)
 {
-    struct unwinder_options options = {
+    return (struct unwinder_options){
         .cache_size = profiler->options.cache_size,
         .no_counter_sites = profiler->options.no_counter_sites,
         .sampler = profiler->options.detail == DETAIL_STACK ? profiler->sampler : NULL,
     };
-    struct process *process = g_new0(struct process, 1);
-    process->target = target;
-    process->unwinder = unwinder_new(target, &options);
-    return process;
 }
 
 bool profiler_add(struct profiler *profiler, const struct runtime *runtime, GError **error)
 {
-    struct process *process = new_process(profiler, runtime->target);
-    process->runtime = runtime;
+    struct unwinder_options options = unwinding_of(profiler);
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){unwinder_new(runtime->target, &options), runtime->target};
     if (!unwinder_set_runtime(process->unwinder, runtime, error) ||
         !sampler_add(profiler->sampler, runtime->target, error)) {
         free_process(process);
@@ -97,23 +86,14 @@ void profiler_remove(struct profiler *profiler, pid_t pid)
         sampler_remove(profiler->sampler, pid);
 }
 
-pid_t profiler_spawn(struct profiler *profiler, char *const *argv, GError **error)
+pid_t profiler_spawn(struct profiler *profiler, char *const *argv, struct jvm_handler handler,
+                     GError **error)
 {
     pid_t pid = sampler_spawn(profiler->sampler, argv, error);
-    struct target *target = pid > 0 ? target_open(pid, NULL) : NULL;
-    if (target) { /* else it has exited already */
-        struct process *process = new_process(profiler, target);
-        process->spawned = true;
-        process->start = clock_now();
-        g_hash_table_insert(profiler->processes, GINT_TO_POINTER(pid), process);
-    }
+    struct unwinder_options options = unwinding_of(profiler);
+    if (pid > 0)
+        profiler->tree = process_tree_new(pid, &options, handler);
     return pid;
-}
-
-const struct runtime *profiler_runtime(const struct profiler *profiler, pid_t pid)
-{
-    const struct process *process = g_hash_table_lookup(profiler->processes, GINT_TO_POINTER(pid));
-    return process ? process->runtime : NULL;
 }
 
 int profiler_fd(const struct profiler *profiler)
@@ -124,31 +104,6 @@ int profiler_fd(const struct profiler *profiler)
 struct sampler *profiler_sampler(const struct profiler *profiler)
 {
     return profiler->sampler;
-}
-
-static void open_runtime(struct process *process)
-{
-    process->last_open = clock_now();
-    if (process->unreadable || !runtime_detect(process->target))
-        return;
-
-    g_autoptr(GError) error = NULL;
-    process->own_runtime = runtime_open(process->target->pid, &error);
-    if (process->own_runtime &&
-        unwinder_set_runtime(process->unwinder, process->own_runtime, &error))
-        process->runtime = process->own_runtime;
-    process->unreadable = error_is(error, ERROR_FAILED);
-    if (process->unreadable)
-        log_warning("%s", error->message);
-}
-
-static void open_if_due(void *pid, void *pointer, void *unused)
-{
-    (void)pid, (void)unused;
-    struct process *process = pointer;
-    nanos wait = MIN((process->last_open - process->start) / 16, longest_open_wait);
-    if (!process->runtime && clock_now() > process->last_open + wait)
-        open_runtime(process);
 }
 
 struct drain {
@@ -165,27 +120,30 @@ static void on_lost(const struct lost_samples *lost, void *context)
             handlers->context);
 }
 
+static const struct observation *observe(const struct profiler *profiler,
+                                         const struct raw_sample *raw)
+{
+    if (profiler->tree)
+        return process_tree_observe(profiler->tree, raw);
+    struct process *process = g_hash_table_lookup(profiler->processes, GINT_TO_POINTER(raw->pid));
+    if (!process)
+        return NULL;
+    return profiler->options.detail == DETAIL_BODY ? unwinder_locate(process->unwinder, raw)
+                                                   : unwinder_observe(process->unwinder, raw);
+}
+
 static void on_sample(const struct raw_sample *raw, void *context)
 {
     const struct drain *drain = context;
-    struct process *process =
-        g_hash_table_lookup(drain->profiler->processes, GINT_TO_POINTER(raw->pid));
-    if (!process)
-        return;
-    const struct observation *observation = drain->profiler->options.detail == DETAIL_BODY
-                                                ? unwinder_locate(process->unwinder, raw)
-                                                : unwinder_observe(process->unwinder, raw);
-    /* It may be the first sample in the code of a JVM that has just started. */
-    if (observation->sample.failed && !process->runtime && raw->time > process->last_open) {
-        open_runtime(process);
-        observation = unwinder_observe(process->unwinder, raw);
-    }
-    drain->handlers->sample(observation, drain->handlers->context);
+    const struct observation *observation = observe(drain->profiler, raw);
+    if (observation)
+        drain->handlers->sample(observation, drain->handlers->context);
 }
 
 size_t profiler_drain(struct profiler *profiler, const struct profiler_handlers *handlers)
 {
-    g_hash_table_foreach(profiler->processes, open_if_due, NULL);
+    if (profiler->tree)
+        process_tree_update(profiler->tree);
     struct drain drain = {profiler, handlers};
     return sampler_drain(profiler->sampler, &(struct sampler_handlers){on_sample, on_lost, &drain});
 }
@@ -194,6 +152,14 @@ static gboolean is_alive(void *pid, void *process, void *unused)
 {
     (void)pid, (void)unused;
     return target_alive(((struct process *)process)->target);
+}
+
+static bool goes_on(const struct profiler *profiler)
+{
+    if (profiler->tree)
+        return process_tree_goes_on(profiler->tree);
+    return g_hash_table_size(profiler->processes) == 0 ||
+           g_hash_table_find(profiler->processes, is_alive, NULL);
 }
 
 bool profiler_run(struct profiler *profiler, nanos duration,
@@ -206,9 +172,9 @@ bool profiler_run(struct profiler *profiler, nanos duration,
         ppoll(waits, G_N_ELEMENTS(waits), &(struct timespec){0, wait}, NULL);
         profiler_drain(profiler, handlers);
         now = clock_now();
-        if (now < MIN(next_check, end) || g_hash_table_size(profiler->processes) == 0)
+        if (now < MIN(next_check, end))
             continue;
-        if (!g_hash_table_find(profiler->processes, is_alive, NULL))
+        if (!goes_on(profiler))
             return false;
         next_check = now + liveness_period;
     }
@@ -219,4 +185,9 @@ void profiler_finish(struct profiler *profiler, const struct profiler_handlers *
 {
     sampler_stop(profiler->sampler);
     profiler_drain(profiler, handlers);
+    size_t missed = sampler_missed_forks(profiler->sampler);
+    if (missed > 0)
+        log_warning("the profile lacks %zu of the command's processes and their children: the "
+                    "kernel had no memory to follow them",
+                    missed);
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "profile/observation.h"
+#include "profile/process_tree.h"
 #include "profile/sampler.h"
 
 /* How much of a sample is worked out. The cheaper two copy only the top of each stack and open no
@@ -25,6 +26,7 @@ enum detail {
 struct profiler_options {
     struct interval interval;
     enum detail detail;
+    bool of_command;       /* for one profiler_spawn, and no profiler_add; needs DETAIL_STACK */
     bool no_counter_sites; /* spares the decoding of each body; in_counter_site stays false */
     nanos latency;         /* how long a sample may wait to be drained; 0 for 100 ms */
     size_t cache_size;     /* addresses remembered for each JVM, at about 300 bytes; 0 for 32,768 */
@@ -47,11 +49,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_close)
 bool profiler_add(struct profiler *profiler, const struct runtime *runtime, GError **error);
 void profiler_remove(struct profiler *profiler, pid_t pid);
 
-/* Starts a command that is sampled from its exec. Returns its pid, to be waited for, or -1. */
-pid_t profiler_spawn(struct profiler *profiler, char *const *argv, GError **error);
-
-/* The runtime of a process. For one that was spawned, NULL until its JVM has started. */
-const struct runtime *profiler_runtime(const struct profiler *profiler, pid_t pid);
+/* Starts the command of a profiler that is `of_command`. It is sampled from its exec, with all its
+ * descendants. Returns its pid, to be waited for, or -1. Origins last until profiler_close. */
+pid_t profiler_spawn(struct profiler *profiler, char *const *argv, struct jvm_handler handler,
+                     GError **error);
 
 /* Readable when it is time to drain. */
 int profiler_fd(const struct profiler *profiler);
@@ -60,7 +61,8 @@ int profiler_fd(const struct profiler *profiler);
 size_t profiler_drain(struct profiler *profiler, const struct profiler_handlers *handlers);
 
 /* Drains for `duration`. False if it ended early: on an interrupt (base/interrupt.h), or because
- * it has processes and all have exited. Sampling goes on between calls. */
+ * it has processes and all have exited (for a command, see process_tree_goes_on). Sampling goes on
+ * between calls. */
 bool profiler_run(struct profiler *profiler, nanos duration,
                   const struct profiler_handlers *handlers);
 

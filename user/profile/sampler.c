@@ -72,7 +72,10 @@ static bool load(struct sampler *sampler, GError **error)
     bpf->rodata->copy_can_deadlock = kernel_copy_can_deadlock();
     bpf->rodata->own_pid_namespace = kernel_pid_namespace();
     bpf->bss->period = (uint64_t)sampler->rate.period;
+    bpf_program__set_autoload(bpf->progs.jitctl_follow, sampler->options.follow);
     if (sample_bpf__load(bpf) < 0 ||
+        (sampler->options.follow &&
+         !(bpf->links.jitctl_follow = bpf_program__attach(bpf->progs.jitctl_follow))) ||
         !(sampler->ring = ring_open(bpf_map__fd(bpf->maps.ring), sampler->options.latency)))
         return kernel_refused("sampling", errno, error);
 
@@ -186,6 +189,24 @@ pid_t sampler_spawn(struct sampler *sampler, char *const *argv, GError **error)
         return spawn.pid;
     sampler_remove(sampler, spawn.pid);
     return -1;
+}
+
+bool sampler_has(const struct sampler *sampler, pid_t pid)
+{
+    auto_close int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    struct sampled_target target;
+    return pidfd >= 0 &&
+           bpf_map_lookup_elem(bpf_map__fd(sampler->bpf->maps.targets), &pidfd, &target) == 0;
+}
+
+uint64_t sampler_forks(const struct sampler *sampler)
+{
+    return ((const volatile struct sample_bpf__bss *)sampler->bpf->bss)->forks;
+}
+
+uint64_t sampler_missed_forks(const struct sampler *sampler)
+{
+    return ((const volatile struct sample_bpf__bss *)sampler->bpf->bss)->missed_forks;
 }
 
 void sampler_describe_thread(struct sampler *sampler, pid_t pid, pid_t inner_tid,

@@ -33,6 +33,7 @@ struct sampler_options {
     struct interval interval;
     enum sampler_mode mode;
     nanos latency; /* how long a sample may wait to be drained; 0 for 100 ms */
+    bool follow;   /* a target's descendants are sampled too, from their birth */
 };
 
 /* Samples of one thread that found the buffer full. The ids are 0 if too many threads lost some. */
@@ -64,6 +65,13 @@ void sampler_remove(struct sampler *sampler, pid_t pid);
 /* Starts a command, found on PATH, as a target that is sampled from its exec. Returns its pid, for
  * the caller to wait for, or -1. */
 pid_t sampler_spawn(struct sampler *sampler, char *const *argv, GError **error);
+
+/* Whether a process is a target, or is followed. */
+bool sampler_has(const struct sampler *sampler, pid_t pid);
+
+/* How many descendants there have been, and for how many of them the kernel had no memory. */
+uint64_t sampler_forks(const struct sampler *sampler);
+uint64_t sampler_missed_forks(const struct sampler *sampler);
 
 /*
  * Says where a thread's stack is and what else to copy with its samples; NULL forgets it. Those

@@ -9,6 +9,7 @@
 
 enum {
     CHUNK_SIZE = 4 << 20,
+    FRAME_SIZE = 8, /* about, in a stack's encoding */
     FLAG_COMPRESSED_INTEGERS = 1,
     FLAG_LAST_CHUNK = 2
 };
@@ -22,6 +23,14 @@ struct __attribute__((packed)) header {
     uint32_t flags;
 };
 
+/* A sample waits for the end of its chunk, by when the root of its process is known. */
+struct waiting {
+    nanos time, cpu_time;
+    uint64_t thread;
+    const struct tally *tally;
+    bool failed, cut;
+};
+
 struct jfr {
     enum jfr_event event;
     nanos epoch_offset; /* taken once, so that chunks meet even if the clock is set */
@@ -29,6 +38,10 @@ struct jfr {
     GString *chunk; /* starts with room for the header */
     GString *body;  /* of the event being made */
     struct jfr_pools *pools;
+
+    GArray *waiting;
+    struct profile *stacks; /* theirs */
+    size_t waiting_size;
 };
 
 struct jfr *jfr_new(enum jfr_event event, nanos start)
@@ -42,6 +55,8 @@ struct jfr *jfr_new(enum jfr_event event, nanos start)
         .chunk = g_string_set_size(g_string_new(NULL), sizeof(struct header)),
         .body = g_string_new(NULL),
         .pools = jfr_pools_new(),
+        .waiting = g_array_new(FALSE, FALSE, sizeof(struct waiting)),
+        .stacks = profile_new(start, false),
     };
     return jfr;
 }
@@ -53,6 +68,8 @@ void jfr_free(struct jfr *jfr)
     g_string_free(jfr->chunk, TRUE);
     g_string_free(jfr->body, TRUE);
     jfr_pools_free(jfr->pools);
+    g_array_unref(jfr->waiting);
+    profile_free(jfr->stacks);
     g_free(jfr);
 }
 
@@ -91,20 +108,65 @@ static void put_call(struct jfr *jfr, struct sample call, uint64_t thread)
 void jfr_add(struct jfr *jfr, const struct sample *sample)
 {
     uint64_t thread = jfr_thread_key(jfr->pools, sample);
-    const bool biased = false;
-    switch (jfr->event) {
-    case JFR_AS_CPU_TIME:
-        PUT_EVENT(jfr, JFR_CPU_TIME_SAMPLE, sample->time, jfr_stack_key(jfr->pools, sample), thread,
-                  sample->failed, sample->cpu_time, biased);
-        break;
-    case JFR_AS_EXECUTION:
-        PUT_EVENT(jfr, JFR_EXECUTION_SAMPLE, sample->time, thread,
-                  jfr_stack_key(jfr->pools, sample), jfr_runnable_key(jfr->pools));
-        break;
-    case JFR_AS_CALL:
+    if (jfr->event == JFR_AS_CALL) {
         put_call(jfr, *sample, thread);
-        break;
+        return;
     }
+    const struct tally *tally = profile_add(jfr->stacks, sample);
+    struct waiting waiting = {sample->time, sample->cpu_time, thread,
+                              tally,        sample->failed,   sample->cut};
+    g_array_append_val(jfr->waiting, waiting);
+    jfr->waiting_size += sizeof waiting + (tally->count == 1 ? sample->depth * FRAME_SIZE : 0);
+}
+
+/* A flag stands for the mark of a failed or cut stack, unless there is no other frame: readers drop
+ * a sample without a stack. */
+static uint64_t stack_key(struct jfr *jfr, const struct waiting *waiting)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    const struct stack *leaf = waiting->tally->stack;
+    /* Mission Control ranks methods by the leaf, so a mark there is followed by its method again.
+     */
+    if (leaf->frame->kind == FRAME_MARK && leaf->caller && leaf->caller->frame->kind == FRAME_JAVA)
+        g_ptr_array_add(frames, (void *)leaf->caller->frame);
+    for (const struct stack *at = leaf; at; at = at->caller)
+        if (at->caller || frames->len == 0 || !(waiting->failed || waiting->cut))
+            g_ptr_array_add(frames, (void *)at->frame);
+    if (origin_root(waiting->tally->origin))
+        g_ptr_array_add(frames, (void *)origin_root(waiting->tally->origin));
+    struct sample sample = {.failed = waiting->failed,
+                            .cut = waiting->cut,
+                            .depth = frames->len,
+                            .frames = (const struct frame *const *)frames->pdata};
+    return jfr_stack_key(jfr->pools, &sample);
+}
+
+static void put_sample(struct jfr *jfr, const struct waiting *sample, uint64_t stack)
+{
+    const bool biased = false;
+    const char *state = jfr->event == JFR_AS_RUNNABLE ? "STATE_RUNNABLE" : "STATE_DEFAULT";
+    if (jfr->event == JFR_AS_CPU_TIME)
+        PUT_EVENT(jfr, JFR_CPU_TIME_SAMPLE, sample->time, stack, sample->thread, sample->failed,
+                  sample->cpu_time, biased);
+    else
+        PUT_EVENT(jfr, JFR_EXECUTION_SAMPLE, sample->time, sample->thread, stack,
+                  jfr_state_key(jfr->pools, state));
+}
+
+static void put_waiting(struct jfr *jfr)
+{
+    g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL); /* by tally */
+    for (guint i = 0; i < jfr->waiting->len; i++) {
+        const struct waiting *sample = &g_array_index(jfr->waiting, struct waiting, i);
+        size_t stack =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(keys, sample->tally)) ?: stack_key(jfr, sample);
+        g_hash_table_insert(keys, (void *)sample->tally, GSIZE_TO_POINTER(stack));
+        put_sample(jfr, sample, stack);
+    }
+    g_array_set_size(jfr->waiting, 0);
+    jfr->waiting_size = 0;
+    profile_free(jfr->stacks);
+    jfr->stacks = profile_new(jfr->chunk_start, false);
 }
 
 void jfr_add_loss(struct jfr *jfr, const struct loss *loss)
@@ -132,7 +194,7 @@ static void put_facts(struct jfr *jfr, const struct facts *facts)
 bool jfr_chunk_due(const struct jfr *jfr, nanos now)
 {
     return now - jfr->chunk_start >= CHUNK_TIME ||
-           jfr->chunk->len + jfr_pools_size(jfr->pools) >= CHUNK_SIZE;
+           jfr->chunk->len + jfr->waiting_size + jfr_pools_size(jfr->pools) >= CHUNK_SIZE;
 }
 
 static void write_open_chunk(struct jfr *jfr, FILE *stream, nanos now, bool last)
@@ -173,11 +235,12 @@ static void write_empty_chunk(const struct jfr *jfr, FILE *stream)
     write_open_chunk(empty, stream, jfr->start, false);
 }
 
-void jfr_write_chunk(struct jfr *jfr, FILE *stream, const struct facts *facts, nanos now, bool last)
+void jfr_write_chunk(struct jfr *jfr, FILE *stream, const GList *facts, nanos now, bool last)
 {
     if (jfr->chunk_start == jfr->start)
         write_empty_chunk(jfr, stream);
-    if (facts)
-        put_facts(jfr, facts);
+    put_waiting(jfr);
+    for (const GList *item = facts; item; item = item->next)
+        put_facts(jfr, item->data);
     write_open_chunk(jfr, stream, MAX(now, jfr->chunk_start + 1), last);
 }

@@ -8,9 +8,13 @@
 
 /* What a sample is written as. */
 enum jfr_event {
-    JFR_AS_CPU_TIME,
+    /* The one event that all readers count. They must not get both it and the next:
+     * async-profiler's converter adds them up. With --cpu, it takes only the state that
+     * async-profiler gives them. */
     JFR_AS_EXECUTION,
-    JFR_AS_CALL, /* `time` is the call's start, `cpu_time` its duration, the leaf its method */
+    JFR_AS_CPU_TIME,
+    JFR_AS_RUNNABLE, /* the first, in the state that the JDK gives it */
+    JFR_AS_CALL,     /* `time` is the call's start, `cpu_time` its duration, the leaf its method */
 };
 
 typedef struct jfr Jfr;
@@ -25,6 +29,5 @@ void jfr_add_loss(struct jfr *jfr, const struct loss *loss);
 /* Whether the open chunk is old or large enough to be written. */
 bool jfr_chunk_due(const struct jfr *jfr, nanos now);
 
-/* Writes the open chunk in one piece and starts the next. `facts` may be NULL. */
-void jfr_write_chunk(struct jfr *jfr, FILE *stream, const struct facts *facts, nanos now,
-                     bool last);
+/* Writes the open chunk in one piece and starts the next. `facts` has those of each JVM. */
+void jfr_write_chunk(struct jfr *jfr, FILE *stream, const GList *facts, nanos now, bool last);

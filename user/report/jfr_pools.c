@@ -8,8 +8,22 @@
 #include <string.h>
 
 enum {
-    ACCESS_NATIVE = 0x100,
-    UNKNOWN_LINE = -1
+    ACCESS_NATIVE = 0x100
+};
+
+/* async-profiler's converter goes by these keys, and the other readers by the descriptions. */
+enum frame_type {
+    TYPE_INTERPRETED,
+    TYPE_COMPILED,
+    TYPE_INLINED,
+    TYPE_NATIVE,
+    TYPE_CPP,
+    TYPE_KERNEL,
+    TYPE_COUNT
+};
+
+static const char *const type_descriptions[TYPE_COUNT] = {
+    "Interpreted", "JIT compiled", "Inlined", "Native", "C++", "Kernel",
 };
 
 struct jfr_pools {
@@ -77,9 +91,9 @@ static uint64_t text_key(struct jfr_pools *pools, enum jfr_type type, const char
     return key_of(pools, type, value);
 }
 
-uint64_t jfr_runnable_key(struct jfr_pools *pools)
+uint64_t jfr_state_key(struct jfr_pools *pools, const char *state)
 {
-    return text_key(pools, JFR_THREAD_STATE, "STATE_RUNNABLE");
+    return text_key(pools, JFR_THREAD_STATE, state);
 }
 
 uint64_t jfr_thread_key(struct jfr_pools *pools, const struct sample *sample)
@@ -132,6 +146,9 @@ uint64_t jfr_method_key(struct jfr_pools *pools, const struct frame *frame)
     g_autofree char *holder =
         dot ? g_strdelimit(g_strndup(frame->name, (size_t)(dot - frame->name)), ".", '/')
             : g_path_get_basename(frame->file ?: frame_kind_name(frame));
+    /* Mission Control would take "[vdso]" for an array's class, and throw. */
+    if (*holder == '[')
+        g_strstrip(g_strdelimit(holder, "[]", ' '));
     /* Readers throw on a malformed descriptor, which torn memory can give. */
     bool described =
         frame->signature && g_regex_match(pools->descriptor, frame->signature, 0, NULL);
@@ -145,15 +162,29 @@ uint64_t jfr_method_key(struct jfr_pools *pools, const struct frame *frame)
     return key_of(pools, JFR_METHOD, value);
 }
 
-static const char *frame_type(const struct frame *frame)
+/* A Java method that is declared native is no TYPE_NATIVE: the converter would drop its class. */
+static enum frame_type frame_type(const struct frame *frame)
 {
     if (frame->kind == FRAME_KERNEL)
-        return "Kernel";
-    if (frame->kind != FRAME_JAVA || frame->native_method)
-        return "Native";
+        return TYPE_KERNEL;
+    if (frame->kind == FRAME_NATIVE &&
+        (strstr(frame->name, "::") || g_strcmp0(frame->file, "libjvm.so") == 0))
+        return TYPE_CPP;
+    if (frame->kind != FRAME_JAVA)
+        return TYPE_NATIVE;
     if (frame->inlined)
-        return "Inlined";
-    return frame->tier == 0 ? "Interpreted" : "JIT compiled";
+        return TYPE_INLINED;
+    return frame->tier == 0 ? TYPE_INTERPRETED : TYPE_COMPILED;
+}
+
+/* All of them, since the converter tells from "Kernel" that "Native" means no Java method. */
+static void add_frame_types(struct jfr_pools *pools)
+{
+    for (size_t key = 0; key < TYPE_COUNT; key++) {
+        GString *value = g_string_new(NULL);
+        jfr_put_text(value, type_descriptions[key]);
+        g_hash_table_insert(pools->values[JFR_FRAME_TYPE], value, GSIZE_TO_POINTER(key));
+    }
 }
 
 static const GString *frame_encoding(struct jfr_pools *pools, const struct frame *frame)
@@ -162,9 +193,9 @@ static const GString *frame_encoding(struct jfr_pools *pools, const struct frame
     if (!value) {
         value = g_string_new(NULL);
         jfr_put(value, jfr_method_key(pools, frame));
-        jfr_put(value, frame->line ?: (uint32_t)UNKNOWN_LINE);
+        jfr_put(value, frame->line); /* not the JDK's -1 for none, which some take as unsigned */
         jfr_put(value, frame->bci);
-        jfr_put(value, text_key(pools, JFR_FRAME_TYPE, frame_type(frame)));
+        jfr_put(value, frame_type(frame));
         g_hash_table_insert(pools->frames, (void *)frame_ref(frame), value);
     }
     return value;
@@ -198,6 +229,8 @@ static void put_value(void *encoding, void *key, void *out)
 
 void jfr_pools_flush(struct jfr_pools *pools, GString *out, uint64_t ticks)
 {
+    if (g_hash_table_size(pools->values[JFR_STACK_TRACE]) > 0) /* an empty chunk stays so */
+        add_frame_types(pools);
     size_t used = 0;
     for (enum jfr_type type = JFR_FIRST_POOLED; type <= JFR_LAST_POOLED; type++)
         used += g_hash_table_size(pools->values[type]) > 0;

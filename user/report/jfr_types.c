@@ -44,8 +44,10 @@ struct type_spec {
 // clang-format off
 static const struct type_spec types[JFR_TYPE_COUNT] = {
     [JFR_BOOLEAN] = {"boolean"},
+    [JFR_SHORT] = {"short"},
     [JFR_INT] = {"int"},
     [JFR_LONG] = {"long"},
+    [JFR_FLOAT] = {"float"},
     [JFR_STRING] = {"java.lang.String"},
 
     [JFR_THREAD] = {"java.lang.Thread", "Thread", .fields = {
@@ -243,7 +245,7 @@ static void put_field(struct metadata *metadata, const struct field_spec *field)
 static const char *super_type(enum jfr_type type)
 {
     if (type >= JFR_FIRST_EVENT)
-        return "jdk.jfr.Event";
+        return type <= JFR_LAST_EVENT ? "jdk.jfr.Event" : NULL;
     return type >= JFR_FIRST_ANNOTATION ? "java.lang.annotation.Annotation" : NULL;
 }
 

@@ -4,7 +4,8 @@
 #include <glib.h>
 #include <stdint.h>
 
-/* A type's id in the file. A record's fields are written in the order of jfr_types.c. */
+/* A type's id in the file, which must not change: the JDK's reader cannot read joined recordings
+ * that disagree on one. A record's fields are written in the order of jfr_types.c. */
 enum jfr_type {
     JFR_METADATA,
     JFR_CONSTANT_POOLS,
@@ -44,12 +45,17 @@ enum jfr_type {
     JFR_METHOD_TRACE,
     JFR_JVM_INFORMATION,
     JFR_TLAB_CONFIGURATION,
+
+    /* No field has these, but Pyroscope's parser demands them. */
+    JFR_SHORT,
+    JFR_FLOAT,
     JFR_TYPE_COUNT,
 
     JFR_FIRST_POOLED = JFR_THREAD,
     JFR_LAST_POOLED = JFR_SYMBOL,
     JFR_FIRST_ANNOTATION = JFR_LABEL,
     JFR_FIRST_EVENT = JFR_CPU_TIME_SAMPLE,
+    JFR_LAST_EVENT = JFR_TLAB_CONFIGURATION,
 };
 
 /* An integer of any width, a boolean, or a key in a pool, where 0 is null. */

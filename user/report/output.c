@@ -1,9 +1,12 @@
 #include "report/output.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "report/flame.h"
 #include "report/formats.h"
 #include "report/jfr.h"
@@ -44,9 +47,11 @@ struct output {
 
     struct profile *profile; /* for JFR it holds only the totals, so that memory stays flat */
     struct jfr *jfr;
-    struct facts *facts;
-    char *subject;
-    const struct tiers *tiers; /* NULL until the JVM is known */
+    GHashTable *facts; /* for JFR, by pid */
+    GHashTable *jvms;  /* a set of pids */
+    pid_t first_jvm;
+    char *subject;             /* of the first */
+    const struct tiers *tiers; /* NULL until a JVM is known, and if its JVMs differ in them */
 };
 
 void output_options_clear(struct output_options *options)
@@ -94,10 +99,12 @@ static bool choose_event(const struct output_options *options, struct output *ou
     const char *name = options->jfr_event;
     if (name && output->format != FORMAT_JFR)
         return fail_as(error, ERROR_USAGE, "--jfr-event is for JFR files; add -o FILE.jfr");
-    if (!name || g_str_equal(name, "cpu-time"))
-        output->event = options->calls ? JFR_AS_CALL : JFR_AS_CPU_TIME;
+    if (!name)
+        output->event = options->calls ? JFR_AS_CALL : JFR_AS_EXECUTION;
+    else if (g_str_equal(name, "cpu-time"))
+        output->event = JFR_AS_CPU_TIME;
     else if (g_str_equal(name, "execution-sample"))
-        output->event = JFR_AS_EXECUTION;
+        output->event = JFR_AS_RUNNABLE;
     else
         return fail_as(error, ERROR_USAGE, "--jfr-event: '%s' is not cpu-time or execution-sample",
                        name);
@@ -120,6 +127,8 @@ struct output *output_open(const struct output_options *options, GError **error)
     g_autoptr(Output) output = g_new0(struct output, 1);
     output->annotate = options->annotate;
     output->threads = options->threads;
+    output->facts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)facts_free);
+    output->jvms = g_hash_table_new(NULL, NULL);
     output->path = g_strdup(options->path);
     if (!choose_format(options, &output->format, error) || !choose_event(options, output, error) ||
         !open_file(output, error))
@@ -134,7 +143,8 @@ void output_free(struct output *output)
     outfile_free(output->file);
     profile_free(output->profile);
     jfr_free(output->jfr);
-    facts_free(output->facts);
+    g_hash_table_unref(output->facts);
+    g_hash_table_unref(output->jvms);
     g_free(output->subject);
     g_free(output->path);
     g_free(output);
@@ -155,15 +165,20 @@ void output_start(struct output *output, nanos start)
 
 void output_describe(struct output *output, const struct runtime *runtime)
 {
-    output->tiers = &runtime->ops->tiers;
-    g_free(output->subject);
-    output->subject =
-        g_strdup_printf("%s (pid %d, Java %s)", *runtime->main ? runtime->main : "JVM",
-                        runtime->target->pid, runtime->version);
-    if (output->format == FORMAT_JFR) {
-        facts_free(output->facts);
-        output->facts = runtime_facts(runtime);
+    pid_t pid = runtime->target->pid;
+    output->first_jvm = output->first_jvm ?: pid;
+    if (pid == output->first_jvm) {
+        output->tiers = output->subject ? output->tiers : &runtime->ops->tiers;
+        g_free(output->subject);
+        output->subject = g_strdup_printf(
+            "%s (pid %d, Java %s)", *runtime->main ? runtime->main : "JVM", pid, runtime->version);
+    } else if (output->tiers != &runtime->ops->tiers) {
+        output->tiers = NULL;
     }
+    g_hash_table_add(output->jvms, GINT_TO_POINTER(pid));
+    struct facts *facts = output->format == FORMAT_JFR ? runtime_facts(runtime) : NULL;
+    if (facts)
+        g_hash_table_insert(output->facts, GINT_TO_POINTER(pid), facts);
 }
 
 void output_add(struct output *output, const struct sample *sample)
@@ -183,21 +198,44 @@ void output_add_loss(struct output *output, const struct loss *loss)
     profile_add_loss(output->profile, loss);
 }
 
+static gboolean has_gone(void *pid, G_GNUC_UNUSED void *facts, G_GNUC_UNUSED void *unused)
+{
+    return kill(GPOINTER_TO_INT(pid), 0) != 0 && errno == ESRCH;
+}
+
+/* A command may run any number of JVMs, so a chunk tells only of those of its own time. */
+static void write_chunk(struct output *output, nanos now, bool last)
+{
+    g_autoptr(GList) facts = g_hash_table_get_values(output->facts);
+    jfr_write_chunk(output->jfr, outfile_stream(output->file), facts, now, last);
+    if (g_hash_table_size(output->jvms) > 1)
+        g_hash_table_foreach_remove(output->facts, has_gone, NULL);
+}
+
 bool output_tick(struct output *output, GError **error)
 {
     nanos now = clock_now();
     if (!output->jfr || !jfr_chunk_due(output->jfr, now))
         return true;
-    jfr_write_chunk(output->jfr, outfile_stream(output->file), output->facts, now, false);
+    write_chunk(output, now, false);
     return outfile_commit(output->file, error);
+}
+
+static char *subject_of(const struct output *output)
+{
+    size_t jvms = g_hash_table_size(output->jvms);
+    return jvms > 1 ? g_strdup_printf("%s and %zu more JVM%s", output->subject, jvms - 1,
+                                      text_plural(jvms - 1))
+                    : g_strdup(output->subject);
 }
 
 static void write_result(struct output *output, FILE *stream)
 {
     const struct profile *profile = output->profile;
+    g_autofree char *subject = subject_of(output);
     switch (output->format) {
     case FORMAT_HTML:
-        page_begin(stream, output->subject ?: "Profile");
+        page_begin(stream, subject ?: "Profile");
         flame_write(stream, profile);
         page_end(stream);
         break;
@@ -208,13 +246,13 @@ static void write_result(struct output *output, FILE *stream)
         pprof_write(stream, profile, NULL);
         break;
     case FORMAT_JFR:
-        jfr_write_chunk(output->jfr, stream, output->facts, profile->end, true);
+        write_chunk(output, profile->end, true);
         break;
     case FORMAT_JSON:
         stacks_json_write(stream, profile);
         break;
     default:
-        summary_write(stream, profile, output->subject, output->tiers);
+        summary_write(stream, profile, subject, output->tiers);
     }
 }
 

@@ -25,7 +25,7 @@ struct output_options {
      "End collapsed frames in _[0] to _[4] (tier), _[i] (inlined) or _[k] (kernel)", NULL},        \
     {"threads", 0, 0, G_OPTION_ARG_NONE, &(options)->threads, "One root for each thread", NULL},   \
     {"jfr-event", 0, 0, G_OPTION_ARG_FILENAME, &(options)->jfr_event,                              \
-     "cpu-time (the default), or execution-sample for older JFR viewers", "EVENT"}
+     "Write samples as JDK 25's cpu-time, or as the JDK's own execution-sample", "EVENT"}
 // clang-format on
 
 void output_options_clear(struct output_options *options);
@@ -46,7 +46,7 @@ bool output_uses_stdout(const struct output *output);
 /* Call it once, before the first sample, with the instant at which sampling starts. */
 void output_start(struct output *output, nanos start);
 
-/* Reads what the output tells of the JVM. Call it as soon as the runtime is open, before or after
+/* Reads what the output tells of a JVM. Call it as soon as each runtime is open, before or after
  * the first samples; it keeps no pointer to it. A profile without it is valid too. */
 void output_describe(struct output *output, const struct runtime *runtime);
 

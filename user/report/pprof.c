@@ -23,6 +23,7 @@ struct writer {
     z_stream gzip;
     GByteArray *batch;
     GHashTable *strings, *functions, *locations; /* each to its number */
+    GHashTable *roots;                           /* a frame -> a stack of it alone */
     GArray *path;                                /* a sample's location ids */
 };
 
@@ -168,6 +169,17 @@ static void find_path(struct writer *writer, const struct stack *stack)
     }
 }
 
+static void add_root(struct writer *writer, const struct frame *root)
+{
+    struct stack *stack = g_hash_table_lookup(writer->roots, root);
+    if (!stack) {
+        stack = g_memdup2(&(struct stack){.frame = root}, sizeof *stack);
+        g_hash_table_insert(writer->roots, (void *)root, stack);
+    }
+    uint64_t id = location_id(writer, stack);
+    g_array_append_val(writer->path, id);
+}
+
 static void write_sample(struct writer *writer, const struct tally *tally, GHashTable *services)
 {
     g_autofree char *pid = g_strdup_printf("%d", tally->pid);
@@ -192,6 +204,8 @@ static void write_sample(struct writer *writer, const struct tally *tally, GHash
     }
 
     find_path(writer, tally->stack);
+    if (origin_root(tally->origin))
+        add_root(writer, origin_root(tally->origin));
     int64_t values[] = {(int64_t)tally->count, tally->cpu_time};
     sample.n_value = G_N_ELEMENTS(values);
     sample.value = values;
@@ -245,6 +259,7 @@ void pprof_write(FILE *stream, const struct profile *profile, GHashTable *servic
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(function_hash, function_equal);
     g_autoptr(GHashTable) locations = g_hash_table_new(location_hash, location_equal);
+    g_autoptr(GHashTable) roots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     struct writer writer = {
         .buffer.append = append,
@@ -253,6 +268,7 @@ void pprof_write(FILE *stream, const struct profile *profile, GHashTable *servic
         .strings = strings,
         .functions = functions,
         .locations = locations,
+        .roots = roots,
         .path = path,
     };
     const int gzip_window = MAX_WBITS + 16, memory_level = 8;

@@ -77,7 +77,10 @@ static void write_tally(FILE *stream, GHashTable *cache, const struct tally *tal
         tally->sites_unknown ? json_null() : json_boolean(tally->in_counter_site));
     if (tally->thread_name)
         json_object_set_new(object, "thread", json_text(tally->thread_name));
+    json_object_set_new(object, "pid", json_integer(tally->pid));
     open_array(stream, object, "frames");
+    if (origin_root(tally->origin))
+        fprintf(stream, "%s,", frame_text(cache, origin_root(tally->origin)));
     if (tally->thread_name)
         write_thread_root(stream, tally->thread_name);
 

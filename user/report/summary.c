@@ -7,17 +7,32 @@ enum {
     MAX_PERIODS = 10,
     MAX_METHODS = 20,
     MAX_THREADS = 10,
+    MAX_PROCESSES = 20,
+    MAX_CALLERS = 2,
     BAR_WIDTH = 30,
     INDENT = 2
 };
 
-/* A method or a thread. */
+/* A method, a thread or a process. */
 struct row {
     const char *name;
     nanos self, total, counter_time, sites_unknown_time;
     nanos category_time[CATEGORY_COUNT];
     const struct tally *last_seen; /* so that recursion counts once */
+    GHashTable *callers; /* of code that is not Java: rows of the nearest Java methods, or NULL */
 };
+
+static void free_row(void *pointer)
+{
+    struct row *row = pointer;
+    g_clear_pointer(&row->callers, g_hash_table_unref);
+    g_free(row);
+}
+
+static GHashTable *rows_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, free_row);
+}
 
 static double share(nanos part, nanos whole)
 {
@@ -177,6 +192,25 @@ static void add_categories(struct table *table, const struct row *row)
                    100 * share(time[second], row->self));
 }
 
+/* "memcpy from A.f", or "memcpy from A.f 60%, B.g 30%" if no one caller has nearly all of it. */
+static void add_name(struct table *table, const struct row *row)
+{
+    g_autoptr(GString) text = g_string_new(row->name);
+    g_autoptr(GList) callers =
+        row->callers ? g_list_sort(g_hash_table_get_values(row->callers), by_self_time) : NULL;
+    size_t shown = 0;
+    for (const GList *item = callers; item && shown < MAX_CALLERS; item = item->next, shown++) {
+        const struct row *caller = item->data;
+        double part = share(caller->self, row->self);
+        if (shown > 0 && part < 0.1)
+            break;
+        g_string_append_printf(text, "%s%s", shown > 0 ? ", " : " from ", caller->name);
+        if (part <= 0.95)
+            g_string_append_printf(text, " %.0f%%", 100 * part);
+    }
+    table_cell(table, "%s", text->str);
+}
+
 static void add_rows(struct table *table, GHashTable *rows, size_t most, nanos whole, bool totals)
 {
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(rows), by_self_time);
@@ -192,16 +226,32 @@ static void add_rows(struct table *table, GHashTable *rows, size_t most, nanos w
                              .sites_unknown_time = row->sites_unknown_time};
         add_counter_share(table, &own, whole);
         add_categories(table, row);
-        table_cell(table, "%s", row->name);
+        add_name(table, row);
     }
+}
+
+static void add_leaf(GHashTable *rows, const struct tally *tally)
+{
+    const struct frame *leaf = tally->stack->frame;
+    struct row *row = row_of(rows, leaf->name);
+    add_self(row, tally);
+    if (leaf->kind == FRAME_JAVA || leaf->kind == FRAME_MARK)
+        return;
+    const struct stack *caller = tally->stack;
+    while (caller && caller->frame->kind != FRAME_JAVA)
+        caller = caller->caller;
+    if (!caller)
+        return;
+    row->callers = row->callers ?: rows_new();
+    add_self(row_of(row->callers, caller->frame->name), tally);
 }
 
 static void write_methods(FILE *stream, const struct profile *profile)
 {
-    g_autoptr(GHashTable) rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) rows = rows_new();
     for (guint i = 0; i < profile->tallies->len; i++) {
         const struct tally *tally = profile->tallies->pdata[i];
-        add_self(row_of(rows, tally->stack->frame->name), tally);
+        add_leaf(rows, tally);
         for (const struct stack *at = tally->stack; at; at = at->caller) {
             struct row *row = row_of(rows, at->frame->name);
             row->total += row->last_seen == tally ? 0 : tally->cpu_time;
@@ -215,7 +265,7 @@ static void write_methods(FILE *stream, const struct profile *profile)
 
 static void write_threads(FILE *stream, const struct profile *profile)
 {
-    g_autoptr(GHashTable) rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) rows = rows_new();
     for (guint i = 0; i < profile->tallies->len; i++) {
         const struct tally *tally = profile->tallies->pdata[i];
         add_self(row_of(rows, tally->thread_name), tally);
@@ -223,6 +273,23 @@ static void write_threads(FILE *stream, const struct profile *profile)
     g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "THREAD");
     add_rows(table, rows, MAX_THREADS, profile->totals.cpu_time, false);
     write_section(stream, "Top threads", table);
+}
+
+static void write_processes(FILE *stream, const struct profile *profile)
+{
+    g_autoptr(GHashTable) rows = rows_new();
+    bool any_root = false;
+    for (guint i = 0; i < profile->tallies->len; i++) {
+        const struct tally *tally = profile->tallies->pdata[i];
+        const struct frame *root = origin_root(tally->origin);
+        add_self(row_of(rows, root ? root->name : "the command"), tally);
+        any_root |= root != NULL;
+    }
+    if (!any_root)
+        return;
+    g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "PROCESS");
+    add_rows(table, rows, MAX_PROCESSES, profile->totals.cpu_time, false);
+    write_section(stream, "Top processes", table);
 }
 
 void summary_write(FILE *stream, const struct profile *profile, const char *subject,
@@ -240,6 +307,7 @@ void summary_write(FILE *stream, const struct profile *profile, const char *subj
     }
     write_tiers(stream, &profile->totals, tiers);
     write_periods(stream, profile);
+    write_processes(stream, profile);
     if (profile->by_thread)
         write_threads(stream, profile);
     write_methods(stream, profile);

@@ -50,9 +50,10 @@ GPtrArray *tree_build(const struct profile *profile, enum style (*style)(const s
 
     for (guint i = 0; i < profile->tallies->len; i++) {
         const struct tally *tally = profile->tallies->pdata[i];
-        struct node *node = NULL;
+        const struct frame *root = origin_root(tally->origin);
+        struct node *node = root ? child(nodes, known, NULL, root->name, style(root)) : NULL;
         if (tally->thread_name)
-            node = child(nodes, known, NULL, tally->thread_name, STYLE_THREAD);
+            node = child(nodes, known, node, tally->thread_name, STYLE_THREAD);
 
         stack_frames(tally->stack->caller, callers);
         for (guint depth = 0; depth < callers->len; depth++) {

@@ -28,5 +28,6 @@ struct node {
 };
 
 /* The nodes (struct node *), each after its parent. Frames of one name are merged where `style`
- * gives them the same value. A profile that keeps threads apart has a root for each. */
+ * gives them the same value. A profile that keeps threads apart has a root for each, below that of
+ * its process. */
 GPtrArray *tree_build(const struct profile *profile, enum style (*style)(const struct frame *));

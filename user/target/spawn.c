@@ -63,3 +63,9 @@ void spawn_abandon(struct spawn *spawn)
     close_if_open(&spawn->socket);
     TEMP_FAILURE_RETRY(waitpid(spawn->pid, NULL, 0));
 }
+
+bool spawn_has_exited(pid_t child)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid;
+}

@@ -19,3 +19,6 @@ bool spawn_release(struct spawn *spawn, GError **error);
 
 /* Ends and reaps it, without its having run. */
 void spawn_abandon(struct spawn *spawn);
+
+/* It stays unreaped, so that its pid stays its own. */
+bool spawn_has_exited(pid_t child);
