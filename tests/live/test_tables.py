@@ -8,6 +8,7 @@ from tables import Tables
 
 from harness import TIER3, Jvm
 from harness.exporter import Exporter
+from harness.perf import debug_registers
 from harness.viewers import pprof
 
 # Without these, `check` skips its slow trials of the kernel.
@@ -73,6 +74,10 @@ def test_sites_that_cannot_be_found(jvm, jitctl, tmp_path):
     assert json.loads(record("--json"))["counter_seconds"] > 0
     with Tables(jvm.pid).without(FOR_SITES):
         assert complaints(jitctl, jvm).keys() == {"sites", "patching"}
+        with debug_registers():
+            report = jitctl.json("check", jvm.pid, status=1)
+        (blocked,) = [check for check in report["checks"] if check["status"] == "blocked"]
+        assert not report["ok"] and "tune" in blocked["affects"] and "17" in blocked["remedy"]
         status = jitctl.json("status", jvm.pid)
         assert (status["sites"], status["refused_sites"]) == (None, None)
         assert status["unread_bodies"] == len(status["bodies"]) > 10

@@ -266,7 +266,9 @@ static void add_features(GArray *checks, pid_t pid)
                            : runtime_knows(runtime, feature->part, &error))
             continue;
         struct check check = {feature->id, feature->needed_by, .of_target = true};
-        conclude(&check, feature->without, "%s", error->message);
+        conclude(&check, feature->without,
+                 "%.*s; use HotSpot 8, 11, 17, 21 or 25, without experimental options",
+                 (int)strcspn(error->message, ";"), error->message);
         g_array_append_val(checks, check);
     }
 }

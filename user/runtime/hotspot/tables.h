@@ -51,8 +51,8 @@ struct wanted_field {
 // clang-format off
 #define WANTED(layout, member, ...) {offsetof(struct layout, member), {.name = __VA_ARGS__}}
 #define REQUIRED(layout, member, name) WANTED(layout, member, name)
-#define UNLESS(layout, member, name, other) WANTED(layout, member, name, .unless = other)
-#define WITH(layout, member, name, other) WANTED(layout, member, name, .with = other)
+#define UNLESS(layout, member, name, other) WANTED(layout, member, name, .unless = (other))
+#define WITH(layout, member, name, other) WANTED(layout, member, name, .with = (other))
 // clang-format on
 
 /* Fills the struct field members of `layout`. Fails, naming it, if a needed field is missing. */
