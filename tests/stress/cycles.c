@@ -13,6 +13,7 @@
 
 #include "patch/patcher.h"
 #include "runtime/health.h"
+#include "runtime/sites.h"
 
 enum {
     MAX_BUSY_TRIES = 100,
@@ -56,17 +57,29 @@ static void keep_reader(struct health_reader *reader)
     (void)reader;
 }
 
-/* Opening a health reader costs more than a whole cycle, and each patcher opens one. */
-static void share_health_reader(struct runtime *runtime)
+static enum freezing any_body(const struct runtime *runtime G_GNUC_UNUSED,
+                              struct memory *memory G_GNUC_UNUSED,
+                              const struct body *body G_GNUC_UNUSED)
+{
+    return FREEZE_UNREAD;
+}
+
+/* Opening a health reader costs more than a whole cycle, and each patcher opens one. And the JVM's
+ * speed is of no account here, so every body is switched, however thin its profile. */
+static void adapt_runtime(struct runtime *runtime)
 {
     static struct runtime_ops ops;
     static struct health_ops health;
+    static struct site_ops sites;
+    sites = *runtime->ops->sites;
+    sites.freezing = any_body;
     shared_reader = health_open(runtime);
     health = *runtime->ops->health;
     health.open = lend_reader;
     health.close = keep_reader;
     ops = *runtime->ops;
     ops.health = &health;
+    ops.sites = &sites;
     runtime->ops = &ops;
 }
 
@@ -212,7 +225,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(Runtime) runtime = runtime_open((pid_t)strtol(argv[1], NULL, 10), &error);
     require(runtime, "%s\n", error->message);
-    share_health_reader(runtime);
+    adapt_runtime(runtime);
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)strtoul(argv[2], NULL, 10));
     g_autoptr(GHashTable) plans = journal_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);

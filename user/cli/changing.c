@@ -82,6 +82,7 @@ struct change_totals changes_total(const GPtrArray *changes)
         struct change *change = changes->pdata[i];
         totals.needless += change->outcome == OUTCOME_NEEDLESS;
         totals.gone += change->outcome == OUTCOME_GONE;
+        totals.early += change->outcome == OUTCOME_EARLY;
         totals.refused += change->outcome == OUTCOME_REFUSED;
         totals.pending += change->outcome == OUTCOME_PENDING;
         totals.references += change->references;

@@ -36,7 +36,7 @@ bool changes_carry_out(struct patcher *patcher, GPtrArray *changes, GError **err
 
 struct change_totals {
     unsigned methods, bodies, sites;           /* done */
-    unsigned needless, gone, refused, pending; /* bodies */
+    unsigned needless, gone, early, refused, pending; /* bodies */
     unsigned references, refused_sites;
 };
 struct change_totals changes_total(const GPtrArray *changes);

@@ -8,11 +8,11 @@
 static void print_json(struct change_totals totals, struct pauses pauses, bool dry_run)
 {
     g_autoptr(json_t) result =
-        json_pack("{si si si so si si si si si si si sb}", "methods", totals.methods, "sites",
+        json_pack("{si si si so si si si si si si si si sb}", "methods", totals.methods, "sites",
                   totals.sites, "refused_sites", totals.refused_sites, "longest_pause_seconds",
                   json_seconds(pauses.longest), "bodies", totals.bodies, "unchanged_bodies",
                   totals.needless, "gone_bodies", totals.gone, "refused_bodies", totals.refused,
-                  "references", totals.references, "stops", pauses.stops, "abandoned_stops",
+                  "immature_bodies", totals.early, "references", totals.references, "stops", pauses.stops, "abandoned_stops",
                   pauses.abandoned, "dry_run", dry_run);
     json_print(stdout, result);
 }
@@ -34,6 +34,9 @@ static void print_text(struct change_totals totals, enum action action, struct p
     if (totals.gone)
         printf("Freed or replaced by the JVM meanwhile: %s of the bodies.\n",
                count_text(totals.gone).text);
+    if (totals.early)
+        printf("Left on, as the optimiser still needs their counts: %s of the bodies.\n",
+               count_text(totals.early).text);
     if (totals.refused_sites)
         printf("Left on, as not proved safe: %s of the sites.\n",
                count_text(totals.refused_sites).text);

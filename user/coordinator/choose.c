@@ -1,5 +1,8 @@
 #include "coordinator/choose.h"
 
+/* A cold body's profile hardly moves, so one that is not ready is not read again at once. */
+static const nanos cold_retry_time = 60 * SECOND;
+
 struct candidate {
     struct member *member;
     enum decision decision;
@@ -79,7 +82,24 @@ static int longest_waiting_first(const void *a, const void *b)
     return left == right ? hottest_first(a, b) : left < right ? -1 : 1;
 }
 
-static GArray *candidates(struct roster *roster, const struct choice *choice)
+/* The profile is read only of a body that would otherwise go off. */
+static enum decision decide(const struct roster *roster, const struct choice *choice,
+                            struct memory *memory, struct member *member)
+{
+    struct body_facts facts = roster_facts(roster, member, choice->now);
+    enum decision decision = policy_decide(choice->policy, &choice->situation, &facts);
+    bool cold = decision == DECIDE_OFF_COLD;
+    if (!cold && decision != DECIDE_OFF_HOT)
+        return decision;
+    if (choice->now < (cold ? member->cold_not_before : 0) || choice->now < member->not_before)
+        return DECIDE_KEEP;
+    if (policy_may_freeze(decision, runtime_freezing(choice->runtime, memory, &member->body)))
+        return decision;
+    member->cold_not_before = choice->now + cold_retry_time;
+    return DECIDE_KEEP;
+}
+
+static GArray *candidates(struct roster *roster, const struct choice *choice, struct memory *memory)
 {
     GArray *chosen = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     g_autoptr(GArray) cold = g_array_new(FALSE, FALSE, sizeof(struct candidate));
@@ -90,8 +110,7 @@ static GArray *candidates(struct roster *roster, const struct choice *choice)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, roster_members(roster));
     for (struct member *member; g_hash_table_iter_next(&iterator, (void **)&member, NULL);) {
-        struct body_facts facts = roster_facts(roster, member, choice->now);
-        enum decision decision = policy_decide(choice->policy, &choice->situation, &facts);
+        enum decision decision = decide(roster, choice, memory, member);
         sort_into(&lists, (struct candidate){member, decision}, choice->now);
     }
     for (guint i = 0; i < finished->len; i++)
@@ -107,8 +126,8 @@ static GArray *candidates(struct roster *roster, const struct choice *choice)
 
 GPtrArray *choose_changes(struct roster *roster, const struct choice *choice)
 {
-    g_autoptr(GArray) chosen = candidates(roster, choice);
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(choice->runtime), 64);
+    g_autoptr(GArray) chosen = candidates(roster, choice, cache);
     GPtrArray *changes = change_list_new();
     for (guint i = 0; i < chosen->len; i++) {
         struct candidate candidate = g_array_index(chosen, struct candidate, i);

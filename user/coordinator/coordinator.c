@@ -166,6 +166,8 @@ static void note_outcome(struct coordinator *coordinator, const struct change *c
         log_debug("left %s alone: %s", change->method, change->refusal);
         coordinator->totals.refused++;
         member->not_before = now + retry_time;
+    } else if (change->outcome == OUTCOME_EARLY) {
+        member->not_before = now + retry_time;
     } else if (change->outcome == OUTCOME_GONE) {
         member->body.entrant = false;
         if (change->action == ACTION_ON)

@@ -7,11 +7,10 @@
  *   off, and samples show it warming up           on again
  *   otherwise                                     keep it as it is
  *
- * Nothing goes off or is promoted unless counters cost min_overhead or more.
+ * Nothing goes off or is promoted unless counters cost min_overhead or more. Nothing goes off
+ * while the optimiser has still to learn from its counters.
  */
 #include "coordinator/policy.h"
-
-#include "runtime/sites.h"
 
 const struct policy default_policy = {
     .recompile_count = 2000,
@@ -89,6 +88,12 @@ enum decision policy_decide(const struct policy *policy, const struct situation 
     if (!has_stayed(body))
         return DECIDE_KEEP;
     return body->off ? decide_while_off(situation, body) : decide_while_on(policy, situation, body);
+}
+
+/* A cold body may turn hot in a new way, and be inlined somewhere before a sample shows that. */
+bool policy_may_freeze(enum decision decision, enum freezing freezing)
+{
+    return freezing >= (decision == DECIDE_OFF_COLD ? FREEZE_COMPLETE : FREEZE_RIPE);
 }
 
 bool policy_flushes(const struct policy *policy, uint64_t pending, nanos longest_wait)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "runtime/sites.h"
 
 struct policy {
     uint64_t recompile_count;
@@ -52,6 +53,9 @@ enum decision {
 
 enum decision policy_decide(const struct policy *policy, const struct situation *situation,
                             const struct body_facts *body);
+
+/* Whether a body that the table would switch off may lose its counters yet. */
+bool policy_may_freeze(enum decision decision, enum freezing freezing);
 
 /* Whether the cold bodies that are pending go off now. */
 bool policy_flushes(const struct policy *policy, uint64_t pending, nanos longest_wait);

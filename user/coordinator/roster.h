@@ -22,7 +22,7 @@ struct member {
     /* The rest is the roster's user's. */
     bool off, off_for_room, requested;
     unsigned sites_off, times_off;
-    nanos switched_at, wanted_since, not_before;
+    nanos switched_at, wanted_since, not_before, cold_not_before;
 };
 
 typedef struct roster Roster;

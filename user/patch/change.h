@@ -15,6 +15,7 @@ enum outcome {
     OUTCOME_DONE,
     OUTCOME_NEEDLESS, /* it is so already, or there is nothing to change */
     OUTCOME_GONE,     /* the body was freed or replaced first */
+    OUTCOME_EARLY,    /* the optimiser still needs its counters */
     OUTCOME_REFUSED,
 };
 

@@ -71,9 +71,16 @@ static struct record *merge(const struct body *body, const struct record *known,
     return record_new(body, (struct edit *)edits->data, edits->len);
 }
 
+/* The optimiser weighs one count against another, so those that it will read go off together. */
 static void plan_off(const struct runtime *runtime, struct change *change,
                      const struct record *known, enum site_kind kinds)
 {
+    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 8);
+    enum freezing freezing = runtime_freezing(runtime, cache, &change->body);
+    if (freezing == FREEZE_NOT_YET && !known) {
+        change->outcome = OUTCOME_EARLY;
+        return;
+    }
     auto_sites struct sites sites = {0};
     unsigned edits_in = 0;
     bool analysed = analyse(runtime, change, known, kinds, &sites, &edits_in);
@@ -84,6 +91,9 @@ static void plan_off(const struct runtime *runtime, struct change *change,
     change->record = merge(&change->body, known, sites.found);
     if (change->record->sites == edits_in)
         change->outcome = OUTCOME_NEEDLESS;
+    else if (freezing == FREEZE_NOT_YET ||
+             (freezing != FREEZE_UNREAD && (kinds != SITE_ANY || sites.refused)))
+        change->outcome = OUTCOME_EARLY;
 }
 
 static bool bumps(const struct sites *sites, taddr counter)

@@ -18,6 +18,14 @@ enum {
     MATURE_COUNT = 1000
 };
 
+/* Whether a body's counters may go off. What the optimiser makes from a frozen profile stays. */
+enum freezing {
+    FREEZE_NOT_YET,  /* the optimiser still has to learn from them */
+    FREEZE_RIPE,     /* the VM would itself stop counting here, if its optimiser had room */
+    FREEZE_COMPLETE, /* they have nothing more to teach */
+    FREEZE_UNREAD,   /* no optimiser will read them, so some may go off without the others */
+};
+
 /* The words to write so that the VM optimises a body's method at its next notification. */
 enum {
     MAX_REQUEST_WORDS = 2
@@ -34,6 +42,9 @@ struct request {
 struct site_ops {
     bool (*may_patch)(const struct runtime *runtime, struct memory *memory, GError **error);
     const char *(*why_no_counters)(const struct runtime *runtime, struct memory *memory);
+    bool (*never_optimises)(const struct runtime *runtime, struct memory *memory);
+    enum freezing (*freezing)(const struct runtime *runtime, struct memory *memory,
+                              const struct body *body);
     bool (*describe)(const struct runtime *runtime, struct memory *memory, const struct body *body,
                      struct code *code);
     bool (*find_sites)(const struct code *code, enum site_kind kinds, struct sites *sites);
@@ -55,6 +66,19 @@ static inline bool runtime_may_patch(const struct runtime *runtime, GError **err
 static inline const char *runtime_why_no_counters(const struct runtime *runtime)
 {
     return runtime->ops->sites->why_no_counters(runtime, runtime_memory(runtime));
+}
+
+/* Whether an option keeps this VM from optimising its counted bodies, for the rest of its life. */
+static inline bool runtime_never_optimises(const struct runtime *runtime)
+{
+    return runtime->ops->sites->never_optimises(runtime, runtime_memory(runtime));
+}
+
+/* Give it a cache: it makes many small reads. */
+static inline enum freezing runtime_freezing(const struct runtime *runtime, struct memory *memory,
+                                             const struct body *body)
+{
+    return runtime->ops->sites->freezing(runtime, memory, body);
 }
 
 /* Copies a counted body's instructions and what the VM knows of them, for runtime_find_sites. False

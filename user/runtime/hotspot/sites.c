@@ -3,7 +3,7 @@
 
 #include "isa/isa.h"
 #include "runtime/hotspot/codecache.h"
-#include "runtime/sites.h"
+#include "runtime/hotspot/maturity.h"
 
 /* MethodData has these 32-bit words in a row. */
 enum {
@@ -120,6 +120,56 @@ static bool counters(const struct runtime *runtime, struct memory *memory, const
     return base != 0;
 }
 
+static bool never_optimises(const struct runtime *runtime, struct memory *memory)
+{
+    const struct hotspot *vm = hotspot_of(runtime);
+    return hotspot_flag(vm, memory, "TieredStopAtLevel", 4, TIER_C2) < TIER_C2 ||
+           !hotspot_flag(vm, memory, "UseCompiler", 1, true);
+}
+
+/* The bit below a count says that it has overflowed. */
+static bool has_overflowed(struct memory *memory, const struct counter_words *words)
+{
+    return (memory_u32(memory, words->invocations) | memory_u32(memory, words->loops)) &
+           1U << (words->shift - 1);
+}
+
+static struct profile_counts counts_of(struct memory *memory, const struct counter_words *words)
+{
+    return (struct profile_counts){memory_u32(memory, words->invocations) >> words->shift,
+                                   memory_u32(memory, words->loops) >> words->shift};
+}
+
+static bool is_complete(const struct hotspot *vm, struct memory *memory, const struct body *body,
+                        struct profile_counts counts)
+{
+    return maturity_complete(vm, memory, body->method, method_data_of(vm, memory, body->method),
+                             counts);
+}
+
+/* Tier 2 has no profile, and with its counters off would never get one. */
+static enum freezing freezing(const struct runtime *runtime, struct memory *memory,
+                              const struct body *body)
+{
+    const struct hotspot *vm = hotspot_of(runtime);
+    struct counter_words words;
+    if (never_optimises(runtime, memory) || maturity_unreachable(vm, memory))
+        return FREEZE_UNREAD;
+    if (!counters(runtime, memory, body, &words) || !words.promotable)
+        return FREEZE_NOT_YET;
+
+    /* After a deoptimisation the VM profiles anew, and goes by the counts since then. */
+    struct profile_counts counts = counts_of(memory, &words);
+    int32_t calls_before = memory_i32(memory, words.invocations + INVOCATIONS_AT_START);
+    int32_t loops_before = memory_i32(memory, words.invocations + LOOPS_AT_START);
+    struct profile_counts since = {counts.calls - MAX(calls_before, 0),
+                                   counts.loops - MAX(loops_before, 0)};
+    if (is_complete(vm, memory, body, counts))
+        return FREEZE_COMPLETE;
+    return has_overflowed(memory, &words) || maturity_ripe(vm, memory, since) ? FREEZE_RIPE
+                                                                              : FREEZE_NOT_YET;
+}
+
 static void add_word(struct request *request, taddr address)
 {
     request->words[request->count].address = address;
@@ -136,19 +186,19 @@ static bool request(const struct runtime *runtime, struct memory *memory, const 
     if (!counters(runtime, memory, body, &words) || !words.promotable)
         return fail(error, "the JVM is not collecting its full profile yet");
 
-    uint32_t call_word = memory_u32(memory, words.invocations);
-    uint32_t loop_word = memory_u32(memory, words.loops);
-    uint32_t calls = call_word >> words.shift, loops = loop_word >> words.shift;
-    uint32_t carry = 1U << (words.shift - 1);
-    if ((call_word | loop_word) & carry)
+    struct profile_counts counts = counts_of(memory, &words);
+    if (has_overflowed(memory, &words))
         return fail(error, "its counts are far past the JVM's thresholds already");
-    if ((uint64_t)calls + loops < MATURE_COUNT)
-        return fail(error, "its profile is too thin: %u of %d counts", calls + loops, MATURE_COUNT);
+    bool usable = maturity_believed(vm, memory, counts) || maturity_unreachable(vm, memory) ||
+                  is_complete(vm, memory, body, counts);
+    if (counts.calls + counts.loops < MATURE_COUNT || !usable)
+        return fail(error, "its profile is too thin to optimise from: %ld calls, %ld loop turns",
+                    counts.calls, counts.loops);
 
     *request = (struct request){0};
     if (!body->osr)
         add_word(request, words.invocations + INVOCATIONS_AT_START);
-    if (body->osr || calls < MATURE_COUNT)
+    if (body->osr || counts.calls < MATURE_COUNT)
         add_word(request, words.invocations + LOOPS_AT_START);
     return true;
 }
@@ -177,6 +227,8 @@ static bool optimised(const struct runtime *runtime, struct memory *memory, cons
 const struct site_ops hotspot_site_ops = {
     .may_patch = may_patch,
     .why_no_counters = why_no_counters,
+    .never_optimises = never_optimises,
+    .freezing = freezing,
     .describe = hotspot_describe,
     .find_sites = find_sites,
     .counters = counters,

@@ -26,16 +26,27 @@ static bool may_patch(const struct runtime *runtime, struct memory *memory, GErr
     return true;
 }
 
+static bool has_jit_option(const struct openj9 *vm, struct memory *memory, const char *name)
+{
+    g_autoptr(GPtrArray) options = openj9_options(vm, memory);
+    for (guint i = 0; i < options->len; i++)
+        if (g_str_has_prefix(options->pdata[i], "-Xjit:") && strstr(options->pdata[i], name))
+            return true;
+    return false;
+}
+
+static bool never_optimises(const struct runtime *runtime, struct memory *memory)
+{
+    return has_jit_option(openj9_of(runtime), memory, "inhibitRecompilation");
+}
+
 static const char *why_no_counters(const struct runtime *runtime, struct memory *memory)
 {
     const struct openj9 *vm = openj9_of(runtime);
     if (!vm->jit)
         return "its compiler is off (-Xint)";
-    g_autoptr(GPtrArray) options = openj9_options(vm, memory);
-    for (guint i = 0; i < options->len; i++)
-        if (g_str_has_prefix(options->pdata[i], "-Xjit:") &&
-            strstr(options->pdata[i], "enableJProfiling"))
-            return NULL;
+    if (has_jit_option(vm, memory, "enableJProfiling"))
+        return NULL;
     return "OpenJ9 keeps counters only with -Xjit:enableJProfiling, and in most methods only with "
            "TR_DisableFilterOnJProfiling=1 in its environment";
 }
@@ -79,6 +90,15 @@ static bool counters(const struct runtime *runtime, struct memory *memory, const
     return (uint64_t)first + second >= MATURE_COUNT && words->loops != words->invocations;
 }
 
+static enum freezing freezing(const struct runtime *runtime, struct memory *memory,
+                              const struct body *body)
+{
+    struct counter_words words;
+    if (never_optimises(runtime, memory))
+        return FREEZE_UNREAD;
+    return counters(runtime, memory, body, &words) ? FREEZE_RIPE : FREEZE_NOT_YET;
+}
+
 /* The VM has one switch that sends every counted body to the compiler. It is left alone. */
 static bool request(const struct runtime *runtime, struct memory *memory, const struct body *body,
                     struct request *request, GError **error)
@@ -100,6 +120,8 @@ static bool optimised(const struct runtime *runtime, struct memory *memory, cons
 const struct site_ops openj9_site_ops = {
     .may_patch = may_patch,
     .why_no_counters = why_no_counters,
+    .never_optimises = never_optimises,
+    .freezing = freezing,
     .describe = openj9_describe,
     .find_sites = find_sites,
     .counters = counters,
