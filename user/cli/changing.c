@@ -12,6 +12,7 @@ bool change_flags_parse(struct change_flags *flags, struct patcher_options *opti
     g_autofree char *max_pause = g_steal_pointer(&flags->max_pause);
     *options = (struct patcher_options){
         .max_pause = DEFAULT_MAX_PAUSE,
+        .undo_may_stretch = !max_pause,
         .kinds = SITE_ANY,
         .dry_run = flags->dry_run,
     };

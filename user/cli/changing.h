@@ -15,7 +15,7 @@ struct change_flags {
     {"dry-run", 0, 0, G_OPTION_ARG_NONE, &(flags)->dry_run,                                        \
      "Say what would be done; never stop or write to the JVM", NULL},                              \
     {"max-pause", 0, 0, G_OPTION_ARG_FILENAME, &(flags)->max_pause,                                \
-     "Longest stop of the JVM; work is split to fit (100ms)", "TIME"}
+     "Longest stop of the JVM; work is split to fit (100ms; to undo, what it takes)", "TIME"}
 // clang-format on
 
 /* Frees the flags' strings. */
@@ -35,7 +35,7 @@ bool body_matches(const struct runtime *runtime, struct memory *memory, const st
 bool changes_carry_out(struct patcher *patcher, GPtrArray *changes, GError **error);
 
 struct change_totals {
-    unsigned methods, bodies, sites;           /* done */
+    unsigned methods, bodies, sites;                  /* done */
     unsigned needless, gone, early, refused, pending; /* bodies */
     unsigned references, refused_sites;
 };

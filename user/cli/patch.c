@@ -66,8 +66,8 @@ static bool optimiser_works(const struct runtime *runtime)
         const struct optimiser_verdict *verdict = optimiser_judge(&watch, &now);
         if (verdict->state != OPTIMISER_HAS_ROOM)
             return false;
-        if (verdict->settled && (!may_be_stuck(&first.optimiser, &now.optimiser) ||
-                                 now.time - first.time > 5 * SECOND))
+        if (verdict->settled &&
+            (!may_be_stuck(&first.optimiser, &now.optimiser) || now.time - first.time > 5 * SECOND))
             break;
     }
     return true;

@@ -75,7 +75,10 @@ static bool withdraw(struct patcher *patcher, const GPtrArray *requests, GError 
     for (guint i = 0; i < requests->len; i++)
         if (change_stands(requests->pdata[i]))
             g_ptr_array_add(changes, change_withdrawal(requests->pdata[i]));
-    return changes->len == 0 || changes_carry_out(patcher, changes, error);
+    if (changes->len > 0 && !changes_carry_out(patcher, changes, error))
+        return false;
+    return !changes_total(changes).refused ||
+           fail(error, "some requests stand until `jitctl restore`");
 }
 
 /* Neither a signal nor a failure midway may leave a request standing. */

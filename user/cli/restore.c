@@ -10,7 +10,9 @@ static GPtrArray *matching_restorations(const struct runtime *runtime, struct pa
     GPtrArray *changes = patcher_restorations(patcher, NULL);
     for (guint i = changes->len; i-- > 0;) {
         const struct change *change = changes->pdata[i];
-        if (!body_matches(runtime, cache, &change->body, change->method, patterns))
+        /* One whose name cannot be read may be the one that is meant. */
+        if (!body_matches(runtime, cache, &change->body, change->method, patterns) &&
+            !g_str_equal(change->method, unknown_method))
             g_ptr_array_remove_index_fast(changes, i);
     }
     return changes;
@@ -38,8 +40,8 @@ static bool restore(const struct runtime *runtime, struct patterns *patterns,
     switching_print(changes, ACTION_ON, patcher_pauses(patcher), options->dry_run, json);
     unsigned refused = changes_total(changes).refused;
     return !refused || fail(error,
-                            "%u of the bodies could not be restored; they keep their edits "
-                            "until the JVM replaces them or ends",
+                            "%u of the bodies could not be restored; the journal keeps them "
+                            "for another try",
                             refused);
 }
 

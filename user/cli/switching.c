@@ -12,8 +12,8 @@ static void print_json(struct change_totals totals, struct pauses pauses, bool d
                   totals.sites, "refused_sites", totals.refused_sites, "longest_pause_seconds",
                   json_seconds(pauses.longest), "bodies", totals.bodies, "unchanged_bodies",
                   totals.needless, "gone_bodies", totals.gone, "refused_bodies", totals.refused,
-                  "immature_bodies", totals.early, "references", totals.references, "stops", pauses.stops, "abandoned_stops",
-                  pauses.abandoned, "dry_run", dry_run);
+                  "immature_bodies", totals.early, "references", totals.references, "stops",
+                  pauses.stops, "abandoned_stops", pauses.abandoned, "dry_run", dry_run);
     json_print(stdout, result);
 }
 

@@ -197,13 +197,18 @@ static void collect(struct coordinator *coordinator)
     dispatcher_collect(coordinator->dispatcher, g_steal_pointer(&coordinator->batch), &failure);
     g_autoptr(GPtrArray) changes = g_steal_pointer(&coordinator->changes);
     nanos now = clock_now();
+    guint waiting = coordinator->withdrawals->len;
     for (guint i = 0; i < changes->len; i++) {
         const struct change *change = changes->pdata[i];
         if (!change->gate_only)
             note_outcome(coordinator, change, now);
-        else if (change->outcome == OUTCOME_PENDING)
+        else if (change->foreign)
+            log_warning("the request for %s stands: %s", change->method, change->refusal);
+        else if (change_failed(change))
             g_ptr_array_add(coordinator->withdrawals, change_withdrawal(change));
     }
+    if (!failure && coordinator->withdrawals->len > waiting)
+        g_set_error(&failure, JITCTL_ERROR, ERROR_BUSY, "a request could not be taken back");
     if (failure)
         back_off(coordinator, failure, now);
     else
@@ -286,18 +291,10 @@ static void drain(struct coordinator *coordinator)
     follow_requests(coordinator, clock_now(), true);
 }
 
-bool coordinator_finish(struct coordinator *coordinator, GError **error)
+/* `what` says what is wrong with the bodies for which it fails. */
+static bool undo(struct coordinator *coordinator, GPtrArray *changes, const char *what,
+                 GError **error)
 {
-    drain(coordinator);
-    for (guint i = 0; i < coordinator->withdrawals->len; i++)
-        patcher_plan(coordinator->patcher, coordinator->withdrawals->pdata[i]);
-    if (coordinator->withdrawals->len > 0)
-        patcher_apply(coordinator->patcher, coordinator->withdrawals, NULL);
-    if (coordinator->options.keep || coordinator->options.patcher.dry_run ||
-        !target_alive(coordinator->runtime->target))
-        return true;
-
-    g_autoptr(GPtrArray) changes = patcher_restorations(coordinator->patcher, "tuning has ended");
     if (changes->len == 0)
         return true;
     for (guint i = 0; i < changes->len; i++)
@@ -306,16 +303,31 @@ bool coordinator_finish(struct coordinator *coordinator, GError **error)
     patcher_apply(coordinator->patcher, changes, &failure);
 
     unsigned left = 0;
+    const char *cause = failure ? failure->message : NULL;
     for (guint i = 0; i < changes->len; i++) {
         const struct change *change = changes->pdata[i];
-        left += change->outcome == OUTCOME_PENDING || change->outcome == OUTCOME_REFUSED;
-        coordinator->totals.restored += change->outcome == OUTCOME_DONE;
+        left += change_failed(change);
+        cause = cause ?: change->refusal;
+        coordinator->totals.restored += change->outcome == OUTCOME_DONE && !change->gate_only;
     }
-    if (!left || error_is(failure, ERROR_GONE))
+    pid_t pid = coordinator->runtime->target->pid;
+    if (!cause || error_is(failure, ERROR_GONE))
         return true;
-    return fail(error, "%u of the bodies are still off (%s); run `jitctl restore %d` later", left,
-                failure ? failure->message : "their bytes are not those in the journal",
-                coordinator->runtime->target->pid);
+    if (!left)
+        return fail(error, "%s; run `jitctl restore %d` to be sure", cause, pid);
+    return fail(error, "%u of the bodies %s (%s); run `jitctl restore %d`", left, what, cause, pid);
+}
+
+/* Restoring takes the requests back too. */
+bool coordinator_finish(struct coordinator *coordinator, GError **error)
+{
+    drain(coordinator);
+    if (coordinator->options.patcher.dry_run || !target_alive(coordinator->runtime->target))
+        return true;
+    if (coordinator->options.keep)
+        return undo(coordinator, coordinator->withdrawals, "still ask for recompilation", error);
+    g_autoptr(GPtrArray) changes = patcher_restorations(coordinator->patcher, "tuning has ended");
+    return undo(coordinator, changes, "are still off", error);
 }
 
 struct tuning_totals coordinator_totals(const struct coordinator *coordinator)

@@ -48,11 +48,8 @@ static void writes_add(struct writes *writes, taddr address, const void *bytes, 
 }
 
 /* A body that no call enters any more is still restored, since threads may be in it. */
-static bool is_same_body(const struct runtime *runtime, struct memory *memory,
-                         const struct change *change)
+static bool is_same_body(enum body_state state, const struct change *change)
 {
-    const struct body *body = change->record ? &change->record->body : &change->body;
-    enum body_state state = runtime_body_state(runtime, memory, body);
     return state == BODY_CURRENT || (state == BODY_REPLACED && change->action == ACTION_ON);
 }
 
@@ -101,12 +98,12 @@ static void verify(const struct runtime *runtime, struct memory *memory, struct 
                    struct writes *writes)
 {
     const struct body *body = change->record ? &change->record->body : &change->body;
-    bool same = is_same_body(runtime, memory, change);
-    /* The code cache stays mapped. If it cannot be read, "gone" proves nothing either. */
+    enum body_state state = runtime_body_state(runtime, memory, body);
+    bool same = is_same_body(state, change);
     g_autofree uint8_t *code = memory_copy(memory, body->code, body->code_size);
     change->sites = 0;
-    if (!code)
-        change_refuse(change, "its code cannot be read");
+    if (!code || state == BODY_UNKNOWN)
+        change_refuse(change, unreadable_body);
     else if (!same)
         change->outcome = OUTCOME_GONE;
     else if (change->action == ACTION_PROMOTE && !change->record)

@@ -1,11 +1,16 @@
 #include "patch/audit.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <syslog.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 
 /* Many methods share a line, so that a large batch does not meet the log's rate limit. */
@@ -27,6 +32,31 @@ static char *describe_user(void)
     return g_string_free(user, FALSE);
 }
 
+/* syslog() does not say when nobody listens. It also serves a logger with a stream socket. */
+static bool has_system_log(void)
+{
+    const struct sockaddr_un address = {AF_UNIX, _PATH_LOG};
+    auto_close int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return connect(probe, (const struct sockaddr *)&address, sizeof address) == 0 ||
+           errno == EPROTOTYPE;
+}
+
+/* Standard error is a container's log. A terminal is none, so there a word is enough. */
+static void write_line(const char *text)
+{
+    static _Atomic bool warned;
+    if (has_system_log()) {
+        g_autofree char *printable = text_printable(text);
+        openlog("jitctl", LOG_PID, LOG_USER);
+        syslog(LOG_NOTICE, "%s", printable);
+    } else if (!isatty(STDERR_FILENO)) {
+        log_info("jitctl: audit: %s", text);
+    } else if (!atomic_exchange(&warned, true)) {
+        log_warning("no system logger listens at " _PATH_LOG ", so changes are not logged; "
+                    "redirect standard error to keep their lines");
+    }
+}
+
 struct line {
     GString *names;
     unsigned methods, sites;
@@ -40,9 +70,7 @@ static void flush(const struct runtime *runtime, enum action action, struct line
     g_autofree char *text = g_strdup_printf(
         "%s pid=%d main=%.*s action=%s methods=%u sites=%u:%s", user, runtime->target->pid,
         MAX_NAME, runtime->main, action_name(action), line->methods, line->sites, line->names->str);
-    g_autofree char *printable = text_printable(text);
-    openlog("jitctl", LOG_PID, LOG_USER);
-    syslog(LOG_NOTICE, "%s", printable);
+    write_line(text);
     *line = (struct line){.names = g_string_truncate(line->names, 0)};
 }
 

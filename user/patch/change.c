@@ -1,5 +1,8 @@
 #include "patch/change.h"
 
+const char unknown_method[] = "(unknown method)";
+const char unreadable_body[] = "it cannot be read just now";
+
 struct change *change_new(enum action action, const struct body *body, const char *method,
                           const char *reason)
 {
@@ -7,7 +10,7 @@ struct change *change_new(enum action action, const struct body *body, const cha
     *change = (struct change){
         .action = action,
         .body = *body,
-        .method = g_strdup(method ?: "(unknown method)"),
+        .method = g_strdup(method ?: unknown_method),
         .reason = g_strdup(reason),
     };
     return change;

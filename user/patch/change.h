@@ -35,7 +35,9 @@ typedef struct change {
     bool foreign;   /* refused since the body has edits that no journal explains */
 } Change;
 
-/* Copies the strings. */
+extern const char unknown_method[];
+
+/* Copies the strings. `method` may be NULL. */
 struct change *change_new(enum action action, const struct body *body, const char *method,
                           const char *reason);
 void change_free(struct change *change);
@@ -45,6 +47,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Change, change_free)
 GPtrArray *change_list_new(void);
 
 void change_refuse(struct change *change, const char *refusal);
+extern const char unreadable_body[];
+
+/* Whether it has yet to be made, or could not be. */
+static inline bool change_failed(const struct change *change)
+{
+    return change->outcome == OUTCOME_PENDING || change->outcome == OUTCOME_REFUSED;
+}
 
 /* Whether the change was a request that stays in the body's code until the body is switched on. A
  * body whose compilation has failed would repeat it on every call. */

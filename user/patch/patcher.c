@@ -16,15 +16,20 @@ enum {
     REST_FACTOR = 4,         /* the target runs this many times a pause before the next */
 };
 
+/* Some thirty times what stopping a thread takes. Past it, the threads are stuck rather than many.
+ */
+static const nanos longest_undo_per_thread = MILLISECOND, least_longest_undo = 2 * SECOND;
+
 struct patcher {
     const struct runtime *runtime;
     struct patcher_options options;
     struct store *store;
 
-    pthread_mutex_t applying; /* held for a whole patcher_apply; guards the next three */
+    pthread_mutex_t applying; /* held for a whole patcher_apply; guards the next four */
     struct health_reader *health;
     nanos rest_until;
-    guint prune_at; /* records */
+    guint prune_at;       /* records */
+    unsigned read_faults; /* the target's, when the last batch ended */
 
     pthread_mutex_t lock; /* never held over a stop; guards the rest. Changing them takes both */
     GHashTable *journal;
@@ -37,10 +42,20 @@ bool patcher_can_write(const struct target *target, GError **error)
            (!isa_host->needs_flush || stop_can_flush(target, error));
 }
 
+/* Whatever was made of a read that failed may be wrong, the VM's layout included. */
+static bool check_reads(const struct target *target, unsigned faults_before, GError **error)
+{
+    return target->read_faults == faults_before ||
+           (target_check_alive(target, error) &&
+            fail(error,
+                 "a read of the memory of JVM %d failed; try again, or see `jitctl check %d`",
+                 target->pid, target->pid));
+}
+
 struct patcher *patcher_open(const struct runtime *runtime, const struct patcher_options *options,
                              GError **error)
 {
-    if (!runtime_may_patch(runtime, error))
+    if (!check_reads(runtime->target, 0, error) || !runtime_may_patch(runtime, error))
         return NULL;
     /* The lock comes first, or another jitctl's stop would be taken for a debugger. */
     g_autoptr(Store) store = store_open(runtime->target, !options->dry_run, error);
@@ -114,7 +129,7 @@ struct pauses patcher_pauses(struct patcher *patcher)
 struct batch {
     const struct runtime *runtime;
     GPtrArray *changes;
-    guint next;
+    guint next, end; /* this stop goes no further than `end` */
     int write_error;
 };
 
@@ -122,7 +137,7 @@ static void work_until(const struct stop *stop, nanos deadline, void *context)
 {
     struct batch *batch = context;
     g_autoptr(MemoryCache) fresh = memory_cache_new(runtime_memory(batch->runtime), 32);
-    for (; batch->next < batch->changes->len && clock_now() < deadline; batch->next++) {
+    for (; batch->next < batch->end && clock_now() < deadline; batch->next++) {
         struct change *change = batch->changes->pdata[batch->next];
         errno = 0;
         if (!apply_change(batch->runtime, stop, fresh, deadline, change))
@@ -159,16 +174,16 @@ static void count_pause(struct patcher *patcher, nanos pause, bool abandoned)
 }
 
 /* Fails with ERROR_BUSY if the stop got nothing done. */
-static bool stop_once(struct patcher *patcher, const struct stop_request *request, GError **error)
+static bool stop_once(struct patcher *patcher, const struct stop_request *request,
+                      struct stop_report *report, GError **error)
 {
     struct batch *batch = request->context;
     const struct target *target = patcher->runtime->target;
     guint first = batch->next;
-    struct stop_report report;
     clock_sleep(MAX(patcher->rest_until - clock_now(), 0));
-    bool stopped = stop_run(target, request, &report, error);
-    if (report.pause)
-        count_pause(patcher, report.pause, batch->next == first);
+    bool stopped = stop_run(target, request, report, error);
+    if (report->pause)
+        count_pause(patcher, report->pause, batch->next == first);
     audit_log(patcher->runtime, (struct change **)batch->changes->pdata + first,
               batch->next - first);
 
@@ -182,20 +197,57 @@ static bool stop_once(struct patcher *patcher, const struct stop_request *reques
                error, ERROR_BUSY,
                "stopping the %u threads of JVM %d leaves no time to write within --max-pause %s; "
                "it would take about %s",
-               report.threads, target->pid, duration_text(request->max_pause).text,
-               duration_text(MAX(report.needed, 2 * request->max_pause)).text);
+               report->threads, target->pid, duration_text(request->max_pause).text,
+               duration_text(MAX(report->needed, 2 * request->max_pause)).text);
+}
+
+/* Gives an undo that found no time a longer stop, unless no length would do. */
+static bool stretch(const struct patcher *patcher, struct stop_request *request,
+                    const struct stop_report *report)
+{
+    nanos longest = MAX(least_longest_undo, report->threads * longest_undo_per_thread);
+    if (!patcher->options.undo_may_stretch || !report->needed || request->max_pause >= longest)
+        return false;
+    request->max_pause = MIN(MAX(report->needed, 2 * request->max_pause), longest);
+    return true;
+}
+
+static int undoing_first(const void *a, const void *b)
+{
+    return ((*(struct change *const *)b)->action == ACTION_ON) -
+           ((*(struct change *const *)a)->action == ACTION_ON);
+}
+
+static guint count_undoing(const GPtrArray *changes)
+{
+    guint count = 0;
+    for (guint i = 0; i < changes->len; i++)
+        count += ((const struct change *)changes->pdata[i])->action == ACTION_ON;
+    return count;
 }
 
 static bool apply_in_stops(struct patcher *patcher, GPtrArray *pending, GError **error)
 {
+    g_ptr_array_sort(pending, undoing_first);
+    guint undoing = count_undoing(pending);
     struct batch batch = {.runtime = patcher->runtime, .changes = pending};
     g_autoptr(GArray) slow_threads = compiler_threads(patcher);
     struct stop_request request = {patcher->options.max_pause, slow_threads, work_until, &batch,
                                    isa_host->needs_flush};
     for (unsigned fruitless = 0; batch.next < pending->len;) {
+        if (batch.next >= undoing)
+            request.max_pause = patcher->options.max_pause;
+        batch.end = request.max_pause > patcher->options.max_pause ? undoing : pending->len;
         g_autoptr(GError) cause = NULL;
-        fruitless = stop_once(patcher, &request, &cause) ? 0 : fruitless + 1;
-        if (cause && (!error_is(cause, ERROR_BUSY) || fruitless == MAX_FRUITLESS_STOPS)) {
+        struct stop_report report;
+        if (stop_once(patcher, &request, &report, &cause)) {
+            fruitless = 0;
+            continue;
+        }
+        bool again = error_is(cause, ERROR_BUSY) &&
+                     ((batch.next < undoing && stretch(patcher, &request, &report)) ||
+                      ++fruitless < MAX_FRUITLESS_STOPS);
+        if (!again) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return false;
         }
@@ -250,8 +302,7 @@ static void forget_restored(struct patcher *patcher, const GPtrArray *changes)
     pthread_mutex_lock(&patcher->lock);
     for (guint i = 0; i < changes->len; i++) {
         const struct change *change = changes->pdata[i];
-        if (change->action == ACTION_ON && change->outcome != OUTCOME_PENDING &&
-            change->outcome != OUTCOME_REFUSED)
+        if (change->action == ACTION_ON && change->record && !change_failed(change))
             removed |= g_hash_table_remove(patcher->journal, &change->body);
     }
     pthread_mutex_unlock(&patcher->lock);
@@ -288,7 +339,12 @@ bool patcher_apply(struct patcher *patcher, GPtrArray *changes, GError **error)
                    (patcher->options.dry_run ? pretend(pending)
                                              : journal_first(patcher, pending, error) &&
                                                    apply_in_stops(patcher, pending, error));
-    forget_restored(patcher, changes);
+    const struct target *target = patcher->runtime->target;
+    if (check_reads(target, patcher->read_faults, applied ? error : NULL))
+        forget_restored(patcher, changes);
+    else
+        applied = false;
+    patcher->read_faults = target->read_faults;
     pthread_mutex_unlock(&patcher->applying);
     return applied;
 }

@@ -32,10 +32,13 @@ static bool analyse(const struct runtime *runtime, struct change *change,
 {
     struct memory *memory = runtime_memory(runtime);
     for (unsigned attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
-        if (runtime_body_state(runtime, memory, &change->body) != BODY_CURRENT) {
+        enum body_state state = runtime_body_state(runtime, memory, &change->body);
+        if (state == BODY_UNKNOWN)
+            change_refuse(change, unreadable_body);
+        else if (state != BODY_CURRENT)
             change->outcome = OUTCOME_GONE;
+        if (state != BODY_CURRENT)
             return false;
-        }
         auto_code struct code code = {0};
         if (!runtime_describe(runtime, memory, &change->body, &code))
             continue;
@@ -141,6 +144,7 @@ static void plan_promotion(const struct runtime *runtime, struct change *change,
         change_refuse(change, "its code does not confirm where its counters are");
 }
 
+/* Counters that have gone off since a request have ended it, and stay off. */
 void plan_change(const struct runtime *runtime, struct change *change, struct record *known,
                  enum site_kind kinds)
 {
@@ -148,9 +152,7 @@ void plan_change(const struct runtime *runtime, struct change *change, struct re
         plan_off(runtime, change, known, kinds);
     else if (change->action == ACTION_PROMOTE)
         plan_promotion(runtime, change, known);
-    else if (known && change->gate_only && record_edits_in(known, runtime))
-        change_refuse(change, "its counters have gone off since, which ended the request");
-    else if (known)
+    else if (known && !(change->gate_only && record_edits_in(known, runtime)))
         change->record = record_ref(known);
     else
         change->outcome = OUTCOME_NEEDLESS;

@@ -17,8 +17,10 @@ unsigned record_edits_in(const struct record *record, const struct runtime *runt
 {
     struct memory *memory = runtime_memory(runtime);
     g_autofree uint8_t *code = memory_copy(memory, record->body.code, record->body.code_size);
-    if (!code || runtime_body_state(runtime, memory, &record->body) == BODY_GONE)
+    if (runtime_body_state(runtime, memory, &record->body) == BODY_GONE)
         return 0;
+    if (!code)
+        return record->sites;
     unsigned count = 0;
     for (unsigned i = 0; i < record->count; i++)
         count +=

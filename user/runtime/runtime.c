@@ -147,6 +147,29 @@ bool runtime_knows(const struct runtime *runtime, enum runtime_part part, GError
                 subjects[part], runtime->target->pid, runtime->lacks[part]);
 }
 
+struct checked_memory {
+    struct memory reader;
+    struct memory *source;
+    bool failed;
+};
+
+static bool read_checked(struct memory *memory, taddr address, void *buffer, size_t size)
+{
+    struct checked_memory *checked = (struct checked_memory *)memory;
+    bool read = memory_read(checked->source, address, buffer, size);
+    checked->failed |= !read;
+    return read;
+}
+
+/* Unreadable memory gives zeros, from which a VM would conclude anything. */
+enum body_state runtime_body_state(const struct runtime *runtime, struct memory *memory,
+                                   const struct body *body)
+{
+    struct checked_memory checked = {{read_checked}, memory, false};
+    enum body_state state = runtime->ops->body_state(runtime, &checked.reader, body);
+    return checked.failed ? BODY_UNKNOWN : state;
+}
+
 guint body_hash(gconstpointer body)
 {
     return ((const struct body *)body)->id;

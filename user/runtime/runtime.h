@@ -35,6 +35,7 @@ struct body {
 };
 
 enum body_state {
+    BODY_UNKNOWN,  /* a read or a lookup failed: it is neither to be touched nor forgotten */
     BODY_GONE,     /* freed or about to be: its memory is not to be touched */
     BODY_REPLACED, /* threads that are in it run on, but no new call enters it */
     BODY_CURRENT,
@@ -102,11 +103,8 @@ static inline GArray *runtime_bodies(const struct runtime *runtime, struct memor
 }
 
 /* Whether `body` is still that body. The answer lasts only while the target is stopped. */
-static inline enum body_state runtime_body_state(const struct runtime *runtime,
-                                                 struct memory *memory, const struct body *body)
-{
-    return runtime->ops->body_state(runtime, memory, body);
-}
+enum body_state runtime_body_state(const struct runtime *runtime, struct memory *memory,
+                                   const struct body *body);
 
 /* "java.util.HashMap.get" in valid UTF-8, or NULL if it cannot be read. Free it with g_free. */
 static inline char *runtime_method_name(const struct runtime *runtime, struct memory *memory,

@@ -20,12 +20,23 @@ enum {
     PF_EXITING = 0x4
 };
 
-static bool read_live(struct memory *memory, taddr address, void *buffer, size_t size)
+static bool read_once(pid_t pid, taddr address, void *buffer, size_t size)
 {
-    const struct target *target = (struct target *)memory;
     struct iovec local = {buffer, size};
     struct iovec remote = {GSIZE_TO_POINTER(address), size};
-    return address && process_vm_readv(target->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+    errno = EFAULT; /* as for a read that is cut short */
+    return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+/* EFAULT also stands for a page that could not be brought in just then, so a second try tells. */
+static bool read_live(struct memory *memory, taddr address, void *buffer, size_t size)
+{
+    struct target *target = (struct target *)memory;
+    if (!address || read_once(target->pid, address, buffer, size))
+        return address;
+    if (errno != EFAULT || read_once(target->pid, address, buffer, size))
+        target->read_faults++;
+    return false;
 }
 
 /* The second field is the name, which may hold any character. */

@@ -15,6 +15,9 @@ typedef struct target {
     uint64_t pid_namespace;
     pid_t inner_pid;
     uint64_t start_ticks;
+
+    /* Reads that failed for another cause than that nothing is mapped there. */
+    _Atomic unsigned read_faults;
 } Target;
 
 struct target *target_open(pid_t pid, GError **error);

@@ -223,11 +223,12 @@ static bool is_installed(const struct hotspot *vm, struct memory *memory, const 
 enum body_state hotspot_body_state(const struct runtime *runtime, struct memory *memory,
                                    const struct body *body)
 {
+    const struct hotspot *vm = hotspot_of(runtime);
     struct body now;
-    if (!hotspot_body_at(runtime, memory, body->code + body->code_size - 1, &now) ||
-        !body_equal(&now, body) || now.method != body->method || now.tier != body->tier ||
-        now.code != body->code || now.code_size != body->code_size)
+    if (codecache_blob_at(vm, memory, body->code + body->code_size - 1) != body->address ||
+        !blob_as_body(vm, memory, body->address, &now) || !body_equal(&now, body) ||
+        now.method != body->method || now.tier != body->tier || now.code != body->code ||
+        now.code_size != body->code_size)
         return BODY_GONE;
-    return now.entrant && is_installed(hotspot_of(runtime), memory, &now) ? BODY_CURRENT
-                                                                          : BODY_REPLACED;
+    return now.entrant && is_installed(vm, memory, &now) ? BODY_CURRENT : BODY_REPLACED;
 }

@@ -184,14 +184,23 @@ GArray *openj9_bodies(const struct runtime *runtime, struct memory *memory)
     return found;
 }
 
+static bool is_same(const struct body *now, const struct body *body)
+{
+    return body_equal(now, body) && now->method == body->method && now->code == body->code &&
+           now->code_size == body->code_size;
+}
+
+/* A lookup can miss while the VM rearranges its tables. A body that its method still enters has not
+ * been freed, whatever they say. */
 enum body_state openj9_body_state(const struct runtime *runtime, struct memory *memory,
                                   const struct body *body)
 {
     struct body now;
-    if (!openj9_body_at(runtime, memory, body->code, &now) || !body_equal(&now, body) ||
-        now.method != body->method || now.code != body->code || now.code_size != body->code_size)
-        return BODY_GONE;
-    return now.entrant ? BODY_CURRENT : BODY_REPLACED;
+    if (openj9_body_at(runtime, memory, body->code, &now))
+        return !is_same(&now, body) ? BODY_GONE : now.entrant ? BODY_CURRENT : BODY_REPLACED;
+    bool entered = read_body(openj9_of(runtime), memory, body->address, &now) &&
+                   is_same(&now, body) && now.entrant && !now.osr;
+    return entered ? BODY_UNKNOWN : BODY_GONE;
 }
 
 bool j9_current_body(const struct openj9 *vm, struct memory *memory, taddr method,
