@@ -132,7 +132,8 @@ def test_two_jitctls_race(jvm, jitctl, tally):
             command = chance.choice([["patch", "--all"], ["restore"]])
             result = jitctl(*command, jvm.pid, *LONG_PAUSE, status=None, timeout=PATIENCE)
             refused = result.status == 1 and "another jitctl" in result.stderr
-            assert refused or (result.status, result.stderr) == (0, "")
+            said = [line for line in result.stderr.splitlines() if "jitctl: audit: " not in line]
+            assert refused or (result.status, said) == (0, [])
             refusals += refused
         return refusals
 

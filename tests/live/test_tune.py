@@ -140,7 +140,7 @@ def test_cold_bodies_go_off_in_a_batch_and_on_when_they_warm_up(any_jdk, jitctl)
 
 
 def test_age_is_cpu_time(any_jdk, jitctl):
-    with Jvm(any_jdk, "Idle") as jvm:
+    with Jvm(any_jdk, "Idle", [TIER3]) as jvm:
         options = ["--min-overhead", 0, "--batch", 1, "--json", "-d", 1.5]
         assert jitctl("tune", jvm.pid, "--age-cutoff", "1s", *options).stdout == ""
         assert jitctl("tune", jvm.pid, "--age-cutoff", "0", *options).stdout != ""

@@ -272,6 +272,10 @@ static void a_body_is_listed_once_and_followed_to_its_end(void **state G_GNUC_UN
     assert_false(openj9_body_at(runtime, &world->memory, world->code + CODE_SIZE, &none));
 
     assert_int_equal(openj9_body_state(runtime, &world->memory, &body), BODY_CURRENT);
+    taddr jit = world->vm.jit;
+    world->vm.jit = 0; /* a lookup that misses */
+    assert_int_equal(openj9_body_state(runtime, &world->memory, &body), BODY_UNKNOWN);
+    world->vm.jit = jit;
     put32(world->code - 4, 0x40);
     assert_int_equal(openj9_body_state(runtime, &world->memory, &body), BODY_REPLACED);
     link_new(world->body + world->vm.layout.body.atlas); /* another body in the same memory */

@@ -58,6 +58,16 @@ static void a_thin_profile_is_neither_frozen_nor_promoted(void **state)
     assert_int_equal(policy_decide(&eager, &room, &body), DECIDE_PROMOTE);
 }
 
+static void only_what_the_optimiser_is_done_with_is_frozen(void **state)
+{
+    (void)state;
+    assert_false(policy_may_freeze(DECIDE_OFF_HOT, FREEZE_NOT_YET));
+    assert_true(policy_may_freeze(DECIDE_OFF_HOT, FREEZE_RIPE));
+    assert_false(policy_may_freeze(DECIDE_OFF_COLD, FREEZE_RIPE));
+    assert_true(policy_may_freeze(DECIDE_OFF_COLD, FREEZE_COMPLETE));
+    assert_true(policy_may_freeze(DECIDE_OFF_COLD, FREEZE_UNREAD));
+}
+
 static void batches_and_requests_are_bounded(void **state)
 {
     (void)state;
@@ -122,6 +132,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_row_of_the_table),
         cmocka_unit_test(a_thin_profile_is_neither_frozen_nor_promoted),
+        cmocka_unit_test(only_what_the_optimiser_is_done_with_is_frozen),
         cmocka_unit_test(batches_and_requests_are_bounded),
         cmocka_unit_test(nothing_flaps_however_the_inputs_do),
         cmocka_unit_test(cost_needs_evidence_and_follows_change),

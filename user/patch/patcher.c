@@ -42,20 +42,19 @@ bool patcher_can_write(const struct target *target, GError **error)
            (!isa_host->needs_flush || stop_can_flush(target, error));
 }
 
-/* Whatever was made of a read that failed may be wrong, the VM's layout included. */
-static bool check_reads(const struct target *target, unsigned faults_before, GError **error)
+static bool fail_to_read(const struct target *target, GError **error)
 {
-    return target->read_faults == faults_before ||
-           (target_check_alive(target, error) &&
-            fail(error,
-                 "a read of the memory of JVM %d failed; try again, or see `jitctl check %d`",
-                 target->pid, target->pid));
+    return target_check_alive(target, error) &&
+           fail(error, "a read of the memory of JVM %d failed; try again, or see `jitctl check %d`",
+                target->pid, target->pid);
 }
 
 struct patcher *patcher_open(const struct runtime *runtime, const struct patcher_options *options,
                              GError **error)
 {
-    if (!check_reads(runtime->target, 0, error) || !runtime_may_patch(runtime, error))
+    /* Whatever was made of a read that failed may be wrong, the VM's layout included. */
+    if (!(runtime->target->read_faults == 0 || fail_to_read(runtime->target, error)) ||
+        !runtime_may_patch(runtime, error))
         return NULL;
     /* The lock comes first, or another jitctl's stop would be taken for a debugger. */
     g_autoptr(Store) store = store_open(runtime->target, !options->dry_run, error);
@@ -260,13 +259,19 @@ static bool save(struct patcher *patcher, GError **error)
     return patcher->options.dry_run || journal_save(patcher->journal, patcher->store, error);
 }
 
-static gboolean is_freed(void *record, void *same, void *context)
+/* What an undo of the record would come to now. */
+static enum outcome probe(const struct runtime *runtime, struct record *record)
+{
+    struct change undo = {.action = ACTION_ON, .record = record};
+    apply_preview(runtime, &undo);
+    g_free(undo.refusal);
+    return undo.outcome;
+}
+
+static gboolean is_freed(void *record, void *same, void *runtime)
 {
     (void)same;
-    struct change probe = {.action = ACTION_ON, .record = record};
-    apply_preview(context, &probe);
-    g_free(probe.refusal);
-    return probe.outcome == OUTCOME_GONE;
+    return probe(runtime, record) == OUTCOME_GONE;
 }
 
 /* Each time that the journal has doubled, so that the cost stays in step with the patching. */
@@ -292,6 +297,24 @@ static bool journal_first(struct patcher *patcher, const GPtrArray *pending, GEr
     }
     pthread_mutex_unlock(&patcher->lock);
     return !added || save(patcher, error);
+}
+
+/* A record is forgotten only on the word of a second look, and of reads that all succeeded. */
+static bool confirm(struct patcher *patcher, const GPtrArray *changes, GError **error)
+{
+    const struct target *target = patcher->runtime->target;
+    bool seen = true;
+    for (guint i = 0; i < changes->len && !patcher->options.dry_run; i++) {
+        const struct change *change = changes->pdata[i];
+        if (change->action != ACTION_ON || !change->record || change->foreign ||
+            change->outcome == OUTCOME_PENDING)
+            continue;
+        enum outcome now = probe(patcher->runtime, change->record);
+        seen &= now == OUTCOME_NEEDLESS || now == OUTCOME_GONE;
+    }
+    seen &= target->read_faults == patcher->read_faults;
+    patcher->read_faults = target->read_faults;
+    return seen || fail_to_read(target, error);
 }
 
 /* A record that outstays its edits does no harm, so a journal that cannot be written is no error.
@@ -339,12 +362,10 @@ bool patcher_apply(struct patcher *patcher, GPtrArray *changes, GError **error)
                    (patcher->options.dry_run ? pretend(pending)
                                              : journal_first(patcher, pending, error) &&
                                                    apply_in_stops(patcher, pending, error));
-    const struct target *target = patcher->runtime->target;
-    if (check_reads(target, patcher->read_faults, applied ? error : NULL))
+    if (confirm(patcher, changes, applied ? error : NULL))
         forget_restored(patcher, changes);
     else
         applied = false;
-    patcher->read_faults = target->read_faults;
     pthread_mutex_unlock(&patcher->applying);
     return applied;
 }

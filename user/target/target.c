@@ -12,6 +12,7 @@
 
 enum {
     FILE_LIMIT = 64 << 20,
+    NULL_PAGE_END = 4096,
     STAT_STATE = 3,
     STAT_FLAGS = 9,
     STAT_START_TIME = 22
@@ -32,8 +33,10 @@ static bool read_once(pid_t pid, taddr address, void *buffer, size_t size)
 static bool read_live(struct memory *memory, taddr address, void *buffer, size_t size)
 {
     struct target *target = (struct target *)memory;
-    if (!address || read_once(target->pid, address, buffer, size))
-        return address;
+    if (address < NULL_PAGE_END)
+        return false;
+    if (read_once(target->pid, address, buffer, size))
+        return true;
     if (errno != EFAULT || read_once(target->pid, address, buffer, size))
         target->read_faults++;
     return false;
