@@ -22,3 +22,13 @@ struct effect {
 
 /* Of the instruction at `pc`, which must not reach past `end`. */
 bool effect_at(struct memory *memory, taddr pc, taddr end, struct effect *effect);
+
+/* The little of that which the flow of control needs. It is several times quicker to find. */
+struct outline {
+    enum control control;
+    taddr next, target;
+    bool is_padding;
+    bool pops; /* it takes something off the stack, and is no part of an epilogue */
+};
+
+bool outline_at(struct memory *memory, taddr pc, taddr end, struct outline *outline);

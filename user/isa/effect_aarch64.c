@@ -306,6 +306,24 @@ bool effect_at(struct memory *memory, taddr pc, taddr end, struct effect *effect
     return true;
 }
 
+static bool raises_sp(const struct effect *effect)
+{
+    const struct move *last = effect->count ? &effect->moves[effect->count - 1] : NULL;
+    return last && last->kind == MOVE_COPY && last->value == REGISTER_SP && last->offset > 0;
+}
+
+bool outline_at(struct memory *memory, taddr pc, taddr end, struct outline *outline)
+{
+    struct effect effect, before;
+    if (!effect_at(memory, pc, end, &effect))
+        return false;
+    bool pops = raises_sp(&effect) && !effect.restores_fp &&
+                !(effect_at(memory, pc - INSTRUCTION, end, &before) && before.restores_fp);
+    *outline =
+        (struct outline){effect.control, effect.next, effect.target, effect.is_padding, pops};
+    return true;
+}
+
 bool replay_return(struct replay *replay)
 {
     cursor_pc(&replay->cursor) = without_signature(replay->cursor.registers[REGISTER_LINK]);

@@ -5,7 +5,8 @@
 
 enum {
     WORD = sizeof(uint64_t),
-    NO_REGISTER = -1
+    NO_REGISTER = -1,
+    POP_RBP = 0x5d,
 };
 
 /* Of the 64-bit register that holds `name`. */
@@ -176,6 +177,27 @@ bool effect_at(struct memory *memory, taddr pc, taddr end, struct effect *effect
     uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
     size_t size = MIN(sizeof bytes, end - pc);
     return memory_read(memory, pc, bytes, size) && decode(bytes, size, pc, effect);
+}
+
+bool outline_at(struct memory *memory, taddr pc, taddr end, struct outline *outline)
+{
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    size_t size = MIN(sizeof bytes, end - pc);
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction instruction;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    if (!memory_read(memory, pc, bytes, size) ||
+        !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &instruction)))
+        return false;
+    *outline = (struct outline){
+        .control = control_of(&instruction, instruction.raw.imm[0].is_relative),
+        .next = pc + instruction.length,
+        .target = pc + instruction.length + instruction.raw.imm[0].value.u,
+        .is_padding = instruction.mnemonic == ZYDIS_MNEMONIC_NOP,
+        .pops = instruction.mnemonic == ZYDIS_MNEMONIC_POP && bytes[0] != POP_RBP,
+    };
+    return true;
 }
 
 bool replay_return(struct replay *replay)

@@ -7,7 +7,6 @@ enum {
     SHORT_SEARCH = 400,    /* instructions, for a query that may stop early */
     LONG_SEARCH = 1 << 14, /* the longest unrolled stubs have a few thousand */
     MAX_RECIPE = 1024,
-    LONGEST_TRAP = 24, /* instructions that save values before its call */
 };
 
 /* A branch that was not taken, and the length of the path up to it. */
@@ -92,6 +91,8 @@ static void reach(struct search *search, enum exit_kind kind, taddr pc)
 static bool settles(struct search *search, const struct effect *effect)
 {
     const struct exit_query *query = search->query;
+    if (query->stop == STOP_WHEN_KNOWN)
+        return effect->control == CONTROL_CALL && query->is_settled(query->context, effect->next);
     if (query->stop != STOP_WHEN_QUIET)
         return query->stop == STOP_IN_FRAME && (effect->restores_fp || search->budget == 0);
     search->quiet = effect->uses_sp ? 0 : search->quiet + !effect->is_padding;
@@ -156,8 +157,9 @@ struct exit_path exit_find(const struct exit_query *query)
     g_autoptr(GArray) moves = g_array_sized_new(FALSE, FALSE, sizeof(struct move), 64);
     g_autoptr(GArray) forks = g_array_new(FALSE, FALSE, sizeof(struct fork));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    bool may_stop_early = query->stop == STOP_WHEN_QUIET || query->stop == STOP_IN_FRAME;
     struct search search = {query, moves, forks, seen,
-                            .budget = query->stop == STOP_NEVER ? LONG_SEARCH : SHORT_SEARCH};
+                            .budget = may_stop_early ? SHORT_SEARCH : LONG_SEARCH};
     follow(&search, query->pc);
     while (forks->len > 0 && merit(query, search.best.kind) < 2) {
         struct fork fork = g_array_index(forks, struct fork, forks->len - 1);
@@ -178,47 +180,16 @@ bool follows_call(struct memory *memory, taddr pc)
     return false;
 }
 
-static taddr first_call_from(struct memory *memory, taddr pc, taddr end)
+int64_t exit_frees(const struct exit_path *path)
 {
-    struct effect effect = {.control = CONTROL_NEXT, .next = pc};
-    for (unsigned i = 0; i < LONGEST_TRAP && effect.control != CONTROL_CALL; i++) {
-        pc = effect.control == CONTROL_JUMP ? effect.target : effect.next;
-        if ((effect.control != CONTROL_NEXT && effect.control != CONTROL_JUMP) || pc >= end ||
-            !effect_at(memory, pc, end, &effect))
-            return 0;
+    int64_t sum = 0;
+    for (uint32_t i = 0; i < path->recipe->count; i++) {
+        struct move move = path->recipe->moves[i];
+        if (move.kind == MOVE_STORE || move.value != REGISTER_SP)
+            continue;
+        if (move.kind != MOVE_COPY || move.base != REGISTER_SP)
+            return INT64_MAX;
+        sum += move.offset;
     }
-    return effect.control == CONTROL_CALL ? effect.next : 0;
-}
-
-size_t guards_before(struct memory *memory, taddr from, taddr pc, taddr end,
-                     taddr traps[MAX_GUARDS])
-{
-    size_t count = 0;
-    struct effect effect = {.next = from};
-    for (unsigned i = 0; i < SHORT_SEARCH && effect.next < pc; i++) {
-        if (!effect_at(memory, effect.next, end, &effect))
-            return 0;
-        taddr trap =
-            effect.control == CONTROL_BRANCH ? first_call_from(memory, effect.target, end) : 0;
-        if (trap) {
-            memmove(traps + 1, traps, MIN(count, MAX_GUARDS - 1) * sizeof *traps);
-            traps[0] = trap;
-            count = MIN(count + 1, MAX_GUARDS);
-        } else if (effect.next != pc && effect.control != CONTROL_NEXT &&
-                   effect.control != CONTROL_BRANCH) {
-            count = 0; /* what came before leads elsewhere, or guards another call */
-        }
-    }
-    return effect.next == pc ? count : 0;
-}
-
-bool falls_through(struct memory *memory, taddr from, taddr to)
-{
-    struct effect effect = {.next = from};
-    for (unsigned i = 0; i < SHORT_SEARCH && effect.next < to; i++)
-        if (!effect_at(memory, effect.next, to, &effect) ||
-            (effect.control != CONTROL_NEXT && effect.control != CONTROL_BRANCH &&
-             effect.control != CONTROL_CALL))
-            return false;
-    return effect.next == to;
+    return sum;
 }

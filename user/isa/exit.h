@@ -23,6 +23,8 @@ enum exit_stop {
     /* Where the code has left the stack alone for a while, or at a call that `is_settled` knows.
      * The first path counts, however it ends. */
     STOP_WHEN_QUIET,
+    /* Only at such a call, past any loops. */
+    STOP_WHEN_KNOWN,
     /* Before the frame pointer is restored, or after a few hundred instructions. */
     STOP_IN_FRAME,
 };
@@ -52,17 +54,5 @@ struct recipe *signal_return_at(struct memory *memory, taddr pc);
 /* Whether a call instruction may end at `pc`. */
 bool follows_call(struct memory *memory, taddr pc);
 
-enum {
-    MAX_GUARDS = 8
-};
-
-/*
- * The checks on the straight way to `pc`, the last first: branches that lead right to a call, of
- * which `traps` gets the return address. `from` starts an instruction before `pc`, and `end` is
- * that of the code. Returns their number.
- */
-size_t guards_before(struct memory *memory, taddr from, taddr pc, taddr end,
-                     taddr traps[MAX_GUARDS]);
-
-/* Whether code runs from `from` to `to`, a little further on, if it takes no branch. */
-bool falls_through(struct memory *memory, taddr from, taddr to);
+/* The bytes of stack that a path gives back, or INT64_MAX if that is no constant. */
+int64_t exit_frees(const struct exit_path *path);

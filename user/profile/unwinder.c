@@ -69,8 +69,9 @@ void unwinder_free(struct unwinder *unwinder)
 
 static const struct frame *keep_frame(const struct vm_frame *frame)
 {
-    if (frame->is_compiled_now) {
-        g_autofree char *name = g_strconcat("[compiling] ", frame->name, NULL);
+    if (frame->is_compiled_now || frame->is_inlined_code) {
+        const char *mark = frame->is_compiled_now ? "[compiling] " : "[inlined in] ";
+        g_autofree char *name = g_strconcat(mark, frame->name, NULL);
         return frame_intern(&(struct frame){.name = name, .kind = FRAME_MARK});
     }
     return frame_intern(&(struct frame){
@@ -115,7 +116,7 @@ static void add_frame(struct walk *walk, const struct frame *frame)
 static void note_innermost(struct walk *walk, const struct step *step)
 {
     struct observation *result = walk->result;
-    result->java_frame = step->frames[step->stubs];
+    result->java_frame = step->frames[step->stubs + step->is_vague];
     result->method = step->method;
     result->body = step->body ? *step->body : (struct body){.method = step->method};
     result->in_java = result->sample.depth == walk->user_start && !walk->in_native && !step->stubs;

@@ -18,6 +18,7 @@ struct vm_frame {
     const char *signature, *file; /* or NULL */
     bool is_stub;                 /* generated for no one method */
     bool is_compiled_now;         /* no frame, but the method that a compiler works on */
+    bool is_inlined_code;         /* no frame, but whatever was inlined into that method */
     uint8_t tier;
     bool inlined, native_method;
     uint32_t line, bci;
@@ -42,6 +43,7 @@ struct step {
     const struct frame *const *frames; /* the innermost first; there may be none */
     size_t count;
     size_t stubs;            /* how many of the first of them are stubs, if others follow */
+    bool is_vague;           /* next is a mark: the pc may be in code that was inlined there */
     taddr method;            /* of the first after those, or 0 for a stub */
     const struct body *body; /* NULL unless they are compiled */
     bool interprets, dispatches, deoptimises;

@@ -1,5 +1,6 @@
 /* HotSpot's walker: its life, and how long what it remembers is trusted. */
 #include "runtime/hotspot/codecache.h"
+#include "runtime/hotspot/landmarks.h"
 #include "runtime/hotspot/methods.h"
 #include "runtime/hotspot/places.h"
 #include "runtime/hotspot/sampled.h"
@@ -26,6 +27,7 @@ static const struct wanted_field wanted[] = {
     REQUIRED(frame_layout, anchor_fp, "JavaFrameAnchor::_last_Java_fp"),
     REQUIRED(frame_layout, wrapper_anchor, "JavaCallWrapper::_anchor"),
     REQUIRED(frame_layout, access_flags, "Method::_access_flags"),
+    REQUIRED(frame_layout, max_locals, "ConstMethod::_max_locals"),
     UNLESS(frame_layout, pool_source, "ConstantPool::_source_file_name_index",
            "InstanceKlass::_source_file_name_index"),
     UNLESS(frame_layout, klass_source, "InstanceKlass::_source_file_name_index",
@@ -39,6 +41,7 @@ static const struct wanted_field wanted[] = {
 static void walker_close(struct walker *walker)
 {
     g_hash_table_unref(walker->places);
+    g_hash_table_unref(walker->landmarks);
     g_hash_table_unref(walker->blobs);
     g_ptr_array_unref(walker->all_blobs);
     g_hash_table_unref(walker->methods);
@@ -61,12 +64,14 @@ static struct walker *walker_open(const struct runtime *runtime,
         .methods = method_table_new(),
         .blobs = g_hash_table_new(NULL, NULL),
         .places = place_table_new(),
+        .landmarks = landmarks_table_new(),
         .all_blobs = g_ptr_array_new_with_free_func(blob_free),
         .java_threads = g_hash_table_new(NULL, NULL),
     };
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &walker->layout, error) ||
         !line_layout_resolve(&walker->lines, vm->tables, error) ||
         !scope_layout_resolve(&walker->scopes, vm->tables, error) ||
+        !marks_tables_resolve(&walker->marks, vm->tables, error) ||
         !thread_layout_resolve(&walker->threads, vm, walker->memory, error)) {
         walker_close(walker);
         return NULL;
@@ -79,11 +84,12 @@ static struct walker *walker_open(const struct runtime *runtime,
 static void forget_all(struct walker *walker)
 {
     g_hash_table_remove_all(walker->places);
+    g_hash_table_remove_all(walker->landmarks);
     g_hash_table_remove_all(walker->blobs);
     g_ptr_array_set_size(walker->all_blobs, 0);
     g_hash_table_remove_all(walker->methods);
     memset(walker->recent_places, 0, sizeof walker->recent_places);
-    walker->remembered = 0;
+    walker->remembered = walker->landmark_bytes = 0;
 }
 
 static bool walker_doubt(struct walker *walker)

@@ -21,8 +21,7 @@ static const struct wanted_field wanted[] = {
     UNLESS(marks_layout, content_offset, "CodeBlob::_content_offset", "CodeBlob::_content_begin"),
     UNLESS(marks_layout, data_end, "CodeBlob::_data_end", "CodeBlob::_relocation_size"),
     UNLESS(marks_layout, relocation_size, "CodeBlob::_relocation_size", "CodeBlob::_data_end"),
-    /* JDK 23 and 24 have only the second of these, and their marks are not read. */
-    WITH(marks_layout, mutable_data, "CodeBlob::_mutable_data", "nmethod::_immutable_data"),
+    UNLESS(marks_layout, mutable_data, "CodeBlob::_mutable_data", "nmethod::_metadata_offset"),
     WITH(marks_layout, mutable_data_size, "CodeBlob::_mutable_data_size",
          "CodeBlob::_mutable_data"),
     UNLESS(marks_layout, immutable_data, "nmethod::_immutable_data",
@@ -49,7 +48,7 @@ static const struct wanted_name wanted_names[] = {
     {0},
 };
 
-bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tables, GError **error)
+bool marks_tables_resolve(struct marks_layout *layout, const struct tables *tables, GError **error)
 {
     if (!tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), layout, error))
         return false;
@@ -57,6 +56,16 @@ bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tabl
     layout->relocation.type_bits = tables_type_size(tables, "InstanceStackChunkKlass") ? 5 : 4;
     marks_guess_form(tables, &layout->relocation);
     return tables_require(tables, wanted_names, error);
+}
+
+bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tables, GError **error)
+{
+    /* JDK 23 and 24 have only the second of these, and their metadata is not read. */
+    static const struct wanted_name metadata[] = {
+        {.name = "CodeBlob::_mutable_data", .with = "nmethod::_immutable_data"},
+        {0},
+    };
+    return marks_tables_resolve(layout, tables, error) && tables_require(tables, metadata, error);
 }
 
 struct range {

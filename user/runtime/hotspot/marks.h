@@ -24,6 +24,8 @@ struct marks_layout {
  * the body is refused. */
 void marks_guess_form(const struct tables *tables, struct relocation_form *form);
 
+/* The first is enough for marks_read. */
+bool marks_tables_resolve(struct marks_layout *layout, const struct tables *tables, GError **error);
 bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tables, GError **error);
 
 /* Appends a struct mark for each. False if a table is unreadable or does not fit the body. */

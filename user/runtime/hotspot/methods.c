@@ -128,7 +128,9 @@ const struct frame *method_frame(struct walker *walker, const struct known_metho
         .tier = tier,
         .inlined = inlined,
         .native_method = method->is_native,
-        .line = (uint32_t)method_line(&walker->lines, walker->memory, method->address, bci),
+        .line = bci == UNKNOWN_BCI
+                    ? 0
+                    : (uint32_t)method_line(&walker->lines, walker->memory, method->address, bci),
         .bci = (uint32_t)MAX(bci, 0),
     });
 }

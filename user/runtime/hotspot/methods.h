@@ -23,6 +23,10 @@ GHashTable *method_table_new(void);
 /* NULL if there is no Method at that address. */
 struct known_method *method_at(struct walker *walker, taddr address);
 
+enum {
+    UNKNOWN_BCI = INT32_MIN /* gives a frame without a line */
+};
+
 /* A new frame, for the caller to release. */
 const struct frame *method_frame(struct walker *walker, const struct known_method *method,
                                  int32_t bci, uint8_t tier, bool inlined);

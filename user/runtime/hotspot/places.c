@@ -1,6 +1,7 @@
 #include "runtime/hotspot/places.h"
 
 #include "runtime/hotspot/codecache.h"
+#include "runtime/hotspot/landmarks.h"
 #include "runtime/hotspot/methods.h"
 #include "runtime/hotspot/position.h"
 #include "runtime/hotspot/stubnames.h"
@@ -53,8 +54,22 @@ static bool has_record(const void *context, taddr pc)
     return position_is_recorded(reader->walker, reader->blob, pc);
 }
 
+/* Some intrinsics, such as those for strings, keep a value on the stack through their loops. */
+static bool may_have_pushed(struct walker *walker, const struct place *place)
+{
+    const struct known_blob *blob = place->blob;
+    if (blob->body.tier != TIER_C2 || place->pc < blob->frame_complete || place->pc >= blob->stubs)
+        return false;
+    const struct landmarks *landmarks = landmarks_of(walker, blob);
+    struct neighbours after = {0};
+    if (landmarks)
+        landmarks_after(landmarks, blocks_at(landmarks->blocks, (uint32_t)(place->pc - blob->code)),
+                        &after);
+    return after.pops;
+}
+
 /* The frame is whole at each call that the VM has a record of. Elsewhere the code has to tell. */
-static void find_body_exit(const struct walker *walker, struct place *place)
+static void find_body_exit(struct walker *walker, struct place *place)
 {
     const struct known_blob *blob = place->blob;
     struct body_reader reader = {walker, blob};
@@ -66,7 +81,8 @@ static void find_body_exit(const struct walker *walker, struct place *place)
         if (blob->body.tier == 0)
             return;
     }
-    struct exit_query query = query_for(walker, place, STOP_WHEN_QUIET);
+    enum exit_stop stop = may_have_pushed(walker, place) ? STOP_WHEN_KNOWN : STOP_WHEN_QUIET;
+    struct exit_query query = query_for(walker, place, stop);
     query.is_settled = has_record;
     query.context = &reader;
     place->exit = exit_find(&query);
@@ -89,18 +105,23 @@ static struct place *in_body(struct walker *walker, struct place *model)
     else
         find_body_exit(walker, model);
 
-    struct scope scopes[MAX_SCOPES];
-    size_t count = position_scopes(walker, model, scopes);
-    struct place *place = with_room(model, count);
-    place->method = scopes[0].method;
-    for (size_t i = 0; i < count; i++) {
-        const struct known_method *method = method_at(walker, scopes[i].method);
+    struct position position;
+    position_find(walker, model, &position);
+    struct place *place = with_room(model, position.count + position.is_vague);
+    place->method = position.scopes[0].method;
+    place->is_vague = position.is_vague;
+    for (size_t i = 0; i < position.count; i++) {
+        const struct known_method *method = method_at(walker, position.scopes[i].method);
         if (!method) {
             free_place(place);
             return NULL;
         }
+        if (i == 0 && position.is_vague)
+            place->frames[place->count++] = walker->options.keep(
+                &(struct vm_frame){.name = method->name, .is_inlined_code = true});
+        int32_t bci = i == 0 && position.lacks_bci ? UNKNOWN_BCI : position.scopes[i].bci;
         place->frames[place->count++] =
-            method_frame(walker, method, scopes[i].bci, blob->body.tier, i + 1 < count);
+            method_frame(walker, method, bci, blob->body.tier, i + 1 < position.count);
     }
     return place;
 }

@@ -13,8 +13,9 @@ struct place {
     bool resumable;        /* a caller's frame may be at this pc */
     bool is_deopt_handler; /* it stands in for another pc, which the frame keeps */
     bool is_barrier;       /* the callers are a virtual thread's, and in the heap */
+    bool is_vague;         /* the first frame is a mark for what was inlined into the second */
 
-    taddr method; /* of the first frame */
+    taddr method; /* of the first Java frame */
     void (*release)(void *frame);
     size_t count;
     const struct frame *frames[]; /* none in the interpreter, where the stack says which method */

@@ -6,9 +6,14 @@
 
 #include "runtime/hotspot/places.h"
 
+struct position {
+    struct scope scopes[MAX_SCOPES]; /* those that are certain, the innermost first */
+    size_t count;                    /* at least 1 */
+    bool is_vague;                   /* the pc may be in what was inlined into the innermost */
+    bool lacks_bci;                  /* of the innermost */
+};
+
 /* Whether the VM has a record of exactly this pc. */
 bool position_is_recorded(const struct walker *walker, const struct known_blob *blob, taddr pc);
 
-/* Fills `scopes`, the innermost first, and returns their number, which is at least 1. */
-size_t position_scopes(const struct walker *walker, const struct place *place,
-                       struct scope scopes[MAX_SCOPES]);
+void position_find(struct walker *walker, const struct place *place, struct position *position);

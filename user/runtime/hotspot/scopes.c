@@ -111,6 +111,13 @@ uint32_t scope_table_find(const struct scope_table *table, struct memory *memory
     return low;
 }
 
+static struct stream stream_at(const struct scope_table *table, struct memory *memory,
+                               uint32_t offset)
+{
+    return (struct stream){memory, table->data + offset, table->data_end,
+                           table->layout->avoids_zero, false};
+}
+
 size_t scope_table_read(const struct scope_table *table, struct memory *memory, uint32_t index,
                         struct scope scopes[MAX_SCOPES])
 {
@@ -119,8 +126,7 @@ size_t scope_table_read(const struct scope_table *table, struct memory *memory, 
     size_t count = 0;
     uint32_t offset = (uint32_t)record_field(table, memory, index, table->layout->record_scope);
     for (; offset && count < MAX_SCOPES; count++) {
-        struct stream stream = {memory, table->data + offset, table->data_end,
-                                table->layout->avoids_zero, false};
+        struct stream stream = stream_at(table, memory, offset);
         offset = stream_uint(&stream); /* of the caller's scope */
         taddr slot = table->metadata + (stream_uint(&stream) - UINT64_C(1)) * sizeof(taddr);
         scopes[count].bci = (int32_t)(stream_uint(&stream) - 1);
@@ -129,4 +135,18 @@ size_t scope_table_read(const struct scope_table *table, struct memory *memory, 
         scopes[count].method = memory_pointer(memory, slot);
     }
     return offset ? 0 : count;
+}
+
+bool scope_table_has_locals(const struct scope_table *table, struct memory *memory, uint32_t index)
+{
+    uint32_t offset = (uint32_t)record_field(table, memory, index, table->layout->record_scope);
+    for (size_t i = 0; offset && i < MAX_SCOPES; i++) {
+        struct stream stream = stream_at(table, memory, offset);
+        offset = stream_uint(&stream);
+        stream_uint(&stream); /* the method */
+        stream_uint(&stream); /* the bci */
+        if (stream_uint(&stream))
+            return true;
+    }
+    return false;
 }

@@ -48,3 +48,6 @@ taddr scope_table_pc(const struct scope_table *table, struct memory *memory, uin
  * without scopes, such as the first and the last, and for a torn one. Give it a cache. */
 size_t scope_table_read(const struct scope_table *table, struct memory *memory, uint32_t index,
                         struct scope scopes[MAX_SCOPES]);
+
+/* Whether any scope of the record says where its local variables are. */
+bool scope_table_has_locals(const struct scope_table *table, struct memory *memory, uint32_t index);

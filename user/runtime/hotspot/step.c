@@ -101,6 +101,7 @@ static void take_frames(const struct place *place, struct step *step)
 {
     step->frames = place->frames;
     step->count = place->count;
+    step->is_vague = place->is_vague;
     step->method = place->method;
 }
 
@@ -389,6 +390,7 @@ enum step_end walker_step(struct walker *walker, struct stack_copy *stack, struc
     step->count = step->stubs = 0;
     step->method = 0;
     step->body = NULL;
+    step->is_vague = false;
     step->interprets = step->dispatches = step->deoptimises = step->has_anchor = false;
 
     if (cursor_pc(cursor) == walker->call_stub_return)

@@ -9,6 +9,7 @@
 #include "runtime/frames.h"
 #include "runtime/hotspot/conventions.h"
 #include "runtime/hotspot/lines.h"
+#include "runtime/hotspot/marks.h"
 #include "runtime/hotspot/scopes.h"
 #include "runtime/hotspot/threads.h"
 
@@ -16,7 +17,7 @@ struct frame_layout {
     struct field call_stub_return;
     struct field deopt_begin, deopt_mh_begin, deopt_offset, deopt_mh_offset, original_pc, stubs;
     struct field anchor_sp, anchor_pc, anchor_fp, wrapper_anchor;
-    struct field access_flags, pool_source, klass_source;
+    struct field access_flags, max_locals, pool_source, klass_source;
     struct field heap, collections, collecting;
 };
 
@@ -37,6 +38,7 @@ struct walker {
     struct conventions conventions;
     struct frame_layout layout;
     struct line_layout lines;
+    struct marks_layout marks;
     struct scope_layout scopes;
     struct thread_layout threads;
     taddr call_stub_return;
@@ -45,6 +47,8 @@ struct walker {
     GHashTable *methods, *blobs, *places;
     GPtrArray *all_blobs; /* with those that are gone, which places may still point to */
     struct place *recent_places[RECENT_PLACES]; /* by pc; most frames are found here */
+    GHashTable *landmarks; /* by blob; only a new place needs them, so they have their own bound */
+    size_t landmark_bytes;
     bool unpacking;    /* the next interpreted frames may be ones that the VM has yet to fill in */
     taddr unfilled_pc; /* while unpacking: of those that may hold a dead frame's words, or 0 */
 
