@@ -100,6 +100,25 @@ def test_a_command_that_is_the_only_jvm_has_no_root(any_jdk, record):
     assert count(stack for stack in profile.stacks if stack.names[0] == "[sh]") > 20
 
 
+def test_time_before_an_exec_stays_with_its_program(record):
+    busy = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done; exec sleep 0.1"
+    profile, _ = record(script("{child}; " + busy, child=script(busy)))
+    for pid in {it["pid"] for it in profile.document["stacks"]}:
+        roots = Counter()
+        for entry in (it for it in profile.document["stacks"] if it["pid"] == pid):
+            roots[entry["frames"][0]["name"]] += entry["count"]
+        assert roots["[sh]"] > 5 * roots["[sleep]"], roots
+
+
+def test_a_jvm_is_read_among_more_processes_than_the_limit_on_files(any_jdk, record):
+    idler = script("i=0; while [ $i -lt 2000 ]; do i=$((i + 1)); done; exec sleep 600")
+    text = 'ulimit -Sn; for i in $(seq 100); do {idler} & all="$all $!"; done; {java}; kill $all'
+    command = script(text, idler=idler, java=burner(any_jdk, 300))
+    profile, result = record(command, prefix=["prlimit", "--nofile=64:4096"])
+    assert result.stdout == "64\n"
+    assert_burnt(profile, 300)
+
+
 def test_a_daemon_is_recorded_after_its_script_has_exited(any_jdk, record):
     late = script("sleep 0.5; {java}; :", java=burner(any_jdk, 500))
     profile, result = record(script("(setsid {late} &); exit 3", late=late), status=3)

@@ -16,7 +16,8 @@ static const nanos reaping_period = 100 * MILLISECOND;
 static const nanos time_to_start = 5 * SECOND;
 
 struct member {
-    struct origin *origin;
+    pid_t pid;
+    struct origin *origin; /* a new one for each program that it runs */
     struct target *target; /* NULL, as is the unwinder, if it was gone when it was met */
     struct unwinder *unwinder;
     struct runtime *runtime; /* NULL until its JVM has started */
@@ -32,7 +33,8 @@ struct process_tree {
     GHashTable *members; /* by pid, until they are reaped */
     GPtrArray *origins;  /* of all that were ever met */
     struct member *command;
-    unsigned other_jvms;
+    GHashTable *command_roots; /* by each of its origins, whether or not they are shown */
+    bool has_other_process, has_other_jvm;
     nanos next_reaping;
     nanos last_needed; /* when the command or a JVM was last seen to run */
     bool announced;
@@ -60,39 +62,53 @@ static void free_member(void *pointer)
 }
 
 /* Programs that are no JVM share a root by name, since a build runs thousands of them. */
-static void set_root(struct member *member, bool has_root)
+static const struct frame *root_of(const struct member *member)
 {
-    struct origin *origin = member->origin;
     const char *name = member->runtime ? member->runtime->main : member->program;
-    g_autofree char *text = origin->is_jvm ? g_strdup_printf("[%s (pid %d)]", name, origin->pid)
-                                           : g_strdup_printf("[%s]", name);
+    g_autofree char *text = member->origin->is_jvm
+                                ? g_strdup_printf("[%s (pid %d)]", name, member->pid)
+                                : g_strdup_printf("[%s]", name);
+    return frame_intern(&(struct frame){.name = text, .kind = FRAME_MARK});
+}
+
+static void set_root(void *pointer, void *root, void *is_shown)
+{
+    struct origin *origin = pointer;
     frame_unref((void *)origin->root);
-    origin->root =
-        has_root ? frame_intern(&(struct frame){.name = text, .kind = FRAME_MARK}) : NULL;
+    origin->root = is_shown ? frame_ref(root) : NULL;
 }
 
 /* A command that is the only JVM has no root, whichever small programs its script ran. */
 static void update_roots(struct process_tree *tree, struct member *changed)
 {
     struct member *command = tree->command;
-    if (changed != command)
-        set_root(changed, true);
-    set_root(command, tree->other_jvms > 0 || (!command->origin->is_jvm && tree->origins->len > 1));
+    if (changed == command) {
+        g_hash_table_insert(tree->command_roots, command->origin, (void *)root_of(command));
+    } else {
+        frame_unref((void *)changed->origin->root);
+        changed->origin->root = root_of(changed);
+        tree->has_other_process = true;
+        tree->has_other_jvm |= changed->origin->is_jvm;
+    }
+    bool shown = command->origin->is_jvm ? tree->has_other_jvm : tree->has_other_process;
+    g_hash_table_foreach(tree->command_roots, set_root, GINT_TO_POINTER(shown));
 }
 
 static void note_jvm(struct process_tree *tree, struct member *member)
 {
-    tree->other_jvms += !member->origin->is_jvm && member != tree->command;
     member->origin->is_jvm = true;
     update_roots(tree, member);
 }
 
+/* The time before an exec stays with the program that used it. */
 static void note_program(struct process_tree *tree, struct member *member, const char *program)
 {
-    if (g_strcmp0(member->program, program) == 0)
+    if (member->origin && (member->origin->is_jvm || g_str_equal(member->program, program)))
         return;
     g_free(member->program);
     member->program = g_strdup(program);
+    member->origin = g_new0(struct origin, 1);
+    g_ptr_array_add(tree->origins, member->origin);
     update_roots(tree, member);
 }
 
@@ -108,11 +124,10 @@ static struct member *meet(struct process_tree *tree, pid_t pid, const char *nam
     struct member *member = g_hash_table_lookup(tree->members, GINT_TO_POINTER(pid));
     if (!member) {
         member = g_new0(struct member, 1);
-        member->origin = g_memdup2(&(struct origin){.pid = pid}, sizeof(struct origin));
+        member->pid = pid;
         member->target = target_open(pid, NULL);
         member->unwinder = member->target ? unwinder_new(member->target, &tree->options) : NULL;
         member->met = clock_now();
-        g_ptr_array_add(tree->origins, member->origin);
         g_hash_table_insert(tree->members, GINT_TO_POINTER(pid), member);
         tree->command = tree->command ?: member;
         g_autofree char *program = read_program(member);
@@ -130,6 +145,7 @@ struct process_tree *process_tree_new(pid_t command, const struct unwinder_optio
     tree->handler = handler;
     tree->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
     tree->origins = g_ptr_array_new_with_free_func(free_origin);
+    tree->command_roots = g_hash_table_new_full(NULL, NULL, NULL, frame_unref);
     tree->last_needed = clock_now();
     meet(tree, command, "command");
     return tree;
@@ -140,6 +156,7 @@ void process_tree_free(struct process_tree *tree)
     if (!tree)
         return;
     g_hash_table_unref(tree->members);
+    g_hash_table_unref(tree->command_roots);
     g_ptr_array_unref(tree->origins);
     g_free(tree);
 }
@@ -248,7 +265,7 @@ const struct observation *process_tree_observe(struct process_tree *tree,
     struct member *member = meet(tree, raw->pid, raw->thread_name);
     /* The launcher runs the VM on a second thread, which shows even a JVM too brief to be read. */
     bool in_launcher = raw->tid != raw->pid && g_str_equal(raw->thread_name, "java");
-    if (!member->origin->is_jvm && (raw->tid == raw->pid || in_launcher))
+    if (raw->tid == raw->pid || in_launcher)
         note_program(tree, member, raw->thread_name);
     if (!member->origin->is_jvm && in_launcher)
         note_jvm(tree, member);
@@ -286,13 +303,13 @@ static bool any_runs(struct process_tree *tree)
 
 bool process_tree_goes_on(struct process_tree *tree)
 {
-    bool waits = !spawn_has_exited(tree->command->origin->pid);
+    bool waits = !spawn_has_exited(tree->command->pid);
     const struct member *jvm =
         waits ? NULL : g_hash_table_find(tree->members, is_running_jvm, NULL);
     if (jvm && !tree->announced)
         log_info("the command has exited and left JVM %d running; recording until its last JVM "
                  "exits, or Ctrl-C",
-                 jvm->origin->pid);
+                 jvm->pid);
     tree->announced |= jvm != NULL;
     if (waits || jvm) {
         tree->last_needed = clock_now();

@@ -26,9 +26,9 @@ const char *category_name(enum category category);
 /* "interpreter", "tier 3", "GC" and so on: for people. */
 const char *category_title(enum category category);
 
-/* A process of a recorded command. What is known of it grows, so read it when writing a result. */
+/* A program that one process of a recorded command ran. What is known of it grows, so read it only
+ * when writing a result. */
 struct origin {
-    pid_t pid;
     bool is_jvm;
     const struct frame *root; /* a mark to put above its stacks, or NULL */
 };
