@@ -7,6 +7,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness import ROOT
+
 ARRAYS = {
     "Struct": ["TypeName", "FieldName"],
     "Type": ["TypeName"],
@@ -40,9 +42,13 @@ class Tables:
             row += word(self._exports[f"{kind}EntryArrayStride"])
 
     def looked_up_by(self, program):
-        """The entries whose names are among the program's strings."""
+        """The entries that it has the names of. A short one could be in its bytes by chance, so
+        only those with `::` are taken from there: macros put some of them together."""
         strings = re.split(r"[\0|]", Path(program).read_bytes().decode("latin-1"))
-        return sorted(self._cells.keys() & set(strings))
+        names = {name for name in strings if "::" in name}
+        for source in ROOT.glob("user/runtime/hotspot/*.c"):
+            names.update(re.findall(r'(?<=["|])\w+(?=["|])', source.read_text()))
+        return sorted(self._cells.keys() & names)
 
     def _move(self, names, distance):
         with open(self._memory, "r+b") as memory:

@@ -15,8 +15,8 @@ from harness.viewers import pprof
 NO_BPF = ["setpriv", "--bounding-set", "-bpf,-perfmon,-sys_admin"]
 FOR_SITES = "nmethod::_osr_entry_point"
 
-# Names that jitctl also uses for something else, such as a blob's or a C++ type's.
-NOT_LOOKED_UP = re.compile(r"[a-z_ ]+|\w+Blob")
+# Those that jitctl has only as the names of blobs.
+NOT_LOOKED_UP = re.compile(r"nmethod|\w+Blob")
 # Each may be missing as long as the other is there.
 ALTERNATIVES = {
     "CodeBlob::_code_end": "CodeBlob::_data_offset",
