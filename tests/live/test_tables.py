@@ -13,10 +13,10 @@ from harness.viewers import pprof
 
 # Without these, `check` skips its slow trials of the kernel.
 NO_BPF = ["setpriv", "--bounding-set", "-bpf,-perfmon,-sys_admin"]
-FOR_SITES = "nmethod::_osr_entry_point"
+FOR_SITES = "oopDesc::_metadata._klass"
 
-# Those that jitctl has only as the names of blobs.
-NOT_LOOKED_UP = re.compile(r"nmethod|\w+Blob")
+# jitctl has these only as the names of blobs and classes, or as parts of longer names.
+NOT_LOOKED_UP = re.compile(r"nmethod|\w+Blob|Thread|CompressedOops|CompressedKlassPointers")
 # Each may be missing as long as the other is there.
 ALTERNATIVES = {
     "CodeBlob::_code_end": "CodeBlob::_data_offset",
