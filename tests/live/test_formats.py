@@ -181,6 +181,36 @@ def test_jfr_frame_types(any_jdk, jitctl, tmp_path):
     assert "vdso" in holders and not any(holder.startswith("[") for holder in holders)
 
 
+def test_time_somewhere_in_inlined_code_is_shown_as_such(any_jdk, jitctl, tmp_path):
+    flags = ["-Xbatch", "-XX:+UseSerialGC", "-XX:CompileCommand=quiet"]
+    flags.append("-XX:CompileCommand=dontinline,TwoLoops::both")
+    method, mark = "TwoLoops.both", "[inlined in] TwoLoops.both"
+    paths = {name: tmp_path / f"profile.{name}" for name in FORMATS}
+    with Jvm(any_jdk, "TwoLoops", flags, [1]) as jvm:
+        jvm.run_operations(100_000)
+        options = [jvm.pid, "-d", 1, "-i", "2ms"]
+        runs = [jitctl.start("record", *options, "--format", it, "-o", paths[it]) for it in FORMATS]
+        runs += [jitctl.start("top", *options), jitctl.start("top", "--json", *options)]
+        *_, top, top_json = [run.wait() for run in runs]
+
+    assert re.search(rf"METHOD\n.* tier 4 +{re.escape(mark)}\n", paths["summary"].read_text())
+    assert f";{method};{mark} " in paths["collapsed"].read_text()
+    assert mark in paths["html"].read_text()
+    assert mark in pprof(paths["pprof"], "-top").split("cum%\n")[1].splitlines()[0]
+    hottest = max(json.loads(paths["json"].read_text())["stacks"], key=lambda it: it["count"])
+    assert [(it["name"], it["kind"]) for it in hottest["frames"][-2:]] == [
+        (method, "compiled"),
+        (mark, "mark"),
+    ]
+    real = ("TwoLoops", "both", COMPILED)
+    ends = [stack[:3] for stack in stacks_of(paths["jfr"])]
+    assert ends.count([real, ("mark", mark, NATIVE), real]) > len(ends) / 2
+
+    assert re.search(rf"METHOD\n.* {method} \[inlined in: \d+%\]\n", top.stdout)
+    row = top_json.json()["jvms"][0]["methods"][0]
+    assert row["method"] == method and row["share"] >= row["inlined_code_share"] > 0.5
+
+
 def test_execution_samples(any_jdk, jitctl, tmp_path):
     with Jvm(any_jdk, "Maze", args=[1]) as jvm:
         option = "--jfr-event=execution-sample"
