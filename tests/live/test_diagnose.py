@@ -1,4 +1,4 @@
-"""`diagnose` on healthy JVMs, its output, and bad input. test_diagnose_findings.py has the rest."""
+"""`diagnose` on healthy JVMs, its output, and bad input. test_diagnose_*.py have the rest."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from harness import TIER3, Jvm, application, nearest_jdk, process_state, thread_
 
 IDS = """counter-overhead compiler-stalled compiler-backlog code-cache-full tier-capped huge-method
 not-compilable deopt-storm megamorphic-call gc-bound safepoint-pauses cpu-throttled cpu-starved
-threads-blocked warming-up""".split()
+threads-blocked warming-up patched unexplained""".split()
 
 
 def alarms(report):
@@ -92,6 +92,8 @@ def test_a_stopped_jvm_is_not_called_idle(any_jdk, jitctl):
         wait_until(lambda: process_state(jvm.pid) == "T")
         (finding,) = alarms(jitctl.json("diagnose", jvm.pid, "-d", 0.5))
         assert f"kill -CONT {jvm.pid}" in finding["advice"]
+        os.kill(jvm.pid, signal.SIGCONT)
+        jvm.run_operations(1)
 
 
 def test_without_samples_it_says_so_and_goes_on(any_jdk, jitctl):

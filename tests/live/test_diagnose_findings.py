@@ -5,14 +5,23 @@ import re
 import shutil
 import statistics
 import subprocess
-from contextlib import suppress
 
 import pytest
+from diagnosing import (
+    SERIAL,
+    by_id,
+    confine,
+    find,
+    flags_in,
+    line_of,
+    report_with,
+    rule_out,
+    run_commands_in,
+    watch_until,
+)
 
-from harness import ROOT, TIER3, Cgroup, Jvm, stripped_jdk, thread_names, wait_until
+from harness import TIER3, Cgroup, Jvm, stripped_jdk, wait_until
 from harness.workloads import ALWAYS_TRAPPING
-
-SERIAL = "-XX:+UseSerialGC"
 
 
 @pytest.fixture(scope="session")
@@ -20,68 +29,6 @@ def bare(jdk, tmp_path_factory):
     directory = tmp_path_factory.mktemp("stripped")
     yield stripped_jdk(jdk, directory)
     shutil.rmtree(directory)
-
-
-def by_id(entries):
-    return {entry["id"]: entry for entry in entries}
-
-
-def watch_until(jitctl, jvm, satisfied, seconds):
-    """A JVM on a loaded machine needs longer to get where it is going, and to show it."""
-    for factor in (1, 1, 2, 4):
-        report = jitctl.json("diagnose", jvm.pid, "-d", seconds * factor)
-        if satisfied(report):
-            return report
-    seen = [f"{f['id']}: {f['severity']}: {f['summary']}" for f in report["findings"]]
-    pytest.fail(f"not as expected: {seen}, {report['cpu_shares']}, {report['not_examined']}")
-
-
-def find(jitctl, jvm, *ids, seconds=1, least="warning"):
-    """Returns the findings of one report that has them all."""
-    severities = ["info", "warning", "critical"]
-
-    def has_all(report):
-        strong = severities[severities.index(least) :]
-        return {f["id"] for f in report["findings"] if f["severity"] in strong} >= set(ids)
-
-    findings = by_id(watch_until(jitctl, jvm, has_all, seconds)["findings"])
-    return [findings[name] for name in ids]
-
-
-def rule_out(jitctl, jvm, *ids, seconds=1):
-    """Stricter than not being found: a rule that was not examined does not count."""
-    watch_until(jitctl, jvm, lambda report: by_id(report["ruled_out"]).keys() >= set(ids), seconds)
-
-
-def flags_in(finding):
-    return [flag.rstrip(".,") for flag in re.findall(r"-XX:\S+", finding["advice"])]
-
-
-def run_commands_in(finding, jitctl, count):
-    for command in re.findall("`(.*?)`", finding["advice"])[:count]:
-        program, *arguments = command.split()
-        if program == "jitctl":
-            jitctl(*arguments)
-        else:
-            subprocess.run([program, *arguments], check=True, capture_output=True)
-
-
-def line_of(text):
-    lines = (ROOT / "tests/workloads/Troubles.java").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if text in line)
-
-
-def each_thread(jvm, change):
-    for tid in thread_names(jvm.pid):
-        with suppress(ProcessLookupError):
-            change(tid)
-
-
-def confine(jvm):
-    """Moves the JVM to one CPU, and returns that."""
-    cpu = sorted(os.sched_getaffinity(0))[jvm.pid % len(os.sched_getaffinity(0))]
-    each_thread(jvm, lambda tid: os.sched_setaffinity(tid, {cpu}))
-    return cpu
 
 
 def test_huge_excluded_and_blocked(bare, jitctl):
@@ -112,7 +59,7 @@ def test_a_method_that_the_optimiser_failed_on(bare, jitctl):
         (finding,) = find(jitctl, jvm, "not-compilable", seconds=0.6)
         assert re.search(r"Troubles::surprising .*COMPILE SKIPPED", jvm.stderr())
     assert finding["methods"][0] == "Troubles.surprising"
-    assert "a compiler failed" in finding["advice"]
+    assert flags_in(finding) == ["-XX:+PrintCompilation"]
 
 
 def test_megamorphic_call(bare, jitctl):
@@ -135,6 +82,8 @@ def test_tier_capped_and_counter_overhead(bare, jitctl):
         assert capped["cost_cpus"] > counters["cost_cpus"]
         run_commands_in(counters, jitctl, 1)
         rule_out(jitctl, jvm, "counter-overhead")
+        _, patched = report_with(jitctl, jvm, "patched", seconds=0.2)
+        assert patched["severity"] == "info" and "Leave them off" in patched["advice"]
 
 
 def test_every_capping_flag_is_named(bare, jitctl):
@@ -179,6 +128,10 @@ def test_stuck_compiler(bare, jitctl):
         rule_out(jitctl, jvm, "compiler-stalled")
 
 
+def ruled_out(jitctl, jvm):
+    return by_id(jitctl.json("diagnose", jvm.pid, "-d", 0.3)["ruled_out"])
+
+
 def test_compiler_backlog(bare, jitctl):
     """Thousands of methods get hot at once, and the VM does not raise its thresholds."""
     flags = ["-XX:CICompilerCount=2", "-XX:Tier4LoadFeedback=100000", "-XX:Tier3DelayOn=100000"]
@@ -187,7 +140,7 @@ def test_compiler_backlog(bare, jitctl):
         (finding,) = find(jitctl, jvm, "compiler-backlog", seconds=0.3, least="info")
         assert "Lower the load" in finding["advice"]
         jvm.ask("pause")
-        rule_out(jitctl, jvm, "compiler-backlog", seconds=0.5)
+        wait_until(lambda: "compiler-backlog" in ruled_out(jitctl, jvm), "the queue drains", 120)
 
 
 def test_code_cache_nearly_full(bare, jitctl):
@@ -212,6 +165,8 @@ def test_compiler_switched_off(bare, jitctl):
         (finding,) = find(jitctl, jvm, "code-cache-full", seconds=0.1)
     assert "for good" in finding["summary"]
     assert flags_in(finding) == ["-XX:ReservedCodeCacheSize=240m", "-XX:+UseCodeCacheFlushing"]
+    with Jvm(bare, "ManyMethods", ["-Xbatch", *flags_in(finding)], [5000]) as jvm:
+        rule_out(jitctl, jvm, "code-cache-full", seconds=0.1)
 
 
 def test_recompiling_again_and_again(bare, jitctl):
@@ -242,10 +197,14 @@ def test_trapping_again_and_again(bare, jitctl):
     assert "falling back to the interpreter" in finding["evidence"]
     line = int(re.search(r"now is Troubles.surprising, line (\d+)", finding["evidence"])[1])
     assert line_of("p == 1)") <= line <= line_of("p == 80)")
+    with Jvm(bare, "Troubles", ALWAYS_TRAPPING + flags_in(finding), ["surprises"]) as jvm:
+        jvm.ask("start")
+        jvm.run_cpu_seconds(0.4)
+        rule_out(jitctl, jvm, "deopt-storm", seconds=0.6)
 
 
 @pytest.mark.alone
-@pytest.mark.jdks(min=25)
+@pytest.mark.jdks(only=[8, 25])
 def test_code_that_a_call_site_invalidates(bare, jitctl):
     flags = ["-XX:CompileCommand=dontinline,Troubles::relinked"]
     with Jvm(bare, "Troubles", flags, ["relinked", "relink"]) as jvm:
@@ -257,10 +216,10 @@ def test_code_that_a_call_site_invalidates(bare, jitctl):
 
 
 def test_gc_bound(bare, jitctl):
-    with Jvm(bare, "Troubles", ["-Xmx36m", "-XX:+UseParallelGC"], ["garbage"]) as jvm:
+    with Jvm(bare, "Troubles", ["-Xmx36m", SERIAL], ["garbage"]) as jvm:
         (finding,) = find(jitctl, jvm, "gc-bound", seconds=0.6)
-    assert "-Xmx" in finding["advice"]
-    with Jvm(bare, "Troubles", ["-Xmx256m", "-Xms256m", "-XX:+UseParallelGC"], ["garbage"]) as jvm:
+    assert "of at most 36 MB" in finding["evidence"] and "nearly full" in finding["advice"]
+    with Jvm(bare, "Troubles", [*flags_in(finding), SERIAL], ["garbage"]) as jvm:
         rule_out(jitctl, jvm, "gc-bound", seconds=0.6)
 
 
@@ -268,23 +227,23 @@ def test_a_thread_that_is_late_for_safepoints(bare, jitctl):
     with Jvm(bare, "Troubles", [SERIAL], ["spin", "dump"]) as jvm:
         jvm.run_cpu_seconds(0.2)
         jvm.ask("start")
-        (finding,) = find(jitctl, jvm, "safepoint-pauses")
+        _, finding = report_with(jitctl, jvm, "safepoint-pauses", "long loop")
     assert finding["methods"][0] == "Troubles.spin"
     with Jvm(bare, "Troubles", [SERIAL, *flags_in(finding)], ["spin", "dump"]) as jvm:
         jvm.run_cpu_seconds(0.2)
         jvm.ask("start")
         # On a loaded machine, threads are still late for want of a CPU.
-        watch_until(jitctl, jvm, lambda report: "long loop" not in str(report["findings"]), 1)
+        watch_until(jitctl, jvm, lambda report: "Troubles.spin" not in str(report["findings"]), 1)
 
 
 def test_a_pause_that_does_not_end(bare, jitctl):
-    """Such a JVM no longer answers jcmd. Without its perf data, only the threads show it."""
+    """Such a JVM no longer answers jcmd. Only the threads' marks show it."""
     flags = [SERIAL, "-XX:-UsePerfData"]
     with Jvm(bare, "Troubles", flags, ["spin-on", "plain", "dump"]) as jvm:
         jvm.run_cpu_seconds(0.4)
         jvm.ask("start")
         (finding,) = find(jitctl, jvm, "safepoint-pauses", seconds=1.05)
-    assert "throughout" in finding["summary"]
+    assert "and still does" in finding["summary"]
     assert finding["methods"] == ["Troubles.spin"]
 
 
@@ -292,7 +251,7 @@ def test_frequent_safepoints(bare, jitctl):
     with Jvm(bare, "Troubles", [], ["dump-often", *["deep"] * 20]) as jvm:
         jvm.ask("start")
         (finding,) = find(jitctl, jvm, "safepoint-pauses", seconds=0.5)
-        assert "thread dumps" in finding["advice"]
+        assert finding["advice"].startswith("The cause is unknown")
         jvm.ask("mend")
         rule_out(jitctl, jvm, "safepoint-pauses", seconds=0.5)
 

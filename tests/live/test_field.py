@@ -52,7 +52,9 @@ def test_a_method_that_was_archived_while_it_was_queued(jdk, jitctl, tmp_path):
         assert not {it.name for it in jvm.codelist()} & set(found["methods"])
     assert found["methods"][0] == "Troubles.plain"  # others may have waited behind it
     assert "marked it as queued" in found["evidence"]
-    assert "-XX:SharedArchiveFile" in found["advice"]
+    assert "without -XX:SharedArchiveFile" in found["advice"]
+    with Jvm(jdk, "Troubles", flags[1:], ["plain"], launch=launch) as jvm:
+        wait_until(lambda: "Troubles.plain" in {it.name for it in jvm.codelist()}, "it is compiled")
 
 
 def test_code_in_the_place_of_long_unused_code_loses_no_sample(any_jdk, jitctl):

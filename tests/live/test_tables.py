@@ -25,8 +25,6 @@ ALTERNATIVES = {
     "Deoptimization::Reason_LIMIT": "Deoptimization::Reason_tenured",
     "Method::_intrinsic_id": "JVM_ACC_NOT_C2_OSR_COMPILABLE",
     "MethodData::_arg_returned": "MethodData::_tenure_traps",
-    "OSThread::_interrupted": "OSThread::_state",
-    "OSThread::_state": "OSThread::_interrupted",
     "ZGlobalsForVMStructs::_ZPointerLoadGoodMask": "ZGlobalsForVMStructs::_ZPointerLoadShift",
 }
 

@@ -11,15 +11,28 @@ static struct diagnosis *diagnosis;
 static int healthy(void **state G_GNUC_UNUSED)
 {
     evidence = evidence_new();
-    evidence->remedies =
-        (struct remedies){"CACHE=",   "HEAP",     "THREADS=", "FLUSH",  "HUGE", "GUESS",  "CUTOFF",
-                          "EXCLUDE,", "COMMANDS", "LOG",      "PAUSES", "POLL", "ARCHIVE"};
+    evidence->remedies = (struct remedies){
+        .code_cache_size = "CACHE=",
+        .heap_size = "HEAP",
+        .code_cache_flushing = "FLUSH",
+        .compile_huge_methods = "HUGE",
+        .no_speculation = "GUESS",
+        .no_decompile_limit = "CUTOFF",
+        .exclude_method = "EXCLUDE,",
+        .compiler_commands = "COMMANDS",
+        .log_compilation = "LOG",
+        .log_safepoints = "PAUSES",
+        .log_collections = "COLLECTIONS",
+        .poll_in_loops = "POLL",
+        .fresh_archive = "ARCHIVE",
+    };
     evidence->pid = 42;
     evidence->length = 5 * SECOND;
-    evidence->uptime = 3600 * SECOND;
+    evidence->uptime = 60 * SECOND;
     evidence->cpus = 8;
     evidence->cpu = evidence->thread_cpu = total;
     evidence->sampled = evidence->quota_known = evidence->waits_known = true;
+    evidence->quotas_above_known = evidence->sites_known = evidence->may_patch = true;
     evidence->samples = (struct totals){.samples = 1000, .cpu_time = total};
     evidence->samples.category_time[CATEGORY_TIER4] = total;
     evidence->health.top_tier = evidence->tiers.first_optimised = TIER_TOP;
@@ -97,12 +110,18 @@ static bool examined(const char *id)
     fail_msg("no rule is named %s", id);
 }
 
+static void add_spot(GArray *spots, const char *method, double amount, bool at_branch)
+{
+    struct hot_spot spot = {g_strdup(method), .line = 7, .amount = amount, .at_branch = at_branch};
+    g_array_append_val(spots, spot);
+}
+
 #define TEST(name) static void name(void **state G_GNUC_UNUSED)
 
 TEST(health_rules_everything_out)
 {
     expect("");
-    assert_int_equal(diagnosis->count, 15);
+    assert_int_equal(diagnosis->count, 17);
     for (size_t i = 0; i < diagnosis->count; i++)
         assert_int_equal(diagnosis->findings[i].outcome, RULE_RULED_OUT);
 }
@@ -119,13 +138,15 @@ TEST(the_unknown_is_never_ruled_out)
     expect("");
     for (size_t i = 0; i < diagnosis->count; i++)
         assert_int_equal(examined(diagnosis->findings[i].id),
-                         g_str_equal(diagnosis->findings[i].id, "tier-capped"));
+                         g_str_equal(diagnosis->findings[i].id, "tier-capped") ||
+                             g_str_equal(diagnosis->findings[i].id, "patched"));
 }
 
 TEST(a_cap_stands_before_its_cost)
 {
     strcpy(evidence->health.capped_by, "-XX:Cap");
     evidence->health.top_tier = 3;
+    evidence->verdict.state = OPTIMISER_CAPPED;
     profiled(100, 50);
     says(expect("tier-capped:critical counter-overhead:critical")->advice, "without -XX:Cap");
     const struct finding *counters = &diagnosis->findings[1];
@@ -152,9 +173,83 @@ TEST(warming_up_is_no_alarm)
     expect("warming-up:info compiler-backlog:info counter-overhead:info");
 
     evidence->uptime = 600 * SECOND;
-    says(expect("compiler-backlog:critical counter-overhead:warning")->evidence, "20 to 200");
+    says(expect("compiler-backlog:critical counter-overhead:info")->evidence, "20 to 200");
     evidence->optimiser.first_queue = 400;
-    expect("warming-up:info counter-overhead:info");
+    expect("unexplained:info counter-overhead:info");
+    says(diagnosis->findings[1].advice, "Leave them on");
+    assert_false(examined("warming-up") || examined("deopt-storm") || examined("compiler-backlog"));
+}
+
+TEST(only_measured_progress_passes_by_itself)
+{
+    profiled(50, 0);
+    evidence->rise.compilations = 100;
+    evidence->early.category_time[CATEGORY_TIER3] = evidence->early.category_time[CATEGORY_TIER4] =
+        total / 4;
+    says(expect("warming-up:info")->advice, "did not show");
+    evidence->uptime = 300 * SECOND;
+    expect("unexplained:info");
+
+    evidence->early.category_time[CATEGORY_TIER3] = total * 4 / 10;
+    evidence->early.category_time[CATEGORY_TIER4] = total / 10;
+    says(expect("warming-up:info")->advice, "passes by itself");
+    evidence->has_edits = true;
+    says(expect("warming-up:info patched:info")->advice, "did not show");
+    evidence->has_edits = false;
+    evidence->uptime = 13 * 60 * SECOND;
+    expect("unexplained:info");
+}
+
+TEST(code_that_was_optimised_before_is_not_warming_up)
+{
+    evidence->relapsed_time = spend(CATEGORY_INTERPRETER, 40);
+    evidence->rise.compilations = 100;
+    expect("unexplained:info");
+    assert_false(examined("deopt-storm") || examined("huge-method"));
+}
+
+TEST(a_stranded_method_is_unexplained_whatever_else_goes_on)
+{
+    struct hot_method *method = hot("a.B.held", TIER_INTERPRETER, 80);
+    method->uncompiled_time = method->tier_time[TIER_INTERPRETER];
+    evidence->rise.compilations = 100;
+    assert_string_equal(expect("unexplained:critical")->methods->pdata[0], "a.B.held");
+    assert_false(examined("not-compilable"));
+    evidence->health.code.free = 70 << 20;
+    expect("unexplained:critical");
+    strcpy(evidence->health.capped_by, "-XX:Cap");
+    evidence->health.top_tier = 1;
+    expect("tier-capped:critical unexplained:critical");
+}
+
+TEST(trivial_methods_and_light_loads_are_no_finding)
+{
+    evidence->health.trivial_tier = 1;
+    hot("a.B.getter", 1, 40);
+    expect("");
+    spend(CATEGORY_INTERPRETER, 50);
+    evidence->rise.compilations = 100;
+    evidence->length = 100 * SECOND;
+    expect("");
+}
+
+TEST(patches_are_told_by_whether_the_optimiser_works)
+{
+    profiled(70, 0);
+    evidence->has_edits = true;
+    evidence->patched_time = total * 7 / 10;
+    g_array_index(evidence->methods, struct hot_method, 0).patched_time = evidence->patched_time;
+    evidence->rise.compilations = 100;
+    says(expect("patched:critical")->advice, "`jitctl restore 42` lets");
+    evidence->optimiser.low_priority = true;
+    says(expect("patched:info")->advice, "Leave them off");
+}
+
+TEST(counters_that_cannot_be_found_are_not_examined)
+{
+    evidence->samples.sites_unknown_time = total / 2;
+    expect("");
+    assert_false(examined("counter-overhead"));
 }
 
 TEST(the_vm_says_which_tiers_are_optimised)
@@ -184,6 +279,8 @@ TEST(a_stuck_compiler_names_its_method)
     expect("");
     assert_false(examined("compiler-stalled"));
     evidence->optimiser.task_time = 4 * SECOND;
+    says(expect("compiler-stalled:warning")->advice, "unknown");
+    evidence->optimiser.cpu = 4 * SECOND;
     says(expect("compiler-stalled:warning")->advice, "EXCLUDE,a.B::hard");
 }
 
@@ -220,7 +317,7 @@ TEST(a_lost_request_counts_only_if_nothing_was_compiled)
     method->limits.request_lost = true;
     says(expect("not-compilable:warning")->evidence, "marked it as queued");
     method->tier_time[3] = MILLISECOND;
-    expect("");
+    expect("unexplained:info");
 }
 
 TEST(barred_methods_are_ranked_and_told_apart)
@@ -229,13 +326,18 @@ TEST(barred_methods_are_ranked_and_told_apart)
     hot("a.B.second", 1, 10)->limits.no_optimiser = true;
     struct hot_method *method = hot("a.B.first", 1, 40);
     method->limits.no_optimiser = true;
+    evidence->health.totals.failed_compilations = 1;
     const struct finding *finding = expect("not-compilable:critical");
     assert_int_equal(finding->methods->len, 2);
     assert_string_equal(finding->methods->pdata[0], "a.B.first");
     says(finding->advice, "LOG");
     method->limits.may_be_excluded = true;
-    says(expect("not-compilable:critical")->advice, "COMMANDS");
+    says(expect("not-compilable:critical")->advice, "unknown");
+    evidence->health.totals.failed_compilations = 0;
+    says(expect("not-compilable:critical")->advice, "restart without any");
     method->decompiles = 401;
+    says(expect("not-compilable:critical")->advice, "unknown");
+    evidence->uptime = 3600 * SECOND;
     says(expect("not-compilable:critical")->advice, "CUTOFF");
 }
 
@@ -250,7 +352,10 @@ TEST(a_few_deoptimisations_are_no_storm)
     method->new_decompiles = 9;
     method->trap_reasons = g_strdup("class_check");
     says(expect("deopt-storm:warning")->evidence, "class_check");
-    method->new_decompiles = 0;
+    says(diagnosis->findings->advice, "unknown");
+    method->new_branch_traps = 8;
+    says(expect("deopt-storm:warning")->advice, "GUESS");
+    method->new_branch_traps = method->new_decompiles = 0;
     method->new_traps = 50000;
     says(expect("deopt-storm:warning")->evidence, "10000 times a second");
     method->new_traps = 0;
@@ -259,6 +364,9 @@ TEST(a_few_deoptimisations_are_no_storm)
     method->bodies = 1;
     method->deopt_time += spend(CATEGORY_NATIVE, 18);
     says(expect("deopt-storm:warning")->evidence, "20% of the CPU time falling back");
+    says(diagnosis->findings->advice, "unknown");
+    add_spot(evidence->traps, "a.B.fickle", 0.2, true);
+    says(expect("deopt-storm:warning")->advice, "GUESS");
 }
 
 TEST(dispatch_counts_by_call_not_in_sum)
@@ -268,6 +376,7 @@ TEST(dispatch_counts_by_call_not_in_sum)
         g_array_append_val(evidence->calls, call);
     }
     expect("");
+    assert_false(examined("megamorphic-call"));
     g_array_index(evidence->calls, struct hot_spot, 0).amount = 0.5;
     says(expect("megamorphic-call:warning")->evidence, "line 10, spends 25%");
 }
@@ -282,19 +391,42 @@ TEST(pauses_for_garbage_are_reported_once)
     says(diagnosis->findings[1].advice, "PAUSES");
 }
 
-TEST(a_late_thread_is_blamed_even_if_the_pause_never_ends)
+TEST(a_larger_heap_is_only_for_a_full_one)
 {
-    hot("a.B.spin", TIER_TOP, 90);
+    evidence->rise.safepoint_time = evidence->rise.collection_time = 2 * SECOND;
+    evidence->heap = (struct heap){37 << 20, 2000 << 20, "Allocation Failure", CAUSE_ALLOCATION};
+    says(expect("gc-bound:warning")->advice, "unknown");
+    evidence->heap.used = 1500 << 20;
+    says(expect("gc-bound:warning")->advice, "HEAP6000m");
+    evidence->heap.cause_kind = CAUSE_EXPLICIT;
+    says(expect("gc-bound:warning")->advice, "System.gc()");
+    evidence->heap.cause_kind = CAUSE_OTHER;
+    says(expect("gc-bound:warning")->advice, "COLLECTIONS");
+}
+
+TEST(only_a_thread_that_was_seen_late_is_blamed)
+{
+    hot("a.B.innocent", TIER_TOP, 90);
     evidence->rise.safepoint_time = evidence->rise.safepoint_sync_time = SECOND;
+    assert_int_equal(expect("safepoint-pauses:warning")->methods->len, 0);
+    says(diagnosis->findings->advice, "unknown");
+    add_spot(evidence->late_in_loops, "a.B.spin", 0.4, false);
     says(expect("safepoint-pauses:warning")->advice, "POLL");
-    evidence->rise.safepoints = 100;
-    evidence->thread_wait = total / 2;
-    expect("cpu-starved:info safepoint-pauses:warning");
-    says(diagnosis->findings[1].advice, "wait for a CPU");
-    evidence->thread_wait = 0;
-    evidence->rise = (struct vm_totals){0};
-    evidence->held = 30;
-    assert_string_equal(expect("safepoint-pauses:critical")->methods->pdata[0], "a.B.spin");
+    evidence->remedies.poll_in_loops = NULL;
+    says(expect("safepoint-pauses:warning")->advice, "unknown");
+    add_spot(evidence->late_in_vm, "a.B.allocate", 0.6, false);
+    assert_string_equal(expect("safepoint-pauses:warning")->methods->pdata[0], "a.B.allocate");
+}
+
+TEST(a_pause_counts_before_it_ends)
+{
+    evidence->health.paused = HEALTH_UNKNOWN;
+    expect("");
+    assert_false(examined("safepoint-pauses"));
+    evidence->open_pause = 4 * SECOND;
+    evidence->optimiser.task_age = evidence->optimiser.task_time = 4 * SECOND;
+    says(expect("safepoint-pauses:critical")->summary, "4.0 s, and still does");
+    assert_false(examined("compiler-stalled") || examined("gc-bound"));
 }
 
 TEST(waits_are_put_down_to_their_cause)
@@ -302,7 +434,10 @@ TEST(waits_are_put_down_to_their_cause)
     evidence->thread_wait = 4 * total;
     says(expect("cpu-starved:critical")->advice, "Other processes");
     evidence->idle = evidence->cpus * evidence->length - total;
-    says(expect("cpu-starved:warning")->advice, "only for each other");
+    says(expect("cpu-starved:warning")->advice, "unknown");
+    evidence->quotas_above_known = false;
+    says(expect("unexplained:warning")->evidence, "quota that cannot be seen");
+    assert_false(examined("cpu-throttled") || examined("cpu-starved"));
     evidence->idle = 0;
     evidence->cpus = 2;
     says(expect("cpu-starved:warning")->advice, "more busy threads");
@@ -321,8 +456,10 @@ TEST(an_idle_jvm_is_starved_only_if_a_thread_always_waits)
 
 TEST(blocked_threads_cost_only_the_spare_cpus)
 {
-    evidence->blocked = 1;
+    evidence->blocked = 0.2;
     expect("");
+    evidence->blocked = 1;
+    expect("threads-blocked:info");
     evidence->blocked = 80;
     assert_float_equal(expect("threads-blocked:critical")->cost, 6, 1e-6);
 }
@@ -335,6 +472,12 @@ int main(void)
         ENTRY(the_unknown_is_never_ruled_out),
         ENTRY(a_cap_stands_before_its_cost),
         ENTRY(warming_up_is_no_alarm),
+        ENTRY(only_measured_progress_passes_by_itself),
+        ENTRY(code_that_was_optimised_before_is_not_warming_up),
+        ENTRY(a_stranded_method_is_unexplained_whatever_else_goes_on),
+        ENTRY(trivial_methods_and_light_loads_are_no_finding),
+        ENTRY(patches_are_told_by_whether_the_optimiser_works),
+        ENTRY(counters_that_cannot_be_found_are_not_examined),
         ENTRY(the_vm_says_which_tiers_are_optimised),
         ENTRY(a_starved_compiler_is_no_backlog),
         ENTRY(a_stuck_compiler_names_its_method),
@@ -345,7 +488,9 @@ int main(void)
         ENTRY(a_few_deoptimisations_are_no_storm),
         ENTRY(dispatch_counts_by_call_not_in_sum),
         ENTRY(pauses_for_garbage_are_reported_once),
-        ENTRY(a_late_thread_is_blamed_even_if_the_pause_never_ends),
+        ENTRY(a_larger_heap_is_only_for_a_full_one),
+        ENTRY(only_a_thread_that_was_seen_late_is_blamed),
+        ENTRY(a_pause_counts_before_it_ends),
         ENTRY(waits_are_put_down_to_their_cause),
         ENTRY(an_idle_jvm_is_starved_only_if_a_thread_always_waits),
         ENTRY(blocked_threads_cost_only_the_spare_cpus),

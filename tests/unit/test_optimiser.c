@@ -111,6 +111,13 @@ static void stuck_running_or_asleep(void **state G_GNUC_UNUSED)
     }
 }
 
+static void a_paused_vm_has_no_stuck_compiler(void **state G_GNUC_UNUSED)
+{
+    struct scene scene = start(SECOND);
+    scene.health.paused = 1;
+    assert_int_equal(pass(&scene, 10, ASLEEP_IN_TASK, 0, 0), OPTIMISER_HAS_ROOM);
+}
+
 static void one_free_thread_is_room(void **state G_GNUC_UNUSED)
 {
     struct scene scene = start(SECOND);
@@ -163,6 +170,7 @@ int main(void)
         cmocka_unit_test(an_outranked_thread_must_be_seen_to_get_a_cpu),
         cmocka_unit_test(an_idle_thread_has_room_once_its_priority_is_back),
         cmocka_unit_test(stuck_running_or_asleep),
+        cmocka_unit_test(a_paused_vm_has_no_stuck_compiler),
         cmocka_unit_test(one_free_thread_is_room),
         cmocka_unit_test(backlog_lasts_until_the_queue_is_short),
         cmocka_unit_test(a_cache_that_keeps_filling_stays_full),

@@ -83,6 +83,26 @@ static void no_quota_is_not_the_same_as_no_cgroup(void **state)
     assert_false(quotas_read(NULL).known);
 }
 
+static void only_the_root_shows_that_nothing_is_above(void **state)
+{
+    const char *top = group(*state), *container = group(top);
+    put(top, "cgroup.controllers", "cpu\n");
+    assert_true(quotas_read(container).complete);
+    put(top, "cgroup.events", "populated 1\n");
+    assert_false(quotas_read(container).complete);
+}
+
+static void a_link_is_not_followed(void **state)
+{
+    const char *container = group(*state);
+    put(*state, "other", "50000 100000\n");
+    put(container, "cpu.stat", "nr_periods 7\n");
+    char *link = g_build_filename(container, "cpu.max", NULL);
+    assert_int_equal(symlink("../other", link), 0);
+    g_ptr_array_add(made, link);
+    assert_int_equal(quotas_read(container).count, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -90,6 +110,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(v1_counts_in_nanoseconds, make_root, remove_all),
         cmocka_unit_test_setup_teardown(no_quota_is_not_the_same_as_no_cgroup, make_root,
                                         remove_all),
+        cmocka_unit_test_setup_teardown(only_the_root_shows_that_nothing_is_above, make_root,
+                                        remove_all),
+        cmocka_unit_test_setup_teardown(a_link_is_not_followed, make_root, remove_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,10 @@
-import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MutableCallSite;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.util.Arrays;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.Phaser;
 import java.util.function.IntUnaryOperator;
 
 /**
@@ -38,6 +39,65 @@ public class Troubles extends Workload {
             x = x * 31 + (x >>> i);
         }
         return x;
+    }
+
+    static int debugged(int x) {
+        for (int i = 0; i < 1000; i++) {
+            x = x * 31 + (x >>> i);
+            if (i < 0) {
+                sink = 0; // never reached
+            }
+        }
+        return x;
+    }
+
+    static final String[] NAMES = {"one", null};
+
+    static int nameLength(int x) {
+        try {
+            return x + NAMES[x & 1].length();
+        } catch (NullPointerException expected) {
+            return x + 1;
+        }
+    }
+
+    /** Each waits for the other to be initialised. */
+    static class Hen {
+        static final Object SOURCE = meet() ? Egg.SOURCE : null;
+    }
+
+    static class Egg {
+        static final Object SOURCE = meet() ? Hen.SOURCE : null;
+    }
+
+    static final Phaser MEETING = new Phaser(2);
+
+    static boolean meet() {
+        return MEETING.arriveAndAwaitAdvance() >= 0;
+    }
+
+    static boolean lockBoth(Object first, Object second) {
+        synchronized (first) {
+            meet();
+            synchronized (second) {
+                return true;
+            }
+        }
+    }
+
+    static Object vast;
+
+    static boolean allocateVast() {
+        vast = new long[16 << 20];
+        return true;
+    }
+
+    private static boolean collect() throws InterruptedException {
+        if (!mended) {
+            System.gc();
+        }
+        Thread.sleep(1);
+        return true;
     }
 
     static final IntUnaryOperator[] KINDS = {x -> x + 1, x -> x * 3, x -> -x, x -> x ^ 5};
@@ -102,12 +162,13 @@ public class Troubles extends Workload {
     }
 
     static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 0));
-    static final MethodHandle TARGET = SITE.dynamicInvoker();
+
+    static int links;
 
     static int relinked(int x) {
         try {
             for (int i = 0; i < 10; i++) {
-                x = x * 31 + (int) TARGET.invokeExact();
+                x = x * 31 + (int) SITE.getTarget().invokeExact();
             }
             return x;
         } catch (Throwable failure) {
@@ -115,10 +176,18 @@ public class Troubles extends Workload {
         }
     }
 
+    /** It does not return, so only bodies for its running loop are made. */
+    static boolean relinkedLoop() throws Throwable {
+        for (int x = 0; !mended; ) {
+            sink = x = x * 31 + (int) SITE.getTarget().invokeExact();
+        }
+        return true;
+    }
+
     private static boolean relink() throws InterruptedException {
-        Thread.sleep(150);
+        Thread.sleep(100);
         if (!mended) {
-            SITE.setTarget(MethodHandles.constant(int.class, sink));
+            SITE.setTarget(MethodHandles.constant(int.class, ++links));
         }
         return true;
     }
@@ -128,6 +197,13 @@ public class Troubles extends Workload {
         for (int i = 0; i < 12000; i++) {
             x = x * 31 + cells[x & 15];
             cells[i & 15] = x;
+        }
+        return x;
+    }
+
+    static int stepped(int[] cells, int x, int steps) {
+        for (int i = 0; i < steps; i++) {
+            x = x * 31 + cells[x & 15];
         }
         return x;
     }
@@ -169,6 +245,23 @@ public class Troubles extends Workload {
         }
     }
 
+    private static boolean guardedOnVirtualThread() throws Exception {
+        FutureTask<Boolean> task = new FutureTask<>(() -> {
+            guarded(Troubles.class);
+            return true;
+        });
+        Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task);
+        return task.get();
+    }
+
+    private static boolean holdBriefly() throws InterruptedException {
+        synchronized (Troubles.class) {
+            sink++;
+        }
+        Thread.sleep(2);
+        return true;
+    }
+
     private static Operation repeat(IntUnaryOperator step) {
         return () -> {
             sink = step.applyAsInt(sink);
@@ -182,12 +275,49 @@ public class Troubles extends Workload {
         switch (troubles[worker]) {
         case "huge":
             return repeat(Troubles::huge);
+        case "huge-until-split":
+            return repeat(x -> mended ? plain(x) : huge(x));
+        case "debugged":
+            return repeat(Troubles::debugged);
+        case "null":
+            return repeat(Troubles::nameLength);
+        case "hen":
+            return () -> Hen.SOURCE == null;
+        case "egg":
+            return () -> Egg.SOURCE == null;
+        case "deadlock":
+            return () -> lockBoth(KINDS[worker % 2], KINDS[1 - worker % 2]);
+        case "vast":
+            return Troubles::allocateVast;
+        case "collect":
+            return Troubles::collect;
+        case "relinked-loop":
+            return () -> {
+                try {
+                    return relinkedLoop();
+                } catch (Throwable failure) {
+                    throw new AssertionError(failure);
+                }
+            };
+        case "simplified":
+            return repeat(x -> stepped(cells, x, 3));
+        case "lock-until-brief":
+            return () -> {
+                if (!mended) {
+                    guarded(Troubles.class);
+                }
+                return !mended || holdBriefly();
+            };
+        case "virtual-lock":
+            return Troubles::guardedOnVirtualThread;
         case "plain":
             return repeat(Troubles::plain);
         case "megamorphic":
             return repeat(x -> mended ? monomorphic(x) : megamorphic(x));
         case "surprises":
             return surprises();
+        case "one-surprise":
+            return repeat(x -> surprising(started ? 1 : 0, x));
         case "relinked":
             return repeat(Troubles::relinked);
         case "relink":

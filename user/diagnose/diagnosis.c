@@ -5,28 +5,54 @@ enum {
     LEAST_SAMPLES = 20
 };
 
+static const double named_share = 0.01;
+
+/* What a rule cannot do without. */
+enum need {
+    DETAIL = 1,   /* that a sparse VM does not show */
+    PROCESS = 2,  /* which is not stopped */
+    PROGRESS = 4, /* of its threads, rather than one long pause */
+};
+
 /* Of findings that cost the same, the earlier comes first: so causes stand before effects. */
-static const struct {
+static const struct rule_entry {
     const char *id;
     rule *apply;
-    bool needs_detail; /* that a sparse VM does not show */
+    unsigned needs;
 } rules[] = {
-    {"tier-capped", rule_tier_capped, false},
-    {"code-cache-full", rule_code_cache_full, false},
-    {"compiler-stalled", rule_compiler_stalled, false},
-    {"warming-up", rule_warming_up, false},
-    {"compiler-backlog", rule_compiler_backlog, false},
-    {"counter-overhead", rule_counter_overhead, false},
-    {"huge-method", rule_huge_method, true},
-    {"not-compilable", rule_not_compilable, true},
-    {"deopt-storm", rule_deopt_storm, true},
-    {"megamorphic-call", rule_megamorphic_call, true},
-    {"gc-bound", rule_gc_bound, false},
-    {"safepoint-pauses", rule_safepoint_pauses, true},
-    {"cpu-throttled", rule_cpu_throttled, false},
-    {"cpu-starved", rule_cpu_starved, false},
-    {"threads-blocked", rule_threads_blocked, true},
+    {"tier-capped", rule_tier_capped, 0},
+    {"code-cache-full", rule_code_cache_full, 0},
+    {"compiler-stalled", rule_compiler_stalled, PROCESS | PROGRESS},
+    {"patched", rule_patched, 0},
+    {"warming-up", rule_warming_up, PROCESS | PROGRESS},
+    {"compiler-backlog", rule_compiler_backlog, PROCESS | PROGRESS},
+    {"counter-overhead", rule_counter_overhead, PROCESS | PROGRESS},
+    {"huge-method", rule_huge_method, DETAIL | PROCESS | PROGRESS},
+    {"not-compilable", rule_not_compilable, DETAIL | PROCESS | PROGRESS},
+    {"deopt-storm", rule_deopt_storm, DETAIL | PROCESS | PROGRESS},
+    {"megamorphic-call", rule_megamorphic_call, DETAIL | PROCESS | PROGRESS},
+    {"gc-bound", rule_gc_bound, PROCESS},
+    {"safepoint-pauses", rule_safepoint_pauses, DETAIL | PROCESS},
+    {"cpu-throttled", rule_cpu_throttled, PROCESS},
+    {"cpu-starved", rule_cpu_starved, 0},
+    {"threads-blocked", rule_threads_blocked, DETAIL | PROCESS | PROGRESS},
+    {"unexplained", rule_unexplained, PROCESS | PROGRESS},
 };
+
+static void apply(const struct rule_entry *entry, const struct evidence *evidence,
+                  struct finding *finding)
+{
+    if (entry->needs & DETAIL && evidence->health.sparse)
+        not_examined(finding, "jitctl cannot see that in this VM");
+    else if (evidence->length <= 0)
+        not_examined(finding, "the JVM has not been watched yet");
+    else if (entry->needs & PROCESS && evidence->stopped)
+        not_examined(finding, "the JVM is not running");
+    else if (entry->needs & PROGRESS && is_in_long_pause(evidence))
+        not_examined(finding, "the JVM is in a long pause");
+    else
+        entry->apply(evidence, finding);
+}
 
 static int by_rank(gconstpointer a, gconstpointer b, void *unused G_GNUC_UNUSED)
 {
@@ -50,12 +76,7 @@ struct diagnosis *diagnose(const struct evidence *evidence)
             .advice = g_string_new(NULL),
             .methods = g_ptr_array_new_with_free_func(g_free),
         };
-        if (rules[i].needs_detail && evidence->health.sparse)
-            not_examined(finding, "jitctl cannot see that in this VM");
-        else if (evidence->length > 0)
-            rules[i].apply(evidence, finding);
-        else
-            not_examined(finding, "the JVM has not been watched yet");
+        apply(&rules[i], evidence, finding);
         diagnosis->found += finding->outcome == RULE_FOUND;
     }
     g_qsort_with_data(diagnosis->findings, (int)diagnosis->count, sizeof(struct finding), by_rank,
@@ -130,6 +151,14 @@ void add_method(struct finding *finding, const char *name)
         g_ptr_array_add(finding->methods, g_strdup(name));
 }
 
+void add_methods(const struct evidence *evidence, struct finding *finding, method_cost *cost)
+{
+    nanos total;
+    g_autoptr(GPtrArray) methods = methods_by_cost(evidence, cost, named_share, &total);
+    for (guint i = 0; i < methods->len; i++)
+        add_method(finding, ((struct hot_method *)methods->pdata[i])->name);
+}
+
 void add_figure(struct finding *finding, const char *key, double value)
 {
     size_t next = 0;
@@ -178,4 +207,11 @@ GPtrArray *methods_by_cost(const struct evidence *evidence, method_cost *cost, d
         *total += time;
     }
     return methods;
+}
+
+nanos total_cost(const struct evidence *evidence, method_cost *cost)
+{
+    nanos total;
+    g_ptr_array_unref(methods_by_cost(evidence, cost, 0, &total));
+    return total;
 }

@@ -31,6 +31,9 @@ struct evidence *evidence_new(void)
     evidence->traps = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->calls = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->waits = owning_array(sizeof(struct hot_spot), clear_spot);
+    evidence->stalls = owning_array(sizeof(struct hot_spot), clear_spot);
+    evidence->late_in_loops = owning_array(sizeof(struct hot_spot), clear_spot);
+    evidence->late_in_vm = owning_array(sizeof(struct hot_spot), clear_spot);
     return evidence;
 }
 
@@ -42,6 +45,10 @@ void evidence_free(struct evidence *evidence)
     g_array_unref(evidence->traps);
     g_array_unref(evidence->calls);
     g_array_unref(evidence->waits);
+    g_array_unref(evidence->stalls);
+    g_array_unref(evidence->late_in_loops);
+    g_array_unref(evidence->late_in_vm);
+    g_free(evidence->polymorphic);
     g_free(evidence->baseline.task_method);
     g_free(evidence->optimiser.task_method);
     g_free(evidence);
@@ -60,6 +67,12 @@ double evidence_share(const struct evidence *evidence, nanos time)
 bool evidence_idle(const struct evidence *evidence)
 {
     return evidence_cpus(evidence, evidence->cpu) < idle_cpus;
+}
+
+double evidence_waiting(const struct evidence *evidence)
+{
+    nanos wanted = evidence->thread_cpu + evidence->thread_wait;
+    return MIN((double)evidence->thread_wait / (double)MAX(wanted, 1), 0.999);
 }
 
 bool evidence_may_optimise(const struct evidence *evidence)

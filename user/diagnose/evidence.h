@@ -11,16 +11,22 @@ struct hot_method {
     nanos tier_time[TIER_COUNT]; /* in its own code, with what is inlined there */
     nanos counter_time;          /* the part of that in counter sites */
     nanos deopt_time;            /* in the VM, while leaving its optimised code */
+    nanos patched_time;          /* in bodies whose counters jitctl has switched off */
+    nanos runtime_time;          /* in native code that it called, though it is not native itself */
+    /* Interpreted, and in slow compiled code, while the compiler to mend that was idle. */
+    nanos uncompiled_time, unoptimised_time;
     nanos compile_time;
     struct method_limits limits;
 
-    unsigned bodies;     /* optimised ones that were seen running or being made */
-    uint32_t decompiles; /* optimised bodies discarded since the VM started */
-    nanos profile_span;  /* over which the next two were counted; 0 if they were not */
+    unsigned bodies;                       /* optimised ones that were seen running or being made */
+    unsigned loop_bodies, profiled_bodies; /* likewise: for running loops, and a tier below */
+    uint32_t decompiles;                   /* optimised bodies discarded since the VM started */
+    nanos profile_span; /* over which the next three were counted; 0 if they were not */
     uint32_t new_decompiles;
     uint64_t new_traps;
-    char *trap_reasons; /* "unstable_if, class_check", the commonest first; or NULL */
-    char *trap_lines;   /* "41, 57", or NULL */
+    unsigned new_branch_traps; /* those at a branch that the optimiser had left out */
+    char *trap_reasons;        /* "unstable_if, class_check", the commonest first; or NULL */
+    char *trap_lines;          /* "41, 57", or NULL */
 };
 
 /* A place in a method. */
@@ -29,6 +35,7 @@ struct hot_spot {
     int line;        /* 0 if unknown */
     double amount;   /* CPUs spent dispatching or deoptimising; or threads that wait, on average */
     char *receivers; /* of calls: the types that the VM recorded, or NULL */
+    bool at_branch;  /* of traps */
 };
 
 struct compiler_evidence {
@@ -53,33 +60,52 @@ typedef struct evidence {
     nanos length, uptime;
     unsigned cpus; /* that the JVM may run on */
     nanos cpu;     /* that it used */
-    nanos idle;    /* of those CPUs, in sum; 0 if that is unknown */
-    bool stopped;  /* by a signal, a debugger or a freezer */
+    nanos idle;    /* of those CPUs, in sum; may be unknown */
+    enum stopper {
+        NOT_STOPPED,
+        STOPPED_BY_SIGNAL,
+        STOPPED_BY_DEBUGGER,
+        STOPPED_BY_FREEZER,
+    } stopped;
 
     bool sampled; /* if not, what comes from samples is empty */
     struct totals samples;
     unsigned handovers; /* samples in counter sites from another thread than the one before */
-    GArray *methods;    /* struct hot_method */
-    GArray *traps;      /* struct hot_spot where optimised code was left, the costliest first */
-    GArray *calls;      /* struct hot_spot in optimised code, the costliest first */
+    bool sites_known, may_patch;
+    bool has_edits;                               /* jitctl has edited it, and not undone that */
+    nanos patched_time, deopt_time, runtime_time; /* of all methods */
+    nanos relapsed_time; /* in slow code of methods that had been seen optimised */
+    struct totals early; /* the samples of the first half of the watch */
+    char *polymorphic;   /* a hot optimised method with a call that has met many classes, or NULL */
+    GArray *methods;     /* struct hot_method */
+    GArray *traps;       /* struct hot_spot where optimised code was left, the costliest first */
+    GArray *calls;       /* struct hot_spot in optimised code, the costliest first */
 
     struct health health;  /* at the end */
     struct vm_totals rise; /* during the watch */
     int64_t new_full_events;
+    struct heap heap;      /* its least use, and the cause of most of the time in collections */
+    nanos open_pause;      /* how long a pause that has not ended has lasted, at least */
+    bool open_pause_waits; /* for a thread to stop */
+    /* struct hot_spot where pauses waited for a thread; amounts are shares of those waits. */
+    GArray *late_in_loops, *late_in_vm;
     struct optimiser_verdict verdict;
     struct compiler_evidence baseline, optimiser;
 
-    bool quota_known;
+    bool quota_known, quotas_above_known;
     struct quota quota; /* the one that held it back most, with its rises; no CPUs if none */
     bool waits_known;
     nanos thread_cpu, thread_wait; /* of the busy threads that were followed */
 
     unsigned censuses;
     unsigned threads;
-    double blocked;    /* threads waiting for monitors, on average */
-    unsigned monitors; /* that they waited for, at most */
-    unsigned held;     /* threads that the VM held, at least */
-    GArray *waits;     /* struct hot_spot, the most crowded first */
+    double blocked;      /* threads waiting for monitors, on average */
+    unsigned monitors;   /* that they waited for, at most */
+    bool same_blocked;   /* every census found the same threads waiting for the same monitors */
+    bool census_partial; /* virtual threads were not counted */
+    GArray *waits;       /* struct hot_spot, the most crowded first */
+    double stalled;      /* the share of the censuses in which the VM kept a thread waiting */
+    GArray *stalls;      /* struct hot_spot, likewise */
 } Evidence;
 
 /* Empty, with its arrays made. They own their strings. */
@@ -95,6 +121,9 @@ double evidence_share(const struct evidence *evidence, nanos time);
 
 /* Whether it used so little CPU time that shares of it mean nothing. */
 bool evidence_idle(const struct evidence *evidence);
+
+/* Of the time for which its busy threads were ready to run, the share without a CPU. */
+double evidence_waiting(const struct evidence *evidence);
 
 /* Whether its flags let it optimise. */
 bool evidence_may_optimise(const struct evidence *evidence);

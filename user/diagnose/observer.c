@@ -7,8 +7,6 @@ enum {
     READ_METHODS = 8,   /* the hottest of a poll, whose deoptimisations are followed */
 };
 
-/* For each thread counted. It keeps the censuses of a JVM with thousands under 1% of a CPU. */
-static const nanos census_pause = MILLISECOND;
 static const nanos quota_lookup_pause = 30 * SECOND;
 
 static struct slice *slice_new(void)
@@ -17,7 +15,6 @@ static struct slice *slice_new(void)
     slice->places = places_new();
     slice->readings = g_array_new(FALSE, FALSE, sizeof(struct trap_reading));
     slice->least_queue[0] = slice->least_queue[1] = INT_MAX;
-    slice->held = UINT_MAX;
     return slice;
 }
 
@@ -59,39 +56,73 @@ static void add_unpacking(struct observer *observer, nanos time)
     places_add(observer->places, observer->last_deoptimised, WHOLE_METHOD, AMOUNT_METHOD, time);
 }
 
+static bool is_patched(struct observer *observer, const struct body *body)
+{
+    if (!body->counted)
+        return false;
+    void *patched;
+    if (!g_hash_table_lookup_extended(observer->patched_bodies, body, NULL, &patched)) {
+        patched = GINT_TO_POINTER(patched_body(observer->patched, body));
+        g_hash_table_insert(observer->patched_bodies, g_memdup2(body, sizeof *body), patched);
+    }
+    return patched;
+}
+
+/* A method that gets one body after another of the same kind is losing them. */
+static void mark_body(Places *places, taddr method, uint32_t id, int tier, bool osr)
+{
+    if (tier == TIER_TOP)
+        places_add(places, method, (int)id, osr ? AMOUNT_LOOP_BODY : AMOUNT_BODY, 1);
+    else if (tier == TIER_TOP - 1 && !osr)
+        places_add(places, method, (int)id, AMOUNT_PROFILED_BODY, 1);
+}
+
+static void add_method_time(struct observer *observer, const struct observation *observation)
+{
+    const struct sample *sample = &observation->sample;
+    const struct body *body = &observation->body;
+    Places *places = observer->places;
+    nanos time = sample->cpu_time;
+    if (observation->deoptimising) {
+        places_add(places, body->method, WHOLE_METHOD, AMOUNT_DEOPT, time);
+        observer->last_deoptimised = body->method;
+    } else if ((int)sample->category < TIER_COUNT) {
+        places_add(places, body->method, WHOLE_METHOD, sample->category, time);
+        if (is_patched(observer, body))
+            places_add(places, body->method, WHOLE_METHOD, AMOUNT_PATCHED, time);
+    } else if (sample->category == CATEGORY_NATIVE && observation->java_frame &&
+               !observation->java_frame->native_method) {
+        places_add(places, body->method, WHOLE_METHOD, AMOUNT_RUNTIME, time);
+    }
+    if (sample->in_counter_site) {
+        places_add(places, body->method, WHOLE_METHOD, AMOUNT_COUNTERS, time);
+        observer->handovers += observer->last_counting != sample->tid;
+        observer->last_counting = sample->tid;
+    }
+    places_add(places, body->method, WHOLE_METHOD, AMOUNT_METHOD, time);
+    mark_body(places, body->method, body->id, body->tier, body->osr);
+}
+
 void observer_sample(struct observer *observer, const struct observation *observation)
 {
     const struct sample *sample = &observation->sample;
     const struct tiers *tiers = &observer->runtime->ops->tiers;
-    taddr method = observation->body.method;
     nanos time = sample->cpu_time;
     totals_add(&observer->samples, sample);
     runqueue_follow(observer->runqueue, sample->tid);
+    attendance_sample(&observer->attendance, observation);
 
     if (observation->unpacking) {
         add_unpacking(observer, time);
         return;
     }
-    if (observation->deoptimising) {
-        places_add(observer->places, method, WHOLE_METHOD, AMOUNT_DEOPT, time);
-        observer->last_deoptimised = method;
-    } else if ((int)sample->category < TIER_COUNT) {
-        places_add(observer->places, method, WHOLE_METHOD, sample->category, time);
-    }
-    if (sample->in_counter_site) {
-        places_add(observer->places, method, WHOLE_METHOD, AMOUNT_COUNTERS, time);
-        observer->handovers += observer->last_counting != sample->tid;
-        observer->last_counting = sample->tid;
-    }
-    places_add(observer->places, method, WHOLE_METHOD, AMOUNT_METHOD, time);
-    /* Below the top, bodies also replace one another on the way up. */
-    if (observation->body.tier == TIER_TOP && !observation->body.osr)
-        places_add(observer->places, method, (int)observation->body.id, AMOUNT_BODY, time);
+    add_method_time(observer, observation);
 
     /* A baseline compiler uses dispatch stubs even between two types. */
     if (!observation->java_frame || observation->body.tier < tiers->first_optimised)
         return;
     int bci = (int)observation->java_frame->bci;
+    places_add(observer->places, observation->method, WHOLE_METHOD, AMOUNT_INLINED, time);
     if (observation->in_dispatch_stub)
         places_add(observer->places, observation->method, bci, AMOUNT_DISPATCH, time);
     if (observation->deoptimising)
@@ -114,18 +145,45 @@ static nanos account_compiler(Places *places, const struct compiler *before,
     return total;
 }
 
+static bool is_idle(const struct compiler *compiler)
+{
+    bool idle = compiler->queue <= 0;
+    for (unsigned i = 0; i < compiler->thread_count; i++)
+        idle &= !compiler->threads[i].task;
+    return idle;
+}
+
+/* Slow code that runs on while its compiler has nothing to do is not waiting for its turn. */
+static void account_neglect(struct observer *observer, const struct health *before,
+                            const struct health *now)
+{
+    bool optimiser = is_idle(&before->optimiser) && is_idle(&now->optimiser);
+    bool baseline = now->baseline.thread_count
+                        ? is_idle(&before->baseline) && is_idle(&now->baseline)
+                        : optimiser;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, observer->places);
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        int64_t *amounts = ((struct place *)key)->amounts;
+        amounts[AMOUNT_UNCOMPILED] = baseline ? amounts[TIER_INTERPRETER] : 0;
+        for (int tier = now->trivial_tier + 1;
+             optimiser && tier < observer->runtime->ops->tiers.first_optimised; tier++)
+            amounts[AMOUNT_UNOPTIMISED] += amounts[tier];
+    }
+}
+
 static void poll_compilers(struct observer *observer, struct slice *slice,
                            const struct health *health)
 {
     const struct health *before = observer_health(observer);
+    account_neglect(observer, before, health);
     slice->compiler_cpu[0] +=
         account_compiler(observer->places, &before->baseline, &health->baseline);
     slice->compiler_cpu[1] +=
         account_compiler(observer->places, &before->optimiser, &health->optimiser);
     for (unsigned i = 0; i < health->optimiser.thread_count; i++) {
         const struct compiler_thread *thread = &health->optimiser.threads[i];
-        if (!thread->osr)
-            places_add(observer->places, thread->method, (int)thread->task, AMOUNT_BODY, 1);
+        mark_body(observer->places, thread->method, thread->task, TIER_TOP, thread->osr);
     }
     slice->least_queue[0] = MIN(slice->least_queue[0], health->baseline.queue);
     slice->least_queue[1] = MIN(slice->least_queue[1], health->optimiser.queue);
@@ -133,47 +191,9 @@ static void poll_compilers(struct observer *observer, struct slice *slice,
     optimiser_judge(&observer->optimiser, health);
 
     /* The baseline compiler can be starved or stuck in the same ways. */
-    struct health as_baseline = {.time = health->time, .optimiser = health->baseline};
+    struct health as_baseline = {
+        .time = health->time, .optimiser = health->baseline, .paused = health->paused};
     optimiser_judge(&observer->baseline, &as_baseline);
-}
-
-/* A thread that keeps calling the VM looks held too, but only one that is held uses no CPU time. */
-static bool stays_held(struct observer *observer, pid_t inner_tid)
-{
-    struct witness *witness = &observer->witness;
-    if (!inner_tid || inner_tid != witness->inner_tid) {
-        *witness = (struct witness){.inner_tid = inner_tid};
-        return false;
-    }
-    const struct target *target = observer->runtime->target;
-    struct sched sched;
-    nanos before = witness->cpu;
-    witness->tid = witness->tid ?: sched_outer_tid(target, inner_tid);
-    if (!sched_read(target, witness->tid, &sched))
-        return false;
-    witness->cpu = sched.cpu;
-    return before == 0 || before == sched.cpu;
-}
-
-static void poll_threads(struct observer *observer, struct slice *slice)
-{
-    g_autoptr(GArray) blocked = g_array_new(FALSE, FALSE, sizeof(struct blocked_thread));
-    struct census census = {.witness = observer->witness.inner_tid, .blocked = blocked};
-    if (slice->health.time < observer->next_census || !health_census(observer->reader, &census))
-        return;
-    observer->next_census = slice->health.time + census.threads * census_pause;
-    observer->threads = census.threads;
-
-    g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < blocked->len; i++) {
-        const struct blocked_thread *thread = &g_array_index(blocked, struct blocked_thread, i);
-        g_hash_table_add(monitors, GSIZE_TO_POINTER(thread->monitor));
-        places_add(slice->places, thread->method, thread->bci, AMOUNT_BLOCKED, 1);
-    }
-    slice->censuses++;
-    slice->blocked += blocked->len;
-    slice->monitors = MAX(slice->monitors, g_hash_table_size(monitors));
-    slice->held = stays_held(observer, census.witness) ? MIN(slice->held, census.held) : 0;
 }
 
 static void poll_kernel(struct observer *observer, struct slice *slice, bool first)
@@ -191,12 +211,17 @@ static void poll_kernel(struct observer *observer, struct slice *slice, bool fir
     slice->runqueue.wait += times.wait;
 }
 
-struct trap_reading trap_reading_of(const struct method_profile *profile, nanos time)
+struct trap_reading trap_reading_of(const struct observer *observer,
+                                    const struct method_profile *profile, nanos time)
 {
     struct trap_reading reading = {time, profile->totals.method, profile->totals.decompiles,
-                                   profile->further_traps};
-    for (guint i = 0; i < profile->traps->len; i++)
-        reading.traps += g_array_index(profile->traps, struct trap_total, i).count;
+                                   profile->further_traps, 0};
+    for (guint i = 0; i < profile->traps->len; i++) {
+        const struct trap_total *total = &g_array_index(profile->traps, struct trap_total, i);
+        reading.traps += total->count;
+        if (g_strcmp0(total->reason, observer->reader->remedies.branch_trap) == 0)
+            reading.branch_traps = total->count;
+    }
     return reading;
 }
 
@@ -226,7 +251,7 @@ static void poll_traps(struct observer *observer, struct slice *slice)
             continue;
         g_autoptr(MethodProfile) profile =
             runtime_profile(observer->runtime, observer->memory, place->method);
-        struct trap_reading reading = trap_reading_of(profile, now);
+        struct trap_reading reading = trap_reading_of(observer, profile, now);
         if (profile->state != PROFILE_UNKNOWN)
             g_array_append_val(slice->readings, reading);
     }
@@ -254,8 +279,12 @@ bool observer_poll(struct observer *observer)
     struct slice *slice = open_slice(observer);
     slice->cpu = cpu;
     poll_compilers(observer, slice, &health);
-    poll_threads(observer, slice);
     poll_kernel(observer, slice, first);
+    bool crowded = slice->runqueue.wait > slice->runqueue.cpu / 4;
+    attendance_poll(&observer->attendance, observer->reader, &health, crowded, &slice->census,
+                    slice->places);
+    patched_refresh(observer->patched);
+    g_hash_table_remove_all(observer->patched_bodies);
     poll_traps(observer, slice);
     take_samples(observer, slice);
     drop_old_slices(observer, health.time);
@@ -273,7 +302,10 @@ struct observer *observer_new(const struct runtime *runtime, nanos window, bool 
         .memory = memory_cache_new(runtime_memory(runtime), CACHE_PAGES),
         .runqueue = runqueue_new(runtime->target),
         .places = places_new(),
+        .patched = patched_new(runtime),
+        .patched_bodies = g_hash_table_new_full(body_hash, body_equal, g_free, NULL),
     };
+    attendance_init(&observer->attendance, &runtime->ops->tiers);
     observer_poll(observer);
     return observer;
 }
@@ -287,6 +319,9 @@ void observer_free(struct observer *observer)
     runqueue_free(observer->runqueue);
     g_queue_clear_full(&observer->slices, slice_free);
     g_hash_table_unref(observer->places);
+    attendance_clear(&observer->attendance);
+    patched_free(observer->patched);
+    g_hash_table_unref(observer->patched_bodies);
     g_free(observer->quota_directory);
     g_free(observer);
 }

@@ -38,9 +38,11 @@ static bool has_low_priority(const struct compiler *compiler)
     return compiler->thread_count > 0 && compiler->threads[0].sched.low_priority;
 }
 
-/* A task's time leaves out waiting for a CPU, so that a starved thread does not count as stuck. */
-static void account_threads(struct optimiser_watch *watch, const struct compiler *now, nanos step)
+/* A task's time leaves out waiting for a CPU, so that a starved thread does not count as stuck.
+ * Nor does one that sleeps because the whole VM is paused or stopped. */
+static void account_threads(struct optimiser_watch *watch, const struct health *health, nanos step)
 {
+    const struct compiler *now = &health->optimiser;
     nanos task_times[MAX_COMPILER_THREADS] = {0};
     for (unsigned i = 0; i < now->thread_count; i++) {
         const struct compiler_thread *thread = &now->threads[i];
@@ -50,7 +52,8 @@ static void account_threads(struct optimiser_watch *watch, const struct compiler
             continue;
         ptrdiff_t old = before - watch->last.optimiser.threads;
         nanos cpu = thread->sched.cpu - before->sched.cpu;
-        bool asleep = !thread->sched.runnable && !before->sched.runnable;
+        bool asleep = !thread->sched.runnable && !before->sched.runnable &&
+                      !thread->sched.stopped && health->paused != 1;
         watch->period.cpu += cpu;
         watch->period.wait += thread->sched.wait - before->sched.wait;
         if (thread->task && thread->task == before->task)
@@ -77,7 +80,7 @@ static bool is_starved(const struct optimiser_watch *watch, const struct compile
 static void watch_cpu(struct optimiser_watch *watch, const struct health *health)
 {
     nanos step = health->time - watch->last.time;
-    account_threads(watch, &health->optimiser, step);
+    account_threads(watch, health, step);
     watch->period.length += step;
     if (wants_cpu(&watch->last.optimiser) && wants_cpu(&health->optimiser))
         watch->period.wanting += step;

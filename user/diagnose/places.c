@@ -46,6 +46,23 @@ void places_merge(Places *places, Places *more)
     }
 }
 
+int64_t places_get(Places *places, taddr method, int bci, unsigned amount)
+{
+    const struct place *place =
+        g_hash_table_lookup(places, &(struct place){.method = method, .bci = bci});
+    return place ? place->amounts[amount] : 0;
+}
+
+int64_t places_sum(Places *places, enum amount amount)
+{
+    int64_t sum = 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, places);
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);)
+        sum += ((const struct place *)key)->amounts[amount];
+    return sum;
+}
+
 unsigned places_count(Places *places, taddr method, enum amount amount)
 {
     unsigned count = 0;

@@ -1,4 +1,9 @@
-/* The rules, and what they write their findings with. */
+/*
+ * The rules, and what they write their findings with.
+ *
+ * A cause, a remedy and a ruling out each need evidence of their own. A rule that sees only the
+ * symptom says that the cause is unknown, and one that could have missed its fault is not examined.
+ */
 #pragma once
 
 #include "diagnose/diagnosis.h"
@@ -6,11 +11,12 @@
 /* Each calls exactly one of found, ruled_out and not_examined. */
 typedef void rule(const struct evidence *evidence, struct finding *finding);
 
-rule rule_counter_overhead, rule_compiler_stalled, rule_compiler_backlog, rule_code_cache_full,
-    rule_tier_capped, rule_warming_up;
-rule rule_huge_method, rule_not_compilable, rule_deopt_storm, rule_megamorphic_call;
-rule rule_gc_bound, rule_safepoint_pauses, rule_cpu_throttled, rule_cpu_starved,
-    rule_threads_blocked;
+rule rule_tier_capped, rule_code_cache_full, rule_compiler_stalled, rule_compiler_backlog;
+rule rule_warming_up, rule_counter_overhead, rule_patched;
+rule rule_huge_method, rule_not_compilable, rule_megamorphic_call, rule_deopt_storm;
+rule rule_gc_bound, rule_safepoint_pauses;
+rule rule_cpu_throttled, rule_cpu_starved, rule_threads_blocked;
+rule rule_unexplained;
 
 void found(struct finding *finding, enum severity severity, double cost, const char *summary, ...)
     G_GNUC_PRINTF(4, 5);
@@ -39,10 +45,25 @@ typedef nanos method_cost(const struct evidence *evidence, const struct hot_meth
 GPtrArray *methods_by_cost(const struct evidence *evidence, method_cost *cost, double share,
                            nanos *total);
 
-/* A method's time that another finding explains better than warming up does. */
+nanos total_cost(const struct evidence *evidence, method_cost *cost);
+
+/* Names those that cost 1% or more. */
+void add_methods(const struct evidence *evidence, struct finding *finding, method_cost *cost);
+
+/* What one rule has to know of another's verdict. */
 method_cost huge_cost, barred_cost, storm_cost;
+bool compilers_are_hindered(const struct evidence *evidence);
+bool is_warming_up(const struct evidence *evidence);
+bool is_in_long_pause(const struct evidence *evidence);
+bool has_stalled_threads(const struct evidence *evidence);
+bool has_unexplained_waits(const struct evidence *evidence);
 
 static inline double percent(const struct evidence *evidence, nanos time)
 {
     return 100 * evidence_share(evidence, time);
+}
+
+static inline double megabytes(int64_t bytes)
+{
+    return (double)bytes / (1 << 20);
 }

@@ -1,50 +1,12 @@
 /* Findings about single methods. */
-#include "diagnose/rules.h"
+#include "diagnose/method_rule.h"
+#include "diagnose/slow_code.h"
 
 /* Shares of the JVM's CPU time. */
-static const double method_notable = 0.02, method_warning = 0.10, method_critical = 0.4;
+static const double method_notable = 0.02;
 static const double call_notable = 0.05, call_warning = 0.15;
 
-static const double storm_share = 0.03;                                /* spent deoptimising */
-static const double storm_decompile_rate = 0.2, storm_trap_rate = 500; /* a second */
-enum {
-    STORM_DECOMPILES = 5, /* a method that warms up is often recompiled two or three times */
-    DESCRIBED = 3,        /* methods or places that the evidence spells out */
-};
-
-typedef void describe_method(const struct evidence *evidence, struct finding *finding,
-                             const struct hot_method *method);
-
-struct method_rule {
-    method_cost *cost;
-    describe_method *describe;
-    double least_share;
-    const char *summary; /* follows the first method's name */
-    const char *otherwise;
-};
-
-/* Returns the costliest method, if the rule found any. */
-static const struct hot_method *apply(const struct method_rule *how,
-                                      const struct evidence *evidence, struct finding *finding)
-{
-    if (lacks_samples(evidence, finding))
-        return NULL;
-    nanos total;
-    g_autoptr(GPtrArray) methods = methods_by_cost(evidence, how->cost, how->least_share, &total);
-    if (methods->len == 0) {
-        ruled_out(finding, "%s", how->otherwise);
-        return NULL;
-    }
-    const struct hot_method *first = methods->pdata[0];
-    found(finding, grade(evidence_share(evidence, total), method_warning, method_critical),
-          evidence_cpus(evidence, total), "%s %s", first->name, how->summary);
-    for (guint i = 0; i < methods->len; i++) {
-        add_method(finding, ((struct hot_method *)methods->pdata[i])->name);
-        if (i < DESCRIBED)
-            how->describe(evidence, finding, methods->pdata[i]);
-    }
-    return first;
-}
+static const nanos rare_discards = 5 * SECOND; /* between two, on average */
 
 static bool is_huge(const struct hot_method *method)
 {
@@ -67,12 +29,30 @@ static void describe_huge(const struct evidence *evidence, struct finding *findi
                  percent(evidence, huge_cost(evidence, method)));
 }
 
+static nanos sized_cost(const struct evidence *evidence G_GNUC_UNUSED,
+                        const struct hot_method *method)
+{
+    return method->limits.bytecode_size ? method->tier_time[TIER_INTERPRETER] : 0;
+}
+
+static void clear_huge(const struct evidence *evidence, struct finding *finding)
+{
+    nanos unsized =
+        evidence->samples.category_time[CATEGORY_INTERPRETER] - total_cost(evidence, sized_cost);
+    if (evidence->health.top_tier == TIER_INTERPRETER)
+        not_examined(finding, "the JVM compiles no method at all");
+    else if (evidence_share(evidence, unsized) >= slow_notable)
+        not_examined(finding, "the interpreted time is spread over too many methods");
+    else
+        ruled_out(finding, "no hot method is over the size limit");
+}
+
 void rule_huge_method(const struct evidence *evidence, struct finding *finding)
 {
     const struct method_rule how = {huge_cost, describe_huge, method_notable,
                                     "is too large to be compiled, so it is interpreted.",
-                                    "no hot method is over the size limit"};
-    if (apply(&how, evidence, finding))
+                                    clear_huge};
+    if (method_rule_apply(&how, evidence, finding))
         add_advice(finding, "Split it into smaller methods, or restart with %s.",
                    evidence->remedies.compile_huge_methods);
 }
@@ -122,133 +102,84 @@ static void describe_barred(const struct evidence *evidence, struct finding *fin
         add_evidence(finding, "the JVM could not optimise its loop while that was running.");
 }
 
+/* Without the cutoff, a method that loses its code all the time would only go on doing so. */
+static void advise_on_cutoff(const struct evidence *evidence, struct finding *finding,
+                             const struct hot_method *method)
+{
+    if (method->limits.limit_lowered || evidence->uptime >= method->decompiles * rare_discards)
+        add_advice(finding, "Restart with %s.", evidence->remedies.no_decompile_limit);
+    else
+        add_advice(finding, "The cause of so many discards is unknown.");
+}
+
+/* The VM marks an excluded method and one that failed alike, but counts its failures. */
+static void advise_on_mark(const struct evidence *evidence, struct finding *finding,
+                           const struct hot_method *method)
+{
+    const struct remedies *remedies = &evidence->remedies;
+    int64_t failures = evidence->health.totals.failed_compilations;
+    if (method->limits.may_be_excluded && failures == 0) {
+        add_advice(finding,
+                   "No compilation has failed, and this JVM was given commands for its compilers "
+                   "(%s): restart without any that exclude or limit the method.",
+                   remedies->compiler_commands);
+        return;
+    }
+    add_advice(finding, "The cause is unknown.");
+    if (method->limits.may_be_excluded)
+        add_advice(finding, "See whether a command for the compilers (%s) excludes the method.",
+                   remedies->compiler_commands);
+    if (failures != 0)
+        add_advice(finding, "If a compiler failed on it, %s prints the reason after a restart.",
+                   remedies->log_compilation);
+}
+
 static void advise_on_barred(const struct evidence *evidence, struct finding *finding,
                              const struct hot_method *method)
 {
-    const struct remedies *remedies = &evidence->remedies;
-    if (is_forgotten(method)) {
+    if (is_forgotten(method))
         add_advice(finding,
                    "The mark comes from a class data archive that was written while the method "
                    "waited for a compiler. %s.",
-                   remedies->fresh_archive);
-        return;
-    }
-    if (is_past_cutoff(method)) {
-        add_advice(finding, "Restart with %s. `jitctl counters %d %s` shows what keeps changing.",
-                   remedies->no_decompile_limit, evidence->pid, method->name);
-        return;
-    }
-    if (method->limits.may_be_excluded)
-        add_advice(finding,
-                   "This JVM was given commands for its compilers (%s): restart without any that "
-                   "exclude or limit the method.",
-                   remedies->compiler_commands);
-    add_advice(finding, "%s compiler failed on it: %s. %s prints the reason after a restart.",
-               method->limits.may_be_excluded ? "If there is none, a" : "Most likely a",
-               method->limits.no_optimiser || method->limits.no_baseline
-                   ? "split or simplify it"
-                   : "move the loop's body into a method of its own",
-               remedies->log_compilation);
+                   evidence->remedies.fresh_archive);
+    else if (is_past_cutoff(method))
+        advise_on_cutoff(evidence, finding, method);
+    else
+        advise_on_mark(evidence, finding, method);
+}
+
+/* Not all that bars a method leaves a mark on it: a breakpoint does not. */
+static void clear_barred(const struct evidence *evidence, struct finding *finding)
+{
+    if (evidence_share(evidence, open_time(evidence)) >= slow_notable)
+        not_examined(finding, "no hot method is marked, but much code is still slow");
+    else
+        ruled_out(finding, "the JVM has given up on no hot method");
 }
 
 void rule_not_compilable(const struct evidence *evidence, struct finding *finding)
 {
     const struct method_rule how = {barred_cost, describe_barred, method_notable,
                                     "is hot, but the JVM has given up on optimising it.",
-                                    "the JVM has given up on no hot method"};
-    const struct hot_method *first = apply(&how, evidence, finding);
+                                    clear_barred};
+    const struct hot_method *first = method_rule_apply(&how, evidence, finding);
     if (first)
         advise_on_barred(evidence, finding, first);
 }
 
-/* The VM does not count every body that it discards, and samples do not fall in every body. */
-static unsigned discarded(const struct hot_method *method)
+static void clear_calls(const struct evidence *evidence, struct finding *finding, double sampled)
 {
-    return MAX(method->new_decompiles, MAX(method->bodies, 1) - 1);
-}
-
-static bool keeps_recompiling(const struct evidence *evidence, const struct hot_method *method)
-{
-    return discarded(method) >= STORM_DECOMPILES &&
-           discarded(method) >= storm_decompile_rate * to_seconds(evidence->length);
-}
-
-static bool counts_many_traps(const struct hot_method *method)
-{
-    return (double)method->new_traps >=
-           storm_trap_rate * to_seconds(MAX(method->profile_span, SECOND));
-}
-
-/* The VM does not count the traps after which it keeps the code, so only samples show those. */
-static bool keeps_trapping(const struct evidence *evidence, const struct hot_method *method)
-{
-    return counts_many_traps(method) ||
-           (evidence_share(evidence, method->deopt_time) >= storm_share &&
-            method->deopt_time >= 50 * MILLISECOND);
-}
-
-nanos storm_cost(const struct evidence *evidence, const struct hot_method *method)
-{
-    if (!keeps_recompiling(evidence, method) && !keeps_trapping(evidence, method))
-        return 0;
-    return unoptimised_time(evidence, method->tier_time) + method->deopt_time +
-           method->compile_time;
-}
-
-static void describe_storm(const struct evidence *evidence, struct finding *finding,
-                           const struct hot_method *method)
-{
-    if (keeps_recompiling(evidence, method))
-        add_evidence(finding,
-                     "The optimised code of %s was discarded at least %u times during the watch.",
-                     method->name, discarded(method));
-    if (counts_many_traps(method))
-        add_evidence(finding, "%s fell back to the interpreter %.0f times a second.", method->name,
-                     (double)method->new_traps / to_seconds(method->profile_span));
-    else if (keeps_trapping(evidence, method))
-        add_evidence(finding, "%s spends %.0f%% of the CPU time falling back to the interpreter.",
-                     method->name, percent(evidence, method->deopt_time));
-    if (method->trap_reasons)
-        add_evidence(finding, "The JVM's reasons so far: %s.", method->trap_reasons);
-    if (method->trap_lines)
-        add_evidence(finding, "At lines: %s.", method->trap_lines);
-}
-
-/* Once a trap has taken a frame apart, samples show only its caller, which is not to blame. */
-static const struct hot_spot *costliest_trap(const struct evidence *evidence,
-                                             const struct hot_method *method)
-{
-    for (guint i = 0; i < evidence->traps->len; i++) {
-        const struct hot_spot *spot = &g_array_index(evidence->traps, struct hot_spot, i);
-        if (spot->line && g_strcmp0(spot->method, method->name) == 0)
-            return spot;
-    }
-    return NULL;
-}
-
-void rule_deopt_storm(const struct evidence *evidence, struct finding *finding)
-{
-    const struct method_rule how = {storm_cost, describe_storm, 0,
-                                    "keeps falling out of its optimised code.",
-                                    "no hot method keeps losing its optimised code"};
-    const struct hot_method *first = apply(&how, evidence, finding);
-    if (!first)
-        return;
-    const struct hot_spot *spot = costliest_trap(evidence, first);
-    if (keeps_trapping(evidence, first) && spot)
-        add_evidence(finding, "The costliest place now is %s, line %d.", spot->method, spot->line);
-    if (first->new_traps == 0 && !keeps_trapping(evidence, first))
-        add_advice(finding, "Something keeps changing what the code was compiled for: a call site "
-                            "that gets a new target, a class that is loaded, or an agent that "
-                            "redefines one. Make that happen less often.");
+    double spread = 0;
+    for (guint i = 0; i < evidence->calls->len; i++)
+        spread += g_array_index(evidence->calls, struct hot_spot, i).amount;
+    if (spread >= call_notable * sampled)
+        not_examined(finding, "dispatch takes %.0f%% of the CPU time, spread over several calls",
+                     100 * spread / sampled);
+    else if (evidence->polymorphic)
+        not_examined(finding, "a call in %s has met many classes, at an unknown cost",
+                     evidence->polymorphic);
     else
-        add_advice(
-            finding,
-            "The optimiser leaves out branches and types that it has not seen, and this code "
-            "keeps meeting new ones. Move the rare cases into methods of their own, or run "
-            "them during warm-up. Restarting with %s stops such guesses everywhere, at some "
-            "cost in peak speed.",
-            evidence->remedies.no_speculation);
+        ruled_out(finding, "no call in optimised code spends much time dispatching");
 }
 
 void rule_megamorphic_call(const struct evidence *evidence, struct finding *finding)
@@ -270,13 +201,12 @@ void rule_megamorphic_call(const struct evidence *evidence, struct finding *find
             add_evidence(finding, "Its receivers include %s.", calls[i].receivers);
     }
     if (cost == 0) {
-        ruled_out(finding, "no call in optimised code spends much time dispatching");
+        clear_calls(evidence, finding, sampled);
         return;
     }
     /* The code is as fast as the JVM can make it, so this is never critical. */
     found(finding, calls[0].amount >= call_warning * sampled ? SEVERITY_WARNING : SEVERITY_INFO,
           cost, "A hot call in %s sees too many classes to be inlined.", calls[0].method);
-    add_advice(finding, "Let each call see at most two classes: test for the commonest with "
-                        "instanceof and call them separately, or give each class a loop of its "
-                        "own. No flag helps.");
+    add_advice(finding,
+               "Let each call see at most two classes: give each class a call of its own.");
 }

@@ -1,16 +1,9 @@
-/* Adds up an observer's window, and looks closely at the few methods that stand out in it. */
+/* Adds up an observer's window. */
 #include <sched.h>
 
-#include "base/stable.h"
 #include "diagnose/window.h"
-#include "runtime/inspect.h"
+#include "runtime/sites.h"
 #include "target/cgroup.h"
-
-enum {
-    HOT_METHODS = 32,
-    HOT_SPOTS = 8,
-    LISTED = 6, /* reasons or lines of one method */
-};
 
 static const struct slice *slice_of(const GList *link)
 {
@@ -39,6 +32,7 @@ static void summarise_quota(const struct quotas *from, const struct quotas *to,
                             struct evidence *evidence)
 {
     evidence->quota_known = to->known;
+    evidence->quotas_above_known = to->complete;
     for (unsigned i = 0; i < to->count; i++) {
         /* A quota that was set meanwhile, or a move to another cgroup, leaves nothing to compare.
          */
@@ -64,7 +58,12 @@ static void summarise_process(const struct target *target, struct evidence *evid
     struct sched leader = {0};
     sched_read(target, target->pid, &leader);
     evidence->waits_known = leader.wait_known;
-    evidence->stopped = evidence_idle(evidence) && (leader.stopped || cgroup_frozen(target));
+    if (!evidence_idle(evidence))
+        return;
+    if (leader.stopped)
+        evidence->stopped = leader.traced ? STOPPED_BY_DEBUGGER : STOPPED_BY_SIGNAL;
+    else if (cgroup_frozen(target))
+        evidence->stopped = STOPPED_BY_FREEZER;
 }
 
 static const struct compiler *compiler_of(const GList *link, int which)
@@ -84,13 +83,6 @@ static nanos task_age(const struct observer *observer, int which,
         since = slice_of(link)->health.time;
     }
     return observer_health(observer)->time - since;
-}
-
-/* As the flame graph names it. NULL if its class has gone. */
-static char *name_of(struct observer *observer, taddr method)
-{
-    g_autofree char *name = runtime_method_name(observer->runtime, observer->memory, method);
-    return name ? stable_name(name) : NULL;
 }
 
 static void summarise_compiler(struct observer *observer, int which, struct compiler_evidence *to)
@@ -120,114 +112,97 @@ static void summarise_compiler(struct observer *observer, int which, struct comp
         }
     }
     if (oldest) {
-        to->task_method = name_of(observer, oldest->method);
+        to->task_method = window_name(observer, oldest->method);
         to->task_age = task_age(observer, which, oldest);
     }
 }
 
-static void list_add(char **list, const char *item)
+static nanos collecting_in(const GList *link)
 {
-    char *longer = *list ? g_strconcat(*list, ", ", item, NULL) : g_strdup(item);
-    g_free(*list);
-    *list = longer;
+    return MAX(rise(slice_of(link->prev)->health.totals.collection_time,
+                    slice_of(link)->health.totals.collection_time),
+               0);
 }
 
-static void describe_traps(const struct method_profile *profile, struct hot_method *method)
+/* Each slice's time in collections is put down to the last cause in it. */
+static nanos collecting_for(const struct observer *observer, const char *cause)
 {
-    for (guint i = 0; i < MIN(profile->traps->len, LISTED); i++)
-        list_add(&method->trap_reasons, g_array_index(profile->traps, struct trap_total, i).reason);
+    nanos time = 0;
+    for (const GList *link = observer->slices.head->next; link; link = link->next)
+        if (g_str_equal(slice_of(link)->health.heap.cause, cause))
+            time += collecting_in(link);
+    return time;
+}
 
-    int listed = 0, last = 0;
-    for (guint i = 0; i < profile->trap_places->len && listed <= LISTED; i++) {
-        int line = g_array_index(profile->trap_places, struct trap_place, i).line;
-        if (line == 0 || line == last)
-            continue;
-        g_autofree char *text = g_strdup_printf("%d", last = line);
-        list_add(&method->trap_lines, listed++ < LISTED ? text : "...");
+static void summarise_heap(const struct observer *observer, struct evidence *evidence)
+{
+    struct heap *heap = &evidence->heap;
+    *heap = (struct heap){.used = evidence->health.heap.used, .limit = evidence->health.heap.limit};
+    for (const GList *link = observer->slices.head; link; link = link->next) {
+        const struct heap *then = &slice_of(link)->health.heap;
+        heap->used = MIN(heap->used, then->used);
+        if (collecting_for(observer, then->cause) >= evidence->rise.collection_time / 3 * 2) {
+            g_strlcpy(heap->cause, then->cause, sizeof heap->cause);
+            heap->cause_kind = then->cause_kind;
+        }
     }
+    /* A full heap is collected under several names. */
+    nanos allocating = 0;
+    for (const GList *link = observer->slices.head->next; link; link = link->next)
+        if (slice_of(link)->health.heap.cause_kind == CAUSE_ALLOCATION)
+            allocating += collecting_in(link);
+    if (allocating > 0 && allocating >= evidence->rise.collection_time / 3 * 2)
+        heap->cause_kind = CAUSE_ALLOCATION;
 }
 
-static void add_hot_method(struct observer *observer, Places *places, const struct place *place,
-                           GArray *methods)
+/* The slow time in `later` of the methods that have optimised time in `earlier`. */
+static nanos relapsed_time(const struct evidence *evidence, Places *earlier, Places *later)
 {
-    struct hot_method method = {
-        .name = name_of(observer, place->method),
-        .counter_time = place->amounts[AMOUNT_COUNTERS],
-        .deopt_time = place->amounts[AMOUNT_DEOPT],
-        .compile_time = place->amounts[AMOUNT_COMPILE],
-        .bodies = places_count(places, place->method, AMOUNT_BODY),
-    };
-    if (!method.name)
-        return;
-    memcpy(method.tier_time, place->amounts, sizeof method.tier_time);
-    health_method_limits(observer->reader, place->method, &method.limits);
-
-    g_autoptr(MethodProfile) profile =
-        runtime_profile(observer->runtime, observer->memory, place->method);
-    struct trap_reading now = trap_reading_of(profile, clock_now());
-    const struct trap_reading *before = window_reading(observer, place->method, false);
-    method.decompiles = now.decompiles;
-    if (before && now.decompiles >= before->decompiles && now.traps >= before->traps) {
-        method.profile_span = now.time - before->time;
-        method.new_decompiles = now.decompiles - before->decompiles;
-        method.new_traps = now.traps - before->traps;
+    nanos time = 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, later);
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        const struct place *place = key;
+        if (places_get(earlier, place->method, place->bci, TIER_TOP) > 0)
+            time += unoptimised_time(evidence, place->amounts);
     }
-    describe_traps(profile, &method);
-    g_array_append_val(methods, method);
+    return time;
 }
 
-static char *receivers_at(struct observer *observer, const struct place *place)
+static struct census_totals add_slices(const struct observer *observer, struct evidence *evidence,
+                                       Places *places)
 {
-    g_autoptr(MethodProfile) profile =
-        runtime_profile(observer->runtime, observer->memory, place->method);
-    char *list = NULL;
-    for (guint i = 0; i < profile->points->len; i++) {
-        const struct profile_point *point =
-            &g_array_index(profile->points, struct profile_point, i);
-        if (point->kind != POINT_CALL || point->bci != place->bci)
-            continue;
-        for (guint j = 0; j < MIN(point->outcomes->len, LISTED); j++)
-            list_add(&list, g_array_index(point->outcomes, struct outcome, j).type ?: "?");
-    }
-    return list;
-}
-
-static void add_spots(struct observer *observer, Places *places, enum amount amount, double divisor,
-                      GArray *spots)
-{
-    g_autoptr(GPtrArray) top = places_top(places, amount, HOT_SPOTS);
-    for (guint i = 0; i < top->len; i++) {
-        const struct place *place = top->pdata[i];
-        struct hot_spot spot = {
-            .method = name_of(observer, place->method),
-            .line = health_line(observer->reader, place->method, place->bci),
-            .amount = (double)place->amounts[amount] / MAX(divisor, 1),
-        };
-        if (!spot.method)
-            continue;
-        if (amount == AMOUNT_DISPATCH)
-            spot.receivers = receivers_at(observer, place);
-        g_array_append_val(spots, spot);
-    }
-}
-
-static void add_slices(const struct observer *observer, struct evidence *evidence, Places *places)
-{
-    evidence->held = UINT_MAX;
+    struct census_totals census = {0};
     for (const GList *link = observer->slices.head->next; link; link = link->next) {
         const struct slice *slice = slice_of(link);
+        evidence->relapsed_time += relapsed_time(evidence, places, slice->places);
         places_merge(places, slice->places);
         totals_merge(&evidence->samples, &slice->samples);
+        if (evidence->health.time - slice->health.time >= evidence->length / 2)
+            evidence->early = evidence->samples;
         evidence->handovers += slice->handovers;
         evidence->thread_cpu += slice->runqueue.cpu;
         evidence->thread_wait += slice->runqueue.wait;
-        evidence->censuses += slice->censuses;
-        evidence->blocked += slice->blocked;
-        evidence->monitors = MAX(evidence->monitors, slice->monitors);
-        evidence->held = MIN(evidence->held, slice->held);
+        census_totals_merge(&census, &slice->census);
     }
-    evidence->blocked /= MAX(evidence->censuses, 1);
-    evidence->held = evidence->censuses ? evidence->held : 0;
+    evidence->patched_time = places_sum(places, AMOUNT_PATCHED);
+    evidence->deopt_time = places_sum(places, AMOUNT_DEOPT);
+    evidence->runtime_time = places_sum(places, AMOUNT_RUNTIME);
+    return census;
+}
+
+static void summarise_threads(const struct attendance *attendance,
+                              const struct census_totals *census, struct evidence *evidence)
+{
+    evidence->threads = attendance->threads;
+    evidence->census_partial = attendance->partial;
+    evidence->open_pause = attendance->open_pause;
+    evidence->open_pause_waits = attendance->late;
+    evidence->censuses = census->censuses;
+    evidence->blocked = (double)census->blocked / MAX(census->censuses, 1);
+    evidence->monitors = census->monitors;
+    evidence->same_blocked = census->turnovers == 0;
+    evidence->stalled = (double)census->stalled / MAX(census->censuses, 1);
 }
 
 struct evidence *observer_evidence(struct observer *observer)
@@ -243,13 +218,16 @@ struct evidence *observer_evidence(struct observer *observer)
     const struct slice *last = slice_of(observer->slices.tail);
     evidence->length = last->health.time - first->health.time;
     evidence->cpu = last->cpu - first->cpu;
-    evidence->idle = MAX(rise(first->idle, last->idle), 0);
+    evidence->idle = rise(first->idle, last->idle);
     evidence->sampled = observer->sampled;
     evidence->health = last->health;
     evidence->rise = totals_rise(&first->health.totals, &last->health.totals);
     evidence->new_full_events = rise(first->health.code.times_full, last->health.code.times_full);
     evidence->verdict = *observer_verdict(observer);
-    evidence->threads = observer->threads;
+    evidence->may_patch = runtime_may_patch(observer->runtime, NULL);
+    evidence->sites_known = runtime_knows(observer->runtime, PART_SITES, NULL);
+    evidence->has_edits = patched_any(observer->patched);
+    summarise_heap(observer, evidence);
     summarise_quota(&first->quotas, &last->quotas, evidence);
     summarise_process(observer->runtime->target, evidence);
 
@@ -258,12 +236,8 @@ struct evidence *observer_evidence(struct observer *observer)
     summarise_compiler(observer, 1, &evidence->optimiser);
 
     g_autoptr(GHashTable) places = places_new();
-    add_slices(observer, evidence, places);
-    g_autoptr(GPtrArray) hottest = places_top(places, AMOUNT_METHOD, HOT_METHODS);
-    for (guint i = 0; i < hottest->len; i++)
-        add_hot_method(observer, places, hottest->pdata[i], evidence->methods);
-    add_spots(observer, places, AMOUNT_TRAP, (double)evidence->length, evidence->traps);
-    add_spots(observer, places, AMOUNT_DISPATCH, (double)evidence->length, evidence->calls);
-    add_spots(observer, places, AMOUNT_BLOCKED, evidence->censuses, evidence->waits);
+    struct census_totals census = add_slices(observer, evidence, places);
+    summarise_threads(&observer->attendance, &census, evidence);
+    window_examine_methods(observer, places, &census, evidence);
     return evidence;
 }

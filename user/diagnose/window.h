@@ -1,9 +1,11 @@
-/* What an observer keeps. observer.c fills it, and summary.c turns it into evidence. */
+/* What an observer keeps. observer.c fills it, and summary*.c turn it into evidence. */
 #pragma once
 
+#include "diagnose/attendance.h"
 #include "diagnose/observer.h"
 #include "diagnose/places.h"
 #include "diagnose/runqueue.h"
+#include "profile/patched.h"
 
 /* A method's deoptimisations so far. */
 struct trap_reading {
@@ -11,6 +13,7 @@ struct trap_reading {
     taddr method;
     uint32_t decompiles;
     uint64_t traps;
+    unsigned branch_traps;
 };
 
 /* The stretch between polls, or between a few in a long window. Readings are from its end. */
@@ -26,7 +29,7 @@ struct slice {
     Places *places;
     nanos compiler_cpu[2];
     struct runqueue_times runqueue;
-    unsigned censuses, blocked, monitors, held;
+    struct census_totals census;
     GArray *readings; /* struct trap_reading */
 };
 
@@ -47,12 +50,9 @@ struct observer {
     taddr last_deoptimised; /* the method of the last sample that showed one */
 
     struct optimiser_watch optimiser, baseline;
-    unsigned threads;
-    nanos next_census;
-    struct witness {
-        pid_t inner_tid, tid;
-        nanos cpu;
-    } witness; /* of the last census */
+    struct attendance attendance;
+    struct patched *patched;
+    GHashTable *patched_bodies; /* struct body -> whether it is; since the last poll */
     char *quota_directory;
     nanos next_quota_lookup;
 };
@@ -62,4 +62,12 @@ const struct trap_reading *window_reading(const struct observer *observer, taddr
                                           bool newest);
 
 struct method_profile;
-struct trap_reading trap_reading_of(const struct method_profile *profile, nanos time);
+struct trap_reading trap_reading_of(const struct observer *observer,
+                                    const struct method_profile *profile, nanos time);
+
+/* As the flame graph names it. NULL if its class has gone. */
+char *window_name(struct observer *observer, taddr method);
+
+/* Fills in the evidence's methods and spots from the whole window's places. */
+void window_examine_methods(struct observer *observer, Places *places,
+                            const struct census_totals *census, struct evidence *evidence);

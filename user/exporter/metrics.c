@@ -122,7 +122,8 @@ static void safepoint_seconds(struct exposition *out, const struct watch *watch)
 static void findings(struct exposition *out, const struct watch *watch)
 {
     for (size_t i = 0; watch->diagnosis && i < watch->diagnosis->count; i++)
-        expose(out, i < watch->diagnosis->found, "id", watch->diagnosis->findings[i].id);
+        if (watch->diagnosis->findings[i].outcome != RULE_NOT_EXAMINED)
+            expose(out, i < watch->diagnosis->found, "id", watch->diagnosis->findings[i].id);
 }
 
 static void severities(struct exposition *out, const struct watch *watch)
@@ -205,7 +206,7 @@ static const struct family {
     {code_full, "code_cache_full_total", "counter", "Times that code found no room."},
     {safepoint_seconds, "safepoint_seconds_total", "counter",
      "Time in safepoints, with that taken to reach them."},
-    {findings, "finding", "gauge", "Whether diagnose makes this finding over the last minute."},
+    {findings, "finding", "gauge", "Whether diagnose makes this finding, if it can tell."},
     {severities, "finding_severity", "gauge", "Of each finding: 1 info, 2 warning, 3 critical."},
     {patched_bodies, "patched_bodies", "gauge", "Bodies whose counters are off."},
     {patched_sites, "patched_sites", "gauge", "Counter sites that are off."},

@@ -63,6 +63,16 @@ void patched_refresh(struct patched *patched)
         g_hash_table_foreach(patched->journal, index_record, patched->methods);
 }
 
+static gboolean is_in(void *record, void *unused G_GNUC_UNUSED, void *runtime)
+{
+    return record_edits_in(record, runtime) > 0;
+}
+
+bool patched_any(const struct patched *patched)
+{
+    return patched->journal && g_hash_table_find(patched->journal, is_in, (void *)patched->runtime);
+}
+
 bool patched_body(const struct patched *patched, const struct body *body)
 {
     return state_sites_off(patched->journal, patched->runtime, body) > 0;

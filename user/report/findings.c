@@ -131,8 +131,6 @@ void findings_print(FILE *stream, const struct incident *incident)
         fputs("\nNo findings.\n", stream);
     print_others(stream, diagnosis, RULE_RULED_OUT, "Ruled out", !alarming);
     print_others(stream, diagnosis, RULE_NOT_EXAMINED, "Not examined", true);
-    if (alarming)
-        return;
     g_autofree char *rest = g_strdup_printf(
         "Waits for I/O, for other services and for java.util.concurrent locks are never examined. "
         "`jitctl record %d` shows what the application's own code spends its CPU time on.",
@@ -172,7 +170,9 @@ json_t *findings_json(const struct incident *incident)
     for (enum category i = 0; i < CATEGORY_COUNT; i++)
         json_object_set_new(
             shares, category_name(i),
-            json_rounded(evidence_share(evidence, evidence->samples.category_time[i]), 3));
+            evidence->samples.samples == 0
+                ? json_null()
+                : json_rounded(evidence_share(evidence, evidence->samples.category_time[i]), 3));
     return json_pack("{si so so sI so so so so}", "pid", evidence->pid, "duration_seconds",
                      json_seconds(evidence->length), "cpu_seconds", json_seconds(evidence->cpu),
                      "samples", (json_int_t)evidence->samples.samples, "cpu_shares", shares,

@@ -51,33 +51,51 @@ struct vm_totals {
     nanos collection_time;
 };
 
+/* The Java heap, in bytes, and the present or last collection. */
+struct heap {
+    int64_t used, limit; /* each may be unknown */
+    char cause[40];      /* in the VM's words; "" if unknown */
+    enum collection_cause {
+        CAUSE_OTHER,
+        CAUSE_ALLOCATION, /* the heap, or a part of it, had filled */
+        CAUSE_EXPLICIT,   /* System.gc() */
+    } cause_kind;
+};
+
 /* One snapshot. It owns nothing, so it may be copied. */
 struct health {
     nanos time;
     struct compiler baseline, optimiser; /* one that the VM does not run has no threads */
     struct code_space code;
-    bool compiler_off;  /* the VM has given up compiling for good */
-    uint8_t top_tier;   /* the highest that its flags allow */
-    char capped_by[48]; /* "-XX:TieredStopAtLevel=3", or "" if the optimiser may run */
+    bool compiler_off;    /* the VM has given up compiling for good */
+    uint8_t top_tier;     /* the highest that its flags allow */
+    char capped_by[48];   /* "-XX:TieredStopAtLevel=3", or "" if the optimiser may run */
+    uint8_t trivial_tier; /* where the VM leaves methods too simple to optimise; 0 if nowhere */
+    int paused; /* 1 from the request for a pause of all threads to its end, else 0; or unknown */
+    struct heap heap;
     struct vm_totals totals;
     bool sparse; /* the VM shows no pauses, monitors, traps or dispatch, nor what bars a method */
 };
 
-/* A thread that waits to enter a monitor. */
-struct blocked_thread {
+/* A thread that is held up, or that holds up the others. */
+struct noted_thread {
+    enum thread_note {
+        NOTE_BLOCKED,      /* waits to enter a monitor */
+        NOTE_STALLED,      /* kept waiting by the VM where its code asked for no wait */
+        NOTE_LATE_IN_JAVA, /* has yet to stop for a pause */
+        NOTE_LATE_IN_VM,
+    } note;
+    pid_t inner_tid;
     taddr monitor;
-    taddr method; /* in which it waits; 0 if unknown */
-    int bci;
+    taddr method; /* its last Java frame's; 0 if unknown */
+    int bci;      /* of a blocked thread */
 };
 
 /* What the Java threads are doing at one instant. */
 struct census {
     unsigned threads;
-    /* Those that are in the midst of Java code but busy in the VM or kept waiting by it, as in a
-     * safepoint; and one of them, by its id in the target. That stays the caller's while it can. */
-    unsigned held;
-    pid_t witness;
-    GArray *blocked; /* struct blocked_thread; the caller makes it, and a census appends to it */
+    bool partial;  /* it has virtual threads, which wait for monitors unseen */
+    GArray *noted; /* struct noted_thread; the caller makes it, and a census appends to it */
 };
 
 /* What keeps the VM from optimising one method. */
@@ -90,14 +108,17 @@ struct method_limits {
     bool request_lost;       /* the VM takes it for queued, but no compiler has it or will */
     bool may_be_excluded;    /* the VM was given commands for its compilers */
     int64_t decompile_limit; /* discarded bodies after which it gives up; may be unknown */
+    bool limit_lowered;      /* that is below the VM's default */
 };
 
 /* This VM's words for the settings that advice names. */
 struct remedies {
-    const char *code_cache_size, *heap_size, *compiler_threads; /* each is followed by a value */
+    const char *code_cache_size, *heap_size; /* each is followed by a value */
     const char *code_cache_flushing, *compile_huge_methods, *no_speculation, *no_decompile_limit;
     const char *exclude_method; /* is followed by class::method; may be NULL */
-    const char *compiler_commands, *log_compilation, *log_safepoints, *poll_in_loops;
+    const char *compiler_commands, *log_compilation, *log_safepoints, *log_collections;
+    const char *poll_in_loops; /* NULL if loops can be paused already */
+    const char *branch_trap; /* the reason of the traps that no_speculation prevents; may be NULL */
     const char *fresh_archive; /* a sentence on what mends a lost request */
 };
 

@@ -1,12 +1,14 @@
 #include "target/cgroup.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
+#include "base/cleanup.h"
 #include "base/file.h"
 
 enum {
     MOUNTS_LIMIT = 64 << 20,
-    STATE_LIMIT = 4096
+    FILE_LIMIT = 1 << 16
 };
 
 static bool list_has(const char *list, const char *word)
@@ -47,22 +49,45 @@ static char *directory_in_mount(const char *line, const char *controller, const 
     return g_strconcat(mount_point, g_str_equal(path + length, "/") ? "" : path + length, NULL);
 }
 
+static char *directory_seen_by(const char *process, const char *root, const char *controller,
+                               const char *path)
+{
+    g_autofree char *table = g_build_filename(process, "mountinfo", NULL);
+    g_autofree char *mounts = file_read(AT_FDCWD, table, MOUNTS_LIMIT);
+    g_autofree char *directory = NULL;
+    for (char *rest = mounts, *line; !directory && (line = strsep(&rest, "\n"));)
+        directory = directory_in_mount(line, controller, path);
+    return directory ? g_strconcat(root, directory, NULL) : NULL;
+}
+
+/* In a cgroup namespace, jitctl's mounts show no other container's cgroup, but that container's own
+ * do. The kernel writes all these paths relative to the reader's namespace, so they still match. */
 char *cgroup_directory(const struct target *target, const char *controller)
 {
     g_autofree char *path = cgroup_path(target, controller);
-    g_autofree char *mounts =
-        path ? file_read(AT_FDCWD, "/proc/self/mountinfo", MOUNTS_LIMIT) : NULL;
-    char *directory = NULL;
-    for (char *rest = mounts, *line; !directory && (line = strsep(&rest, "\n"));)
-        directory = directory_in_mount(line, controller, path);
-    return directory;
+    if (!path)
+        return NULL;
+    g_autofree char *process = g_strdup_printf("/proc/%d", target->pid);
+    g_autofree char *root = g_build_filename(process, "root", NULL);
+    return directory_seen_by("/proc/self", "", controller, path)
+               ?: directory_seen_by(process, root, controller, path);
+}
+
+char *cgroup_read(const char *directory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    auto_close int file = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (file < 0 || fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    g_autofree char *checked = g_strdup_printf("/proc/self/fd/%d", file);
+    return file_read(AT_FDCWD, checked, FILE_LIMIT);
 }
 
 static char *cgroup_file(const struct target *target, const char *controller, const char *name)
 {
     g_autofree char *directory = cgroup_directory(target, controller);
-    g_autofree char *path = directory ? g_build_filename(directory, name, NULL) : NULL;
-    return path ? file_read(AT_FDCWD, path, STATE_LIMIT) : NULL;
+    return directory ? cgroup_read(directory, name) : NULL;
 }
 
 bool cgroup_frozen(const struct target *target)

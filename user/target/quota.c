@@ -1,40 +1,41 @@
 #include "target/quota.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
 #include "base/file.h"
 #include "target/cgroup.h"
-
-enum {
-    FILE_LIMIT = 1 << 16
-};
 
 char *quota_directory(const struct target *target)
 {
     return cgroup_directory(target, "cpu") ?: cgroup_directory(target, NULL);
 }
 
-static char *read_in(const char *directory, const char *name)
+static bool has_file(const char *directory, const char *name)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
-    return file_read(AT_FDCWD, path, FILE_LIMIT);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
 static bool is_cgroup(const char *directory)
 {
-    g_autofree char *path = g_build_filename(directory, "cgroup.procs", NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
+    return has_file(directory, "cgroup.procs");
+}
+
+/* Of the whole hierarchy, rather than of the part that a container has mounted. */
+static bool is_root(const char *directory)
+{
+    return has_file(directory, "release_agent") ||
+           (has_file(directory, "cgroup.controllers") && !has_file(directory, "cgroup.events"));
 }
 
 /* Not above 0 if there is no limit, which v2 writes as "max" and v1 as -1. */
 static double allowed_cpus(const char *directory)
 {
     g_autofree char *quota =
-        read_in(directory, "cpu.max") ?: read_in(directory, "cpu.cfs_quota_us");
+        cgroup_read(directory, "cpu.max") ?: cgroup_read(directory, "cpu.cfs_quota_us");
     if (!quota)
         return 0;
-    g_autofree char *own_file = read_in(directory, "cpu.cfs_period_us");
+    g_autofree char *own_file = cgroup_read(directory, "cpu.cfs_period_us");
     int64_t period = strtoll(own_file ?: strchr(quota, ' ') ?: "0", NULL, 10);
     return period > 0 ? (double)strtoll(quota, NULL, 10) / (double)period : 0;
 }
@@ -47,7 +48,7 @@ static int64_t statistic(const char *text, const char *key)
 static void add_level(struct quotas *quotas, const char *directory)
 {
     double cpus = allowed_cpus(directory);
-    g_autofree char *text = cpus > 0 ? read_in(directory, "cpu.stat") : NULL;
+    g_autofree char *text = cpus > 0 ? cgroup_read(directory, "cpu.stat") : NULL;
     if (text)
         quotas->levels[quotas->count++] = (struct quota){
             .cpus = cpus,
@@ -64,6 +65,7 @@ struct quotas quotas_read(const char *directory)
     g_autofree char *level = g_strdup(directory);
     while (quotas.known && quotas.count < MAX_QUOTAS && strchr(level, '/') && is_cgroup(level)) {
         add_level(&quotas, level);
+        quotas.complete = is_root(level);
         *strrchr(level, '/') = '\0';
     }
     return quotas;

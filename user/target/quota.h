@@ -14,7 +14,8 @@ struct quota {
 };
 
 struct quotas {
-    bool known; /* false if the cgroup cannot be seen */
+    bool known;    /* false if the cgroup cannot be seen */
+    bool complete; /* false if some above it cannot */
     unsigned count;
     struct quota levels[MAX_QUOTAS]; /* the innermost first */
 };

@@ -31,6 +31,7 @@ bool sched_read(const struct target *target, pid_t tid, struct sched *sched)
         .cpu = ticks * (SECOND / sysconf(_SC_CLK_TCK)),
         .runnable = *stat_field(stat, STAT_STATE) == 'R',
         .stopped = g_ascii_toupper(*stat_field(stat, STAT_STATE)) == 'T',
+        .traced = *stat_field(stat, STAT_STATE) == 't',
         .low_priority = stat_number(stat, STAT_POLICY) == SCHED_IDLE ||
                         stat_number(stat, STAT_NICE) >= LOW_NICE,
     };

@@ -11,6 +11,7 @@ struct sched {
     bool wait_known;   /* the kernel keeps it. If so, 0 means that the thread never waited */
     bool runnable;     /* running, or waiting for a CPU */
     bool stopped;      /* by a signal or a debugger */
+    bool traced;       /* stopped by a debugger */
     bool low_priority; /* SCHED_IDLE, or a nice value of 10 or more */
 };
 

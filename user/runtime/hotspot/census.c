@@ -3,14 +3,14 @@
 #include "runtime/hotspot/parts.h"
 
 enum {
-    OS_THREAD_RUNNABLE = 2,
-    MAX_LOCATED = 256, /* blocked threads whose methods are looked up */
+    ACC_NATIVE = 0x100,
+    MAX_LOCATED = 256, /* threads of each kind whose methods are looked up */
 };
 
 static const struct wanted_field wanted[] = {
     REQUIRED(census_layout, pending_monitor,
              "JavaThread::_current_pending_monitor|Thread::_current_pending_monitor"),
-    REQUIRED(census_layout, os_state, "OSThread::_state|OSThread::_interrupted"),
+    REQUIRED(census_layout, access_flags, "Method::_access_flags"),
     REQUIRED(census_layout, last_sp, "JavaFrameAnchor::_last_Java_sp"),
     REQUIRED(census_layout, last_pc, "JavaFrameAnchor::_last_Java_pc"),
     REQUIRED(census_layout, last_fp, "JavaFrameAnchor::_last_Java_fp"),
@@ -29,45 +29,60 @@ bool census_layout_resolve(struct census_layout *layout, const struct hotspot *v
     *layout = (struct census_layout){.vm = vm, .threads = threads};
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), layout, NULL))
         return false;
-    /* JDK 8 exports only the member that follows the state. */
-    if (!tables_field(vm->tables, "OSThread::_state").exists)
-        layout->os_state.offset -= sizeof(int32_t);
-    layout->os_state.size = sizeof(int32_t);
     return scope_layout_resolve(&layout->scopes, vm->tables, NULL) &&
            line_layout_resolve(&layout->lines, vm->tables, NULL);
 }
 
-/* A thread that sleeps, waits or parks says so in its OSThread. One that a safepoint stops does
- * not. The VM's own idle threads do not either, but they have no Java frame. */
-static bool is_held(const struct census_layout *layout, struct memory *memory,
-                    const struct java_thread *thread)
+/* Java code sleeps, waits and parks in native methods. The VM's idle threads have no Java frame. */
+static bool is_stalled_at(const struct census_layout *layout, struct memory *memory, taddr method)
 {
-    taddr anchor = thread->address + layout->threads->anchor.offset;
-    /* Up to JDK 11 it stays "in the VM" until the last thread has stopped. */
-    bool stopped = thread->state == THREAD_BLOCKED || thread->state == THREAD_IN_VM;
-    if (!stopped || !field_pointer(memory, anchor, layout->last_sp))
-        return false;
-    taddr os_thread = field_pointer(memory, thread->address, layout->threads->os_thread);
-    return field_int(memory, os_thread, layout->os_state) == OS_THREAD_RUNNABLE;
+    return method && !(memory_u16(memory, method + layout->access_flags.offset) & ACC_NATIVE);
 }
 
-void census_take(const struct census_layout *layout, struct memory *memory, struct census *census)
+/* What the thread may be, before a look at its last frame. False if it is of no interest. */
+static bool guess_note(const struct java_thread *thread, taddr monitor, bool paused,
+                       enum thread_note *note)
+{
+    if (paused && (thread->state == THREAD_IN_JAVA || thread->state == THREAD_IN_VM)) {
+        *note = thread->state == THREAD_IN_JAVA ? NOTE_LATE_IN_JAVA : NOTE_LATE_IN_VM;
+        return true;
+    }
+    *note = monitor ? NOTE_BLOCKED : NOTE_STALLED;
+    return monitor || (!paused && thread->state == THREAD_BLOCKED);
+}
+
+void census_take(const struct census_layout *layout, struct memory *memory, bool paused,
+                 struct census *census)
 {
     g_autoptr(GArray) threads = java_threads(layout->threads, memory);
-    pid_t witness = census->witness;
-    *census = (struct census){.threads = threads->len, .blocked = census->blocked};
-    for (guint i = 0, located = 0; i < threads->len; i++) {
+    unsigned located[NOTE_LATE_IN_VM + 1] = {0};
+    census->threads = threads->len;
+    for (guint i = 0; i < threads->len; i++) {
         const struct java_thread *thread = &g_array_index(threads, struct java_thread, i);
         taddr monitor = field_pointer(memory, thread->address, layout->pending_monitor);
-        if (!monitor && is_held(layout, memory, thread) &&
-            (census->held++ == 0 || thread->inner_tid == witness))
-            census->witness = thread->inner_tid;
-        if (!monitor)
+        enum thread_note note;
+        if (!guess_note(thread, monitor, paused, &note))
             continue;
         struct scope scope = {0};
-        if (located++ < MAX_LOCATED)
+        if (field_pointer(memory, thread->address + layout->threads->anchor.offset,
+                          layout->last_sp) &&
+            located[note]++ < MAX_LOCATED)
             scope = census_last_scope(layout, memory, thread->address);
-        struct blocked_thread blocked = {monitor, scope.method, scope.bci};
-        g_array_append_val(census->blocked, blocked);
+        struct noted_thread noted = {note, thread->inner_tid, monitor, scope.method, scope.bci};
+        if (note != NOTE_STALLED || is_stalled_at(layout, memory, scope.method))
+            g_array_append_val(census->noted, noted);
     }
+}
+
+/* From JDK 24 on they leave their carriers to wait for a monitor, and this thread wakes them. */
+bool census_misses_virtual_threads(const struct census_layout *layout, struct memory *memory)
+{
+    g_autoptr(GArray) threads = java_threads(layout->threads, memory);
+    for (guint i = 0; i < threads->len; i++) {
+        g_autofree char *name = java_thread_name(
+            layout->threads, memory, g_array_index(threads, struct java_thread, i).address);
+        if (g_strcmp0(name, "VirtualThread-unblocker") == 0)
+            return true;
+    }
+    return false;
 }

@@ -11,13 +11,17 @@ struct census_layout {
     const struct thread_layout *threads;
     struct scope_layout scopes;
     struct line_layout lines;
-    struct field pending_monitor, os_state, last_sp, last_pc, last_fp;
+    struct field pending_monitor, access_flags, last_sp, last_pc, last_fp;
 };
 
 bool census_layout_resolve(struct census_layout *layout, const struct hotspot *vm,
                            const struct thread_layout *threads);
 
-void census_take(const struct census_layout *layout, struct memory *memory, struct census *census);
+void census_take(const struct census_layout *layout, struct memory *memory, bool paused,
+                 struct census *census);
+
+/* It reads every thread's name, so keep the answer for a while. */
+bool census_misses_virtual_threads(const struct census_layout *layout, struct memory *memory);
 
 /* The innermost Java method of a thread that is not running Java code; 0 if it is not found. Its
  * index is -1 if that is unknown. One ISA's file implements it. */

@@ -1,14 +1,19 @@
 #include "runtime/hotspot/census.h"
 #include "runtime/hotspot/codespace.h"
 #include "runtime/hotspot/compilers.h"
+#include "runtime/hotspot/heap.h"
 #include "runtime/hotspot/lines.h"
 #include "runtime/hotspot/perfdata.h"
+#include "runtime/hotspot/safepoint.h"
 
 enum {
     CACHE_PAGES = 16,
     MAX_COLLECTORS = 4,
     HUGE_METHOD_LIMIT = 8000, /* a constant of product builds */
+    DEFAULT_CUTOFF = 400,
 };
+
+static const nanos name_search_pause = 60 * SECOND;
 
 /* The VM's marks on a method. They were access flags until they got a word of their own in 21. */
 static const struct marks {
@@ -24,7 +29,10 @@ struct reader {
     struct line_layout lines;
     bool has_threads, has_census, has_lines;
     struct compilers compilers;
+    struct safepoint_watch safepoint;
     GHashTable *perfdata;
+    bool has_virtual_threads;
+    nanos next_name_search;
 };
 
 static struct reader *fresh(struct health_reader *base)
@@ -45,26 +53,29 @@ static char *text_flag(const struct reader *reader, const char *name)
                ?: g_strdup("");
 }
 
-static struct remedies remedies_for(const struct hotspot *vm)
+static struct remedies remedies_for(const struct reader *reader)
 {
-    bool unified_logging = !vm->layout.heap.exists;
+    bool unified_logging = !reader->vm->layout.heap.exists;
+    const char *poll_in_loops = unified_logging
+                                    ? "-XX:+UseCountedLoopSafepoints -XX:LoopStripMiningIter=1000"
+                                    : "-XX:+UseCountedLoopSafepoints";
     return (struct remedies){
         .code_cache_size = "-XX:ReservedCodeCacheSize=",
         .heap_size = "-Xmx",
-        .compiler_threads = "-XX:CICompilerCount=",
         .code_cache_flushing = "-XX:+UseCodeCacheFlushing",
         .compile_huge_methods = "-XX:-DontCompileHugeMethods",
         .no_speculation = "-XX:PerMethodTrapLimit=0 -XX:PerBytecodeTrapLimit=0",
         .no_decompile_limit = "-XX:PerMethodRecompilationCutoff=-1",
         .exclude_method = "-XX:CompileCommand=exclude,",
-        .fresh_archive = "Restart without -XX:SharedArchiveFile, or with an archive made by "
-                         "-Xshare:dump. JDK 21 mends this (JDK-8306460)",
+        .fresh_archive = "Restart without -XX:SharedArchiveFile",
         .compiler_commands = "-XX:CompileCommand, -XX:CompileOnly or their files",
         .log_compilation = "-XX:+PrintCompilation",
-        .log_safepoints = unified_logging ? "-Xlog:safepoint" : "-XX:+PrintSafepointStatistics",
-        .poll_in_loops = unified_logging
-                             ? "-XX:+UseCountedLoopSafepoints -XX:LoopStripMiningIter=1000"
-                             : "-XX:+UseCountedLoopSafepoints",
+        .log_safepoints = unified_logging
+                              ? "-Xlog:safepoint:file=safepoints.log"
+                              : "-XX:+PrintSafepointStatistics -XX:PrintSafepointStatisticsCount=1",
+        .log_collections = unified_logging ? "-Xlog:gc:file=gc.log" : "-Xloggc:gc.log",
+        .poll_in_loops = flag(reader, "UseCountedLoopSafepoints", 1, false) ? NULL : poll_in_loops,
+        .branch_trap = "unstable_if",
     };
 }
 
@@ -72,13 +83,14 @@ static struct health_reader *open_reader(const struct runtime *runtime)
 {
     struct reader *reader = g_new0(struct reader, 1);
     const struct hotspot *vm = reader->vm = hotspot_of(runtime);
-    reader->base = (struct health_reader){runtime, remedies_for(vm)};
     reader->memory = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
+    reader->base = (struct health_reader){runtime, remedies_for(reader)};
     reader->has_threads = thread_layout_resolve(&reader->threads, vm, reader->memory, NULL);
     reader->has_census =
         reader->has_threads && census_layout_resolve(&reader->census, vm, &reader->threads);
     reader->has_lines = line_layout_resolve(&reader->lines, vm->tables, NULL);
     reader->compilers = (struct compilers){.vm = vm, .layout = &reader->threads};
+    reader->safepoint.layout = &reader->threads;
     reader->perfdata = perfdata_index(vm, reader->memory);
     return &reader->base;
 }
@@ -162,6 +174,13 @@ static struct vm_totals read_totals(const struct reader *reader)
     return totals;
 }
 
+static int read_paused(struct reader *reader)
+{
+    return reader->has_threads
+               ? safepoint_under_way(&reader->safepoint, reader->memory, clock_now())
+               : HEALTH_UNKNOWN;
+}
+
 static void read_health(struct health_reader *base, struct health *health)
 {
     struct reader *reader = fresh(base);
@@ -170,6 +189,9 @@ static void read_health(struct health_reader *base, struct health *health)
         .baseline.queue = HEALTH_UNKNOWN,
         .optimiser.queue = HEALTH_UNKNOWN,
         .code = codespace_read(reader->vm, reader->memory),
+        .trivial_tier = TIER_C1_PLAIN,
+        .paused = read_paused(reader),
+        .heap = heap_read(reader->vm, reader->memory, reader->perfdata),
         .totals = read_totals(reader),
     };
     if (reader->has_threads)
@@ -180,9 +202,16 @@ static void read_health(struct health_reader *base, struct health *health)
 static bool take_census(struct health_reader *base, struct census *census)
 {
     struct reader *reader = fresh(base);
-    if (reader->has_census)
-        census_take(&reader->census, reader->memory, census);
-    return reader->has_census;
+    if (!reader->has_census)
+        return false;
+    census_take(&reader->census, reader->memory, read_paused(reader) == 1, census);
+    if (!reader->has_virtual_threads && clock_now() >= reader->next_name_search) {
+        reader->next_name_search = clock_now() + name_search_pause;
+        reader->has_virtual_threads =
+            census_misses_virtual_threads(&reader->census, reader->memory);
+    }
+    census->partial = reader->has_virtual_threads;
+    return true;
 }
 
 static void read_marks(const struct reader *reader, taddr method, struct method_limits *limits)
@@ -243,6 +272,7 @@ static void read_limits(struct health_reader *base, taddr method, struct method_
         .may_be_excluded = has_compiler_commands(reader),
         .decompile_limit = MAX(flag(reader, "PerMethodRecompilationCutoff", 4, -1), HEALTH_UNKNOWN),
     };
+    limits->limit_lowered = limits->decompile_limit < DEFAULT_CUTOFF;
     taddr start;
     if (!reader->has_lines ||
         !method_bytecodes(&reader->lines, reader->memory, method, &start, &limits->bytecode_size))

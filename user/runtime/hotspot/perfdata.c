@@ -14,8 +14,8 @@ static int64_t read_field(const struct hotspot *vm, struct memory *memory, taddr
 static void index_entry(const struct hotspot *vm, struct memory *memory, taddr entry,
                         GHashTable *index)
 {
-    if (read_field(vm, memory, entry, "PerfDataEntry::data_type") != 'J' ||
-        read_field(vm, memory, entry, "PerfDataEntry::vector_length") != 0)
+    int64_t type = read_field(vm, memory, entry, "PerfDataEntry::data_type");
+    if (type != (read_field(vm, memory, entry, "PerfDataEntry::vector_length") ? 'B' : 'J'))
         return;
     taddr value = entry + (uint32_t)read_field(vm, memory, entry, "PerfDataEntry::data_offset");
     taddr text = entry + (uint32_t)read_field(vm, memory, entry, "PerfDataEntry::name_offset");

@@ -4,7 +4,7 @@
 
 #include "runtime/hotspot/hotspot.h"
 
-/* Maps each 64-bit counter's name to its address, which never changes. Empty with
+/* Maps the name of each 64-bit counter and string to its address, which never changes. Empty with
  * -XX:-UsePerfData. */
 GHashTable *perfdata_index(const struct hotspot *vm, struct memory *memory);
 

@@ -41,7 +41,7 @@ static struct health_reader *open_reader(const struct runtime *runtime)
         .runtime = runtime,
         .remedies = {.code_cache_size = "-Xcodecachetotal",
                      .heap_size = "-Xmx",
-                     .compiler_threads = "-XcompilationThreads",
+                     .log_collections = "-verbose:gc",
                      .log_compilation = "-Xjit:verbose={compileStart|compileEnd}"},
     };
     find_compilers(reader, openj9_of(runtime));
@@ -73,6 +73,8 @@ static void read_health(struct health_reader *base, struct health *health)
     *health = (struct health){
         .time = clock_now(),
         .sparse = true,
+        .paused = HEALTH_UNKNOWN,
+        .heap = {HEALTH_UNKNOWN, HEALTH_UNKNOWN},
         .baseline.queue = HEALTH_UNKNOWN,
         .optimiser.queue = HEALTH_UNKNOWN,
         .code = {.free = HEALTH_UNKNOWN, .times_full = HEALTH_UNKNOWN},

@@ -1,0 +1,190 @@
+"""Faults that look like others, or that `diagnose` cannot see: nothing false may be said."""
+
+import os
+import signal
+import socket
+import subprocess
+
+import pytest
+from diagnosing import SERIAL, by_id, line_of, report_with, rule_out, run_commands_in
+from tables import Tables
+
+from harness import TIER3, Cgroup, Jvm, wait_until
+
+UNKNOWN = "The cause is unknown"
+
+
+def claims(report):
+    """The ids that were found or ruled out."""
+    return {entry["id"] for entry in report["findings"] + report["ruled_out"]}
+
+
+def test_a_breakpoint_is_unexplained(jdk, jitctl):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = "127.0.0.1:%d" % spare.getsockname()[1]
+    agent = f"-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address={address}"
+    with Jvm(jdk, "Troubles", [agent], ["debugged"]) as jvm:
+        command = [jdk.tool("jdb"), "-attach", address]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as debugger:
+            try:
+                debugger.stdin.write(b"stop at Troubles:%d\n" % line_of("// never reached"))
+                debugger.stdin.flush()
+                assert any(b"Set breakpoint" in line for line in debugger.stdout)
+                report, finding = report_with(jitctl, jvm, "unexplained", "critical")
+            finally:
+                debugger.kill()
+    assert finding["methods"][0] == "Troubles.debugged"
+    assert "not-compilable" not in claims(report)
+    assert "passes by itself" not in str(report)
+
+
+def test_a_pause_that_outlasts_the_watch_rules_nothing_out(jdk, jitctl):
+    with Jvm(jdk, "Troubles", [SERIAL], ["spin-on", "dump"]) as jvm:
+        jvm.run_cpu_seconds(0.4)
+        jvm.ask("start")
+        report, finding = report_with(jitctl, jvm, "safepoint-pauses", "and still does", 1.05)
+    assert finding["severity"] == "critical" and finding["methods"] == ["Troubles.spin"]
+    assert not claims(report) & {"compiler-stalled", "warming-up", "threads-blocked", "gc-bound"}
+
+
+@pytest.mark.jdks(only=[17, 21])
+def test_a_thread_that_is_late_in_the_vm_blames_no_loop(jdk, jitctl):
+    with Jvm(jdk, "Troubles", [SERIAL, "-Xms1g", "-Xmx1g"], ["vast", "dump"]) as jvm:
+        jvm.ask("start")
+        _, finding = report_with(jitctl, jvm, "safepoint-pauses", "the JVM's own code")
+        wait_until(lambda: "allocateVast" in str(jitctl.json("record", jvm.pid, "-d", 0.5)))
+    assert finding["methods"] == ["Troubles.allocateVast"]
+    assert "loop" not in finding["advice"] and "jitctl record" in finding["advice"]
+
+
+def test_explicit_collections_ask_for_no_heap(jdk, jitctl):
+    with Jvm(jdk, "Troubles", ["-Xmx1g"], ["collect"]) as jvm:
+        _, finding = report_with(jitctl, jvm, "gc-bound", seconds=0.5)
+        assert "Stop the calls of System.gc()" in finding["advice"]
+        assert "-Xmx" not in finding["advice"] and "at most 1024 MB" in finding["evidence"]
+        wait_until(lambda: "Troubles.collect" in jvm.jcmd("Thread.print"), "the caller shows")
+        jvm.ask("mend")
+        rule_out(jitctl, jvm, "gc-bound", seconds=0.3)
+
+
+def test_traps_that_no_flag_prevents(jdk, jitctl):
+    with Jvm(jdk, "Troubles", ["-XX:-OmitStackTraceInFastThrow"], ["null"]) as jvm:
+        _, finding = report_with(jitctl, jvm, "deopt-storm", "back to the interpreter")
+    assert finding["advice"] == UNKNOWN + "."
+
+
+@pytest.mark.parametrize("trouble", ["relinked", "relinked-loop"])
+def test_invalidation_is_no_warm_up(jdk, jitctl, trouble):
+    with Jvm(jdk, "Troubles", [], [trouble, "relink"]) as jvm:
+        report, finding = report_with(jitctl, jvm, "deopt-storm", "discarded", seconds=1.5)
+    assert "call site" in finding["advice"] and "-XX" not in finding["advice"]
+    assert "passes by itself" not in str(report)
+
+
+def test_classes_that_wait_for_each_other(jdk, jitctl):
+    with Jvm(jdk, "Troubles", [], ["hen", "egg"]) as jvm:
+        report, finding = report_with(jitctl, jvm, "unexplained", "Egg", seconds=0.5)
+    assert sorted(finding["methods"]) == ["Troubles$Egg.<clinit>", "Troubles$Hen.<clinit>"]
+    assert "threads-blocked" not in claims(report)
+
+
+def test_a_deadlock_is_no_contention(any_jdk, jitctl):
+    with Jvm(any_jdk, "Troubles", [], ["deadlock"] * 2) as jvm:
+        _, finding = report_with(jitctl, jvm, "threads-blocked", UNKNOWN, seconds=0.3)
+        assert "Found one Java-level deadlock" in jvm.jcmd("Thread.print")
+    assert finding["methods"] == ["Troubles.lockBoth"] and "Thread.print" in finding["advice"]
+
+
+def test_counters_that_cannot_be_found_are_not_ruled_out(any_jdk, jitctl):
+    """As on JDK 23 and 24."""
+    with Jvm(any_jdk, "Loop", [TIER3], [1]) as jvm:
+        with Tables(jvm.pid).without("nmethod::_osr_entry_point"):
+            report, _ = report_with(jitctl, jvm, "tier-capped", "Loop.sum", seconds=0.5)
+    assert "cannot be found" in by_id(report["not_examined"])["counter-overhead"]["reason"]
+
+
+@pytest.mark.jdks(min=25)
+def test_virtual_threads_that_are_blocked_are_not_ruled_out(jdk, jitctl):
+    with Jvm(jdk, "Troubles", [], ["virtual-lock"] * 4) as jvm:
+        jvm.run_operations(10)
+        report = jitctl.json("diagnose", jvm.pid, "-d", 0.3)
+    assert "virtual threads" in by_id(report["not_examined"])["threads-blocked"]["reason"]
+
+
+def holds_code_back(jitctl, jvm):
+    report, finding = report_with(jitctl, jvm, "patched", "keeps it from the optimiser")
+    assert finding["severity"] != "info" and finding["methods"]
+    assert "warming-up" not in by_id(report["findings"])
+    assert "passes by itself" not in str(report) and "jitctl patch %d" % jvm.pid not in str(report)
+    run_commands_in(finding, jitctl, 1)
+    rule_out(jitctl, jvm, "patched", seconds=0.1)
+
+
+def test_its_own_patches_are_no_warm_up(any_jdk, jitctl):
+    """Tier 3 reports its counts so rarely that there is time to patch it."""
+    flags = ["-XX:Tier3InvokeNotifyFreqLog=20", "-XX:Tier3BackedgeNotifyFreqLog=30"]
+    flags += ["-XX:CompileCommand=dontinline,*::plain", "-Xbatch"]
+
+    def tiers():
+        return {body.tier for body in jvm.codelist() if body.name == "Troubles.plain"}
+
+    with Jvm(any_jdk, "Troubles", flags, ["plain"]) as jvm:
+        jvm.run_operations(10_000)
+        jvm.ask("pause")
+        wait_until(lambda: 3 in tiers(), "it is compiled")
+        jitctl("patch", jvm.pid, "--all", "--force")
+        jvm.ask("resume")
+        holds_code_back(jitctl, jvm)
+        wait_until(lambda: 4 in tiers(), "it is optimised", 120)
+
+
+def test_the_patches_of_a_killed_tune(any_jdk, jitctl):
+    cpu = str(min(os.sched_getaffinity(0)))
+    flags = ["-XX:CICompilerCount=2", "-XX:ActiveProcessorCount=2", "-XX:+UseG1GC"]
+    with Jvm(any_jdk, "H2", flags, [1], prefix=["taskset", "-c", cpu]) as jvm:
+        compiler = jvm.thread_id("C2 CompilerThread")
+        os.sched_setscheduler(compiler, os.SCHED_IDLE, os.sched_param(0))
+        with jitctl.start("tune", jvm.pid) as tune:
+            wait_until(lambda: patched_share(jitctl, jvm) >= 30, "tune has patched hot code", 90)
+            os.kill(tune.pid, signal.SIGKILL)
+            tune.wait(-signal.SIGKILL)
+        os.sched_setscheduler(compiler, os.SCHED_OTHER, os.sched_param(0))
+        holds_code_back(jitctl, jvm)
+
+
+def patched_share(jitctl, jvm):
+    finding = by_id(jitctl.json("diagnose", jvm.pid, "-d", 1)["findings"]).get("patched")
+    assert not finding or finding["severity"] == "info"
+    return int(finding["evidence"].split("%")[0].split()[-1]) if "%" in str(finding) else 0
+
+
+def v1_controllers():
+    """Those that share the hierarchy of "cpu"."""
+    lists = [line.split(":")[1] for line in open("/proc/self/cgroup")]
+    return next(names for names in lists if "cpu" in names.split(","))
+
+
+def in_container(group):
+    """As a runtime does it: a cgroup namespace, with only its own cgroup mounted."""
+    kind = "-t cgroup2" if group.version == 2 else f"-t cgroup -o {v1_controllers()}"
+    mount = f'umount -R /sys/fs/cgroup && mount {kind} none /sys/fs/cgroup && exec "$@"'
+    return [*group.prefix, "unshare", "--cgroup", "--mount", "sh", "-c", mount, "sh"]
+
+
+@pytest.mark.parametrize("jvm_has_mount", [True, False])
+def test_a_quota_seen_from_another_cgroup_namespace(any_jdk, jitctl, jvm_has_mount):
+    hidden = ["unshare", "--mount", "sh", "-c", 'umount -R /sys/fs/cgroup && exec "$@"', "sh"]
+    with Cgroup("cpu") as own, Cgroup("cpu") as group:
+        prefix = in_container(group) if jvm_has_mount else group.prefix + hidden
+        with Jvm(any_jdk, "Troubles", [], ["plain"], prefix=prefix) as jvm:
+            jvm.run_cpu_seconds(0.3)
+            group.limit_cpu(0.1)
+            report = jitctl.json("diagnose", jvm.pid, "-d", 1, prefix=in_container(own))
+            group.limit_cpu(None)
+    findings = by_id(report["findings"])
+    assert "cpu-starved" not in claims(report)
+    if jvm_has_mount:
+        assert "quota of 0.1 CPUs" in findings["cpu-throttled"]["summary"]
+    else:
+        assert "cpu-throttled" not in claims(report)
+        assert "quota that cannot be seen" in findings["unexplained"]["evidence"]

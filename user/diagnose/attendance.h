@@ -1,0 +1,43 @@
+/* Follows a JVM's threads from poll to poll: who waits, and who keeps a pause from starting. */
+#pragma once
+
+#include "diagnose/places.h"
+#include "profile/observation.h"
+#include "runtime/health.h"
+
+/* What some censuses found, in sum. */
+struct census_totals {
+    unsigned censuses;
+    unsigned blocked;
+    unsigned monitors;  /* that were waited for, at most */
+    unsigned turnovers; /* censuses with other blocked threads than the one before */
+    unsigned stalled;   /* censuses with a stalled thread */
+    unsigned late;      /* censuses with a late one */
+};
+
+void census_totals_merge(struct census_totals *totals, const struct census_totals *more);
+
+/* Callers may read the first four. */
+struct attendance {
+    unsigned threads;
+    bool partial;
+    bool late;        /* at the last census, a pause was waiting for a thread */
+    nanos open_pause; /* for how long the present pause has lasted, at least */
+
+    const struct tiers *tiers;
+    GHashTable *sightings; /* each thread's last sample since the last poll */
+    nanos next_census, pause_seen;
+    unsigned pause_polls;
+    int64_t safepoints;
+    guint blocked_hash;
+    pid_t witness, outer_witness; /* a stalled thread's ids */
+};
+
+void attendance_init(struct attendance *attendance, const struct tiers *tiers);
+void attendance_clear(struct attendance *attendance);
+void attendance_sample(struct attendance *attendance, const struct observation *observation);
+
+/* Adds to `totals` and `places`. `crowded` says that threads have been waiting for CPUs. */
+void attendance_poll(struct attendance *attendance, struct health_reader *reader,
+                     const struct health *health, bool crowded, struct census_totals *totals,
+                     Places *places);

@@ -1,0 +1,130 @@
+/* The finding about methods that keep losing their optimised code. */
+#include "diagnose/method_rule.h"
+#include "diagnose/slow_code.h"
+
+static const double storm_share = 0.03; /* of the CPU time, spent deoptimising */
+static const double storm_decompile_rate = 0.2, storm_trap_rate = 500; /* a second */
+enum {
+    STORM_DECOMPILES = 5, /* a method that warms up is often recompiled two or three times */
+};
+
+/* The VM does not count every body that it discards, and samples do not fall in every body.
+ * Each of a method's loops may get a body of its own, so those count for half. */
+static unsigned discarded(const struct hot_method *method)
+{
+    unsigned bodies = MAX(MAX(method->bodies, method->profiled_bodies), method->loop_bodies / 2);
+    return MAX(method->new_decompiles, MAX(bodies, 1) - 1);
+}
+
+static bool keeps_recompiling(const struct evidence *evidence, const struct hot_method *method)
+{
+    return discarded(method) >= STORM_DECOMPILES &&
+           discarded(method) >= storm_decompile_rate * to_seconds(evidence->length);
+}
+
+static bool counts_many_traps(const struct hot_method *method)
+{
+    return (double)method->new_traps >=
+           storm_trap_rate * to_seconds(MAX(method->profile_span, SECOND));
+}
+
+/* The VM does not count the traps after which it keeps the code, so only samples show those. */
+static bool keeps_trapping(const struct evidence *evidence, const struct hot_method *method)
+{
+    return counts_many_traps(method) ||
+           (evidence_share(evidence, method->deopt_time) >= storm_share &&
+            method->deopt_time >= 50 * MILLISECOND);
+}
+
+nanos storm_cost(const struct evidence *evidence, const struct hot_method *method)
+{
+    if (!keeps_recompiling(evidence, method) && !keeps_trapping(evidence, method))
+        return 0;
+    return unoptimised_time(evidence, method->tier_time) + method->deopt_time +
+           method->compile_time;
+}
+
+static void describe_storm(const struct evidence *evidence, struct finding *finding,
+                           const struct hot_method *method)
+{
+    if (keeps_recompiling(evidence, method))
+        add_evidence(finding,
+                     "The compiled code of %s was discarded at least %u times during the watch.",
+                     method->name, discarded(method));
+    if (counts_many_traps(method))
+        add_evidence(finding, "%s fell back to the interpreter %.0f times a second.", method->name,
+                     (double)method->new_traps / to_seconds(method->profile_span));
+    else if (keeps_trapping(evidence, method))
+        add_evidence(finding, "%s spends %.0f%% of the CPU time falling back to the interpreter.",
+                     method->name, percent(evidence, method->deopt_time));
+    if (method->trap_reasons)
+        add_evidence(finding, "The JVM's reasons so far: %s.", method->trap_reasons);
+    if (method->trap_lines)
+        add_evidence(finding, "At lines: %s.", method->trap_lines);
+}
+
+/* Once a trap has taken a frame apart, samples show only its caller, which is not to blame. */
+static const struct hot_spot *costliest_trap(const struct evidence *evidence,
+                                             const struct hot_method *method)
+{
+    for (guint i = 0; i < evidence->traps->len; i++) {
+        const struct hot_spot *spot = &g_array_index(evidence->traps, struct hot_spot, i);
+        if (spot->line && g_strcmp0(spot->method, method->name) == 0)
+            return spot;
+    }
+    return NULL;
+}
+
+/* The flags prevent only the traps at branches that the optimiser has left out. */
+static bool traps_at_branches(const struct evidence *evidence, const struct hot_method *method)
+{
+    const struct hot_spot *spot = costliest_trap(evidence, method);
+    if (keeps_trapping(evidence, method))
+        return spot && spot->at_branch;
+    return method->new_branch_traps >= discarded(method) / 2;
+}
+
+static void advise_on_storm(const struct evidence *evidence, struct finding *finding,
+                            const struct hot_method *method)
+{
+    if (traps_at_branches(evidence, method))
+        add_advice(finding,
+                   "The optimiser leaves out branches that it has not seen taken, and this code "
+                   "keeps taking such branches. Restarting with %s stops such guesses everywhere, "
+                   "at some cost in peak speed.",
+                   evidence->remedies.no_speculation);
+    else if (keeps_trapping(evidence, method) || method->new_traps > 0)
+        add_advice(finding, "The cause is unknown.");
+    else
+        add_advice(finding,
+                   "The cause is unknown. No trap was counted in the method itself. That leaves "
+                   "one in a method inlined there, or a change to what the code was compiled for, "
+                   "such as a call site's target or a class that is loaded or redefined.");
+}
+
+/* Code that is invalidated, and a frame that is deoptimised from outside, leave no count. So only
+ * the want of their effects rules them out. */
+static void clear_storm(const struct evidence *evidence, struct finding *finding)
+{
+    nanos effects = open_time(evidence) + open_compile_time(evidence);
+    if (evidence_share(evidence, evidence->deopt_time) >= storm_share)
+        not_examined(finding, "deoptimising takes %.0f%% of the CPU time, but in no one method",
+                     percent(evidence, evidence->deopt_time));
+    else if (evidence_share(evidence, effects) >= slow_notable)
+        not_examined(finding, "much code is slow, and the JVM does not count all that it discards");
+    else
+        ruled_out(finding, "no hot method keeps losing its optimised code");
+}
+
+void rule_deopt_storm(const struct evidence *evidence, struct finding *finding)
+{
+    const struct method_rule how = {storm_cost, describe_storm, 0,
+                                    "keeps falling out of its compiled code.", clear_storm};
+    const struct hot_method *first = method_rule_apply(&how, evidence, finding);
+    if (!first)
+        return;
+    const struct hot_spot *spot = costliest_trap(evidence, first);
+    if (keeps_trapping(evidence, first) && spot)
+        add_evidence(finding, "The costliest place now is %s, line %d.", spot->method, spot->line);
+    advise_on_storm(evidence, finding, first);
+}

@@ -1,0 +1,204 @@
+/* Findings about the JVM's collections and its other pauses. */
+#include "diagnose/rules.h"
+
+static const double gc_notable = 0.2, gc_warning = 0.35, gc_critical = 0.65;
+static const double full_share = 0.6;                          /* of the heap, at its emptiest */
+static const double pause_warning = 0.1, pause_critical = 0.4; /* of the watch */
+static const double blamed_share = 0.3;                        /* of the waits for a late thread */
+static const double stalled_notable = 0.5;                     /* of the censuses */
+static const nanos long_pause = 500 * MILLISECOND;
+
+static double watch_share(const struct evidence *evidence, nanos time)
+{
+    return CLAMP(evidence_cpus(evidence, time), 0, 1);
+}
+
+bool is_in_long_pause(const struct evidence *evidence)
+{
+    return evidence->open_pause >= MAX(long_pause, evidence->length / 2);
+}
+
+bool has_stalled_threads(const struct evidence *evidence)
+{
+    return evidence->censuses >= 3 && evidence->stalled >= stalled_notable;
+}
+
+static double gc_cpu_share(const struct evidence *evidence)
+{
+    nanos time = evidence->samples.category_time[CATEGORY_GC];
+    return has_samples(evidence) ? evidence_share(evidence, time) : 0;
+}
+
+/* Some collectors count their concurrent work too. */
+static nanos gc_pause_time(const struct evidence *evidence)
+{
+    return MAX(MIN(evidence->rise.collection_time, evidence->rise.safepoint_time), 0);
+}
+
+static void advise_on_gc(const struct evidence *evidence, struct finding *finding)
+{
+    const struct heap *heap = &evidence->heap;
+    bool measured = heap->used != HEALTH_UNKNOWN && heap->limit > 0;
+    if (heap->cause[0])
+        add_evidence(finding, "The JVM's reason for most of that time: %s.", heap->cause);
+    if (measured)
+        add_evidence(finding, "At its emptiest the heap held %.0f of at most %.0f MB.",
+                     megabytes(heap->used), megabytes(heap->limit));
+
+    if (heap->cause_kind == CAUSE_EXPLICIT)
+        add_advice(finding,
+                   "Stop the calls of System.gc(). They may be the application's, a library's, or "
+                   "the JDK's own when direct buffers reach their limit. "
+                   "`jcmd %d Thread.print` shows a caller if it is in Runtime.gc just then.",
+                   evidence->pid);
+    else if (heap->cause_kind == CAUSE_ALLOCATION && measured &&
+             (double)heap->used >= full_share * (double)heap->limit)
+        add_advice(finding,
+                   "The heap stays nearly full: restart with a larger one, such as %s%.0fm.",
+                   evidence->remedies.heap_size, 4 * megabytes(heap->used));
+    else
+        add_advice(finding, "The cause is unknown. After a restart, %s describes each collection.",
+                   evidence->remedies.log_collections);
+}
+
+static void clear_gc(const struct evidence *evidence, struct finding *finding, double share)
+{
+    if (!evidence_idle(evidence) && lacks_samples(evidence, finding))
+        return;
+    if (evidence->rise.collections == HEALTH_UNKNOWN &&
+        evidence->samples.category_time[CATEGORY_GC] + evidence->open_pause > 0)
+        not_examined(finding, "the length of its pauses cannot be read");
+    else if (is_in_long_pause(evidence))
+        not_examined(finding, "the JVM is in a long pause");
+    else if (has_stalled_threads(evidence))
+        not_examined(finding, "threads wait inside the JVM, perhaps for a collection");
+    else
+        ruled_out(finding, "%.0f%% of the time goes to collecting garbage", 100 * share);
+}
+
+void rule_gc_bound(const struct evidence *evidence, struct finding *finding)
+{
+    bool counted = evidence->rise.collections != HEALTH_UNKNOWN;
+    if (!counted && lacks_samples(evidence, finding))
+        return;
+    /* One collecting thread can keep many others paused. */
+    double working = gc_cpu_share(evidence),
+           paused = watch_share(evidence, gc_pause_time(evidence));
+    double share = MAX(working, paused);
+    if (share < gc_notable) {
+        clear_gc(evidence, finding, share);
+        return;
+    }
+    found(finding, grade(share, gc_warning, gc_critical),
+          share * evidence_cpus(evidence, evidence->cpu),
+          "%.0f%% of the %s goes to collecting garbage.", 100 * share,
+          working >= paused ? "CPU time" : "time");
+    if (counted)
+        add_evidence(finding,
+                     "Collections during the watch: %ld. Those that ended paused the application "
+                     "for %.0f%% of it.",
+                     evidence->rise.collections, 100 * paused);
+    else
+        add_evidence(finding, "That share of the samples fell in the collector's threads.");
+    advise_on_gc(evidence, finding);
+}
+
+static const struct hot_spot *blamed(const GArray *spots)
+{
+    const struct hot_spot *first = spots->len ? &g_array_index(spots, struct hot_spot, 0) : NULL;
+    return first && first->amount >= blamed_share ? first : NULL;
+}
+
+static void blame_latecomer(const struct evidence *evidence, struct finding *finding)
+{
+    const struct hot_spot *loop = blamed(evidence->late_in_loops);
+    const struct hot_spot *call = blamed(evidence->late_in_vm);
+    if (call && (!loop || call->amount > loop->amount)) {
+        add_evidence(finding, "The late thread was in the JVM's own code, called from %s.",
+                     call->method);
+        add_method(finding, call->method);
+        add_advice(finding,
+                   "The cause is unknown. `jitctl record %d` shows what the JVM does for that "
+                   "method.",
+                   evidence->pid);
+    } else if (loop) {
+        add_evidence(finding, "The late thread was running the optimised code of %s.",
+                     loop->method);
+        add_method(finding, loop->method);
+        if (evidence->remedies.poll_in_loops)
+            add_advice(finding,
+                       "In this JVM, a long loop over an int has no point at which it can be "
+                       "paused. Restart with %s.",
+                       evidence->remedies.poll_in_loops);
+        else
+            add_advice(finding, "The cause is unknown: this JVM can pause its loops already.");
+    } else {
+        add_advice(finding, "The cause is unknown: no one place was seen to keep a thread from "
+                            "stopping. One that waits for a CPU or for memory is late anywhere.");
+    }
+}
+
+static void advise_on_operations(const struct evidence *evidence, struct finding *finding)
+{
+    add_advice(finding,
+               "The cause is unknown. After a restart, %s names what each pause is for, such as a "
+               "thread dump.",
+               evidence->remedies.log_safepoints);
+}
+
+static void report_open_pause(const struct evidence *evidence, struct finding *finding)
+{
+    double share = watch_share(evidence, evidence->open_pause);
+    found(finding, share >= pause_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+          share * evidence->cpus, "The JVM has kept its threads paused for %.1f s, and still does.",
+          to_seconds(evidence->open_pause));
+    if (evidence->open_pause_waits) {
+        add_evidence(finding, "The pause (a safepoint) is waiting for a thread to stop.");
+        blame_latecomer(evidence, finding);
+        return;
+    }
+    add_evidence(finding, "No thread was seen to be late for the pause (a safepoint).");
+    if (gc_cpu_share(evidence) >= gc_notable)
+        add_advice(finding, "The collector is at work: see gc-bound.");
+    else
+        advise_on_operations(evidence, finding);
+}
+
+static void clear_pauses(const struct evidence *evidence, struct finding *finding, double share)
+{
+    if (evidence->health.paused == HEALTH_UNKNOWN)
+        not_examined(finding, "a pause that has not ended cannot be seen in this JVM");
+    else if (share + watch_share(evidence, evidence->open_pause) >= pause_warning)
+        not_examined(finding, "a pause had not ended; watch again");
+    else
+        ruled_out(finding, "pauses other than for garbage take %.1f%% of the time", 100 * share);
+}
+
+void rule_safepoint_pauses(const struct evidence *evidence, struct finding *finding)
+{
+    const struct vm_totals *rise = &evidence->rise;
+    if (evidence->open_pause >= MAX(long_pause, evidence->length / 10)) {
+        report_open_pause(evidence, finding);
+        return;
+    }
+    if (rise->safepoint_time == HEALTH_UNKNOWN) {
+        not_examined(finding, "the JVM's performance counters are switched off");
+        return;
+    }
+    double paused = watch_share(evidence, rise->safepoint_time);
+    double reaching = watch_share(evidence, rise->safepoint_sync_time);
+    double collecting = watch_share(evidence, gc_pause_time(evidence));
+    double share = MAX(paused - collecting, reaching);
+    if (share < pause_warning) {
+        clear_pauses(evidence, finding, share);
+        return;
+    }
+    found(finding, grade(share, pause_warning, pause_critical),
+          share * MAX(evidence_cpus(evidence, evidence->cpu), 1),
+          "The JVM pauses the application for %.0f%% of the time.", 100 * MAX(paused, reaching));
+    add_evidence(finding,
+                 "Pauses (safepoints) during the watch: %ld. Waiting for the last thread to stop "
+                 "took %.0f%% of the time, and collecting garbage %.0f%%.",
+                 rise->safepoints, 100 * reaching, 100 * collecting);
+    (reaching >= share / 2 ? blame_latecomer : advise_on_operations)(evidence, finding);
+}
