@@ -47,6 +47,10 @@ def test_a_profile_that_is_left_on_is_counted(any_jdk, jitctl):
         jvm.ask(PROFILES["thin"])
         result = jitctl.json("patch", jvm.pid, "LateHeat.price")
         assert (result["sites"], result["immature_bodies"], result["stops"]) == (0, 1, 0)
+        (body,) = [
+            b for b in jitctl.json("status", jvm.pid)["bodies"] if b["method"] == "LateHeat.price"
+        ]
+        assert body["sites"] >= 3 and body["patched_sites"] == 0
         assert "still needs" in jitctl("patch", jvm.pid, "LateHeat.price").stdout
 
 

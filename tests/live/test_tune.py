@@ -10,7 +10,7 @@ import pytest
 
 from harness import BUILD, TIER3, Jvm, application, wait_until
 from harness.turns import starved
-from inside import Memory, journal_edits
+from inside import Memory, journal_edits, journal_path
 
 STEPS = {"Loop.sum", "Loop$Add.apply", "Loop$Triple.apply", "Loop$Negate.apply"}
 # The thresholds would rise while another thread's method is in a compiler's queue.
@@ -164,6 +164,18 @@ def test_promote_optimises_a_method_and_not_its_twin(jdk, jitctl):
 
         (request,) = jitctl.json("promote", jvm.pid, "Lukewarm.passedOver", "-d", 0.2)["requests"]
         assert request["requested"] and not request["recompiled"]
+
+
+def test_a_request_is_journalled_and_restore_takes_it_back(any_jdk, jitctl):
+    with Jvm(any_jdk, "Lukewarm", EXACT) as jvm:
+        jvm.ask("calls 1500")
+        for _ in range(2):
+            (request,) = jitctl.json("promote", jvm.pid, "Lukewarm.chosen", "-d", 0.1)["requests"]
+            assert request["requested"]
+        assert "\ns " in journal_path(jitctl).read_text()
+        jitctl("restore", jvm.pid)
+        jvm.ask("calls 2200")
+        assert optimised(jvm, "Lukewarm") == set() and not list(jitctl.state_dir.glob("*.journal"))
 
 
 def test_promote_optimises_a_running_loop(jdk, jitctl):

@@ -105,19 +105,21 @@ static void let_run(struct run *run)
 
 static void check_bytes(const struct run *run, const struct change *change)
 {
-    const struct record *record = change->record;
-    const struct body *body = &record->body;
+    const struct entry *entry = change->entry;
+    const struct body *body = &entry->body;
     g_autofree uint8_t *code = g_malloc(body->code_size);
     require(pread(run->memory, code, body->code_size, (off_t)body->code) == body->code_size,
             "cannot read the JVM\n");
-    for (const struct edit *edit = record->edits; edit < record->edits + record->count; edit++) {
-        bool in = change->action == ACTION_OFF && edit->kind != SITE_GATE;
-        const uint8_t *wanted = in ? edit->edited : edit->original;
-        require(memcmp(code + edit->offset, wanted, edit->size) == 0 ||
-                    edit_state(edit, code) == EDIT_YIELDED ||
+    for (const struct write *write = entry->writes; write < entry->writes + entry->count; write++) {
+        if (!write_rules[write->kind].in_code)
+            continue;
+        const uint8_t *bytes = code + (write->address - body->code);
+        bool in = change->action == ACTION_OFF && write_is_site(write);
+        require(memcmp(bytes, in ? write->new : write->old, write->size) == 0 ||
+                    write_check_copy(write, bytes, BODY_CURRENT) == WRITE_MOOT ||
                     runtime_body_state(run->runtime, runtime_memory(run->runtime), body) ==
                         BODY_GONE,
-                "wrong bytes at %#lx after switching %s\n", body->code + edit->offset,
+                "wrong bytes at %#lx after switching %s\n", write->address,
                 action_name(change->action));
     }
 }
@@ -172,8 +174,8 @@ static void plan_new_bodies(struct run *run, struct patcher *patcher)
         g_autoptr(Change) change = change_new(ACTION_OFF, body, NULL, NULL);
         patcher_plan(patcher, change);
         require(!change->foreign, "body %u at %#lx was left edited\n", body->id, body->code);
-        if (change->record)
-            g_hash_table_add(run->plans, record_ref(change->record));
+        if (change->entry)
+            g_hash_table_add(run->plans, entry_ref(change->entry));
     }
 }
 
@@ -185,11 +187,11 @@ static void switch_off(struct run *run)
     g_autoptr(GList) plans = g_hash_table_get_keys(run->plans);
     bool all = one_in(run, TAKE_ALL_ONE_CYCLE_IN) || g_hash_table_size(run->plans) <= FEW_BODIES;
     for (const GList *at = plans; at; at = at->next) {
-        struct record *record = at->data;
-        if (!all && record->body.id + NEWEST < run->newest_id && !one_in(run, TAKE_ONE_OLD_BODY_IN))
+        struct entry *entry = at->data;
+        if (!all && entry->body.id + NEWEST < run->newest_id && !one_in(run, TAKE_ONE_OLD_BODY_IN))
             continue;
-        struct change *change = change_new(ACTION_OFF, &record->body, NULL, NULL);
-        change->record = record_ref(record);
+        struct change *change = change_new(ACTION_OFF, &entry->body, NULL, NULL);
+        change->entry = entry_ref(entry);
         g_ptr_array_add(changes, change);
     }
     apply(run, patcher, changes);
@@ -241,7 +243,7 @@ int main(int argc, char **argv)
         cycles += run.switched[ACTION_OFF] > before;
         if (one_in(&run, PROMOTE_ONE_CYCLE_IN)) {
             promote_some(&run);
-            switch_on(&run); /* takes back the requests that are edits */
+            switch_on(&run); /* takes the requests back */
         }
     }
     printf("{\"cycles\": %lu, \"bodies off\": %lu, \"bodies on\": %lu, \"sites switched\": %lu, "

@@ -21,38 +21,42 @@ static void every_version_opens_whole(void **state)
         g_autoptr(GHashTable) journal = journal_parse(text, NULL);
         assert_non_null(journal);
         assert_int_equal(g_hash_table_size(journal), 2);
-        const struct record *record =
+        const struct entry *entry =
             g_hash_table_lookup(journal, &(struct body){.address = 0x7fea0c001010, .id = 0x21});
-        assert_int_equal(record->body.method, 0x7fea07400630);
-        assert_int_equal(record->body.code, 0x7fea0c0011c0);
-        assert_int_equal(record->body.code_size, 0x2a0);
-        assert_int_equal(record->body.tier, 3);
-        assert_int_equal(record->count, 3);
-        assert_int_equal(record->edits[1].kind, SITE_VALUE);
-        assert_int_equal(record->edits[2].offset, 0x161);
-        assert_int_equal(record->edits[2].size, 5);
-        assert_memory_equal(record->edits[2].original, "\xff\x86\x90\x01\x00", 5);
-        assert_memory_equal(record->edits[2].edited, "\x66\x0f\x1f\x44\x00", 5);
+        assert_int_equal(entry->body.method, 0x7fea07400630);
+        assert_int_equal(entry->body.code, 0x7fea0c0011c0);
+        assert_int_equal(entry->body.code_size, 0x2a0);
+        assert_int_equal(entry->body.tier, 3);
+        assert_int_equal(entry->count, version == 1 ? 3 : 4);
+        const struct write *code = &entry->writes[entry->count - 3];
+        assert_int_equal(entry->sites, 3);
+        assert_int_equal(entry->writes[0].kind, version == 1 ? WRITE_BLOCK : WRITE_START);
+        assert_int_equal(entry->writes[0].address, version == 1 ? 0x7fea0c0011db : 0x7fea07400900);
+        assert_int_equal(code[1].kind, WRITE_VALUE);
+        assert_int_equal(code[2].address, entry->body.code + 0x161);
+        assert_int_equal(code[2].size, 5);
+        assert_memory_equal(code[2].old, "\xff\x86\x90\x01\x00", 5);
+        assert_memory_equal(code[2].new, "\x66\x0f\x1f\x44\x00", 5);
     }
 }
 
-static struct record *random_record(GRand *random, uint32_t id)
+static struct entry *random_entry(GRand *random, uint32_t id)
 {
     struct body body = {
         .address = g_rand_int(random), .id = id, .code = 1 << 20, .code_size = 4000};
-    struct edit edits[50] = {0};
-    unsigned count = (unsigned)g_rand_int_range(random, 0, 50);
-    for (unsigned i = 0; i < count; i++) {
-        edits[i].offset = i * 64 + (uint32_t)g_rand_int_range(random, 0, 50);
-        edits[i].size = (uint8_t)g_rand_int_range(random, 1, MAX_EDIT_SIZE + 1);
-        edits[i].kind = SITE_BLOCK << g_rand_int_range(random, 0, 3);
-        edits[i].yields = edits[i].kind == SITE_BLOCK && g_rand_boolean(random);
-        for (unsigned byte = 0; byte < edits[i].size; byte++) {
-            edits[i].original[byte] = (uint8_t)g_rand_int(random);
-            edits[i].edited[byte] = (uint8_t)g_rand_int(random);
+    g_autoptr(GArray) writes = g_array_new(FALSE, TRUE, sizeof(struct write));
+    g_array_set_size(writes, (unsigned)g_rand_int_range(random, 0, 50));
+    for (taddr i = 0; i < writes->len; i++) {
+        struct write *write = &g_array_index(writes, struct write, i);
+        write->address = body.code + i * 64 + (taddr)g_rand_int_range(random, 0, 50);
+        write->size = (uint8_t)g_rand_int_range(random, 1, MAX_WRITE_SIZE + 1);
+        write->kind = (uint8_t)g_rand_int_range(random, 0, WRITE_KIND_COUNT);
+        for (unsigned byte = 0; byte < write->size; byte++) {
+            write->old[byte] = (uint8_t)g_rand_int(random);
+            write->new[byte] = (uint8_t)g_rand_int(random);
         }
     }
-    return record_new(&body, edits, count);
+    return entry_new(&body, writes);
 }
 
 static void what_is_written_is_read_back(void **state)
@@ -61,17 +65,19 @@ static void what_is_written_is_read_back(void **state)
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     g_autoptr(GHashTable) written = journal_new();
     for (uint32_t id = 0; id < 200; id++)
-        g_hash_table_add(written, random_record(random, id));
+        g_hash_table_add(written, random_entry(random, id));
     g_autofree char *text = journal_format(written);
     g_autoptr(GHashTable) read = journal_parse(text, NULL);
     assert_int_equal(g_hash_table_size(read), 200);
 
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, written);
-    for (struct record *record; g_hash_table_iter_next(&iterator, (void **)&record, NULL);) {
-        const struct record *copy = g_hash_table_lookup(read, record);
-        assert_int_equal(copy->count, record->count);
-        assert_memory_equal(copy->edits, record->edits, record->count * sizeof(struct edit));
+    for (struct entry *entry; g_hash_table_iter_next(&iterator, (void **)&entry, NULL);) {
+        const struct entry *copy = g_hash_table_lookup(read, entry);
+        assert_int_equal(copy->count, entry->count);
+        for (unsigned i = 0; i < entry->count; i++)
+            assert_memory_equal(&copy->writes[i], &entry->writes[i],
+                                offsetof(struct write, new) + MAX_WRITE_SIZE);
     }
 }
 

@@ -31,3 +31,8 @@ $(UNIT_PROGRAMS): %: %.o $(BUILD)/libjitctl.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
 $(BUILD)/tests/unit/test_words_aarch64: LDLIBS += -lunicorn
+
+# What tests/unit/model.c stands in for.
+MODELLED := clock_now clock_sleep thread_cpu_time target_cpu_time audit_log \
+	stop_possible stop_run stop_write
+$(BUILD)/tests/unit/test_model_%: LDLIBS += $(MODELLED:%=-Wl,--wrap=%)

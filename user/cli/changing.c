@@ -62,9 +62,7 @@ static void warn_of_refusals(const GPtrArray *changes)
 
 bool changes_carry_out(struct patcher *patcher, GPtrArray *changes, GError **error)
 {
-    for (guint i = 0; i < changes->len; i++)
-        patcher_plan(patcher, changes->pdata[i]);
-    if (patcher_apply(patcher, changes, error)) {
+    if (patcher_carry_out(patcher, changes, error)) {
         warn_of_refusals(changes);
         return true;
     }

@@ -88,6 +88,7 @@ static bool check_it_helps(const struct runtime *runtime, const struct patch_arg
     if (arguments->force || !arguments->sweeping || !optimiser_works(runtime))
         return true;
     return target_check_alive(runtime->target, error) &&
+           runtime_knows(runtime, PART_COMPILERS, error) &&
            fail(error,
                 "the optimiser of JVM %d is working, and patching would keep hot code from it; "
                 "use `jitctl tune %d`, or give --force",

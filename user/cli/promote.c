@@ -5,9 +5,9 @@
 #include "cli/changing.h"
 #include "cli/select.h"
 #include "diagnose/optimiser.h"
+#include "patch/request.h"
 #include "report/json.h"
 #include "report/table.h"
-#include "runtime/sites.h"
 
 struct promote_arguments {
     struct patcher_options options;
@@ -19,7 +19,6 @@ struct promotion {
     const struct runtime *runtime;
     bool dry_run;
     GPtrArray *changes;
-    GHashTable *recompiled; /* changes */
     struct optimiser_watch optimiser;
 };
 
@@ -40,54 +39,35 @@ static bool parse(int *argc, char ***argv, struct promote_arguments *arguments, 
            cli_watch_time(wait, &arguments->wait, error);
 }
 
-/* Returns the number of requests that are still unanswered. */
-static unsigned look_for_answers(struct promotion *promotion)
-{
-    const struct runtime *runtime = promotion->runtime;
-    unsigned waiting = 0;
-    for (guint i = 0; i < promotion->changes->len; i++) {
-        struct change *change = promotion->changes->pdata[i];
-        if (g_hash_table_contains(promotion->recompiled, change))
-            continue;
-        if (runtime_optimised(runtime, runtime_memory(runtime), &change->body))
-            g_hash_table_add(promotion->recompiled, change);
-        else
-            waiting += change->outcome == OUTCOME_DONE;
-    }
-    return waiting;
-}
-
 static void wait_for_answers(struct promotion *promotion, nanos wait)
 {
     g_autoptr(HealthReader) reader = health_open(promotion->runtime);
     struct health health;
     nanos end = clock_now() + wait;
-    if (look_for_answers(promotion))
+    if (requests_follow(promotion->runtime, promotion->changes))
         log_info("Waiting up to %s for the JVM to recompile.", duration_text(wait).text);
-    while (look_for_answers(promotion) && clock_now() < end && health_read(reader, &health) &&
-           interrupt_sleep(100 * MILLISECOND))
+    while (requests_follow(promotion->runtime, promotion->changes) && clock_now() < end &&
+           health_read(reader, &health) && interrupt_sleep(100 * MILLISECOND))
         optimiser_judge(&promotion->optimiser, &health);
 }
 
-static bool withdraw(struct patcher *patcher, const GPtrArray *requests, GError **error)
+static bool withdraw(const struct runtime *runtime, struct patcher *patcher,
+                     const GPtrArray *requests, GError **error)
 {
-    g_autoptr(GPtrArray) changes = change_list_new();
+    g_autoptr(GPtrArray) withdrawals = change_list_new();
     for (guint i = 0; i < requests->len; i++)
-        if (change_stands(requests->pdata[i]))
-            g_ptr_array_add(changes, change_withdrawal(requests->pdata[i]));
-    if (changes->len > 0 && !changes_carry_out(patcher, changes, error))
-        return false;
-    return !changes_total(changes).refused ||
-           fail(error, "some requests stand until `jitctl restore`");
+        request_end(runtime, requests->pdata[i], withdrawals);
+    return patcher_undo(patcher, withdrawals, "still ask for recompilation", error);
 }
 
 /* Neither a signal nor a failure midway may leave a request standing. */
-static bool ask(struct patcher *patcher, GPtrArray *requests, GError **error)
+static bool ask(const struct runtime *runtime, struct patcher *patcher, GPtrArray *requests,
+                GError **error)
 {
     interrupt_catch();
     if (changes_carry_out(patcher, requests, error))
         return true;
-    if (!withdraw(patcher, requests, NULL))
+    if (!withdraw(runtime, patcher, requests, NULL))
         g_prefix_error(error, "some requests stand until `jitctl restore`: ");
     return false;
 }
@@ -95,15 +75,15 @@ static bool ask(struct patcher *patcher, GPtrArray *requests, GError **error)
 static char *result_of(const struct promotion *promotion, const struct change *change)
 {
     const struct optimiser_verdict *verdict = &promotion->optimiser.verdict;
-    if (g_hash_table_contains(promotion->recompiled, change))
+    if (change->recompiled)
         return g_strdup("recompiled");
     if (change->outcome == OUTCOME_REFUSED)
         return g_strconcat("not asked: ", change->refusal, NULL);
-    if (change->outcome != OUTCOME_DONE)
+    if (!request_is_made(change))
         return g_strdup("not asked: the JVM replaced it meanwhile");
     if (promotion->dry_run)
         return g_strdup("would be asked for");
-    if (change_stands(change) && verdict->state == OPTIMISER_HAS_ROOM)
+    if (request_repeats(change) && verdict->state == OPTIMISER_HAS_ROOM)
         return g_strdup(
             "asked for, not recompiled yet: only calls during --duration pass a request on");
     return g_strconcat("asked for, not recompiled yet: ",
@@ -116,19 +96,20 @@ static char *result_of(const struct promotion *promotion, const struct change *c
 static void print_json(const struct promotion *promotion, struct pauses pauses)
 {
     json_t *requests = json_array();
+    unsigned recompiled = 0;
     for (guint i = 0; i < promotion->changes->len; i++) {
         const struct change *change = promotion->changes->pdata[i];
         g_autofree char *result = result_of(promotion, change);
+        recompiled += change->recompiled;
         json_array_append_new(
             requests, json_pack("{so sb sb sb so}", "method", json_text(change->method), "osr",
-                                change->body.osr, "requested", change->outcome == OUTCOME_DONE,
-                                "recompiled", g_hash_table_contains(promotion->recompiled, change),
-                                "result", json_text(result)));
+                                change->body.osr, "requested", request_is_made(change),
+                                "recompiled", change->recompiled, "result", json_text(result)));
     }
-    g_autoptr(json_t) all = json_pack(
-        "{si si so sb so}", "methods", changes_total(promotion->changes).methods, "recompiled",
-        g_hash_table_size(promotion->recompiled), "longest_pause_seconds",
-        json_seconds(pauses.longest), "dry_run", promotion->dry_run, "requests", requests);
+    g_autoptr(json_t) all =
+        json_pack("{si si so sb so}", "methods", changes_total(promotion->changes).methods,
+                  "recompiled", recompiled, "longest_pause_seconds", json_seconds(pauses.longest),
+                  "dry_run", promotion->dry_run, "requests", requests);
     json_print(stdout, all);
 }
 
@@ -163,18 +144,16 @@ static bool promote(const struct runtime *runtime, struct patterns *patterns,
         return false;
     g_autoptr(GPtrArray) changes = changes_for_matching(runtime, patterns, ACTION_PROMOTE);
     if (!target_check_alive(runtime->target, error) ||
-        !patterns_check(patterns, "compiled method", error) || !ask(patcher, changes, error) ||
-        !check_some_asked(changes, error))
+        !patterns_check(patterns, "compiled method", error) ||
+        !ask(runtime, patcher, changes, error) || !check_some_asked(changes, error))
         return false;
     if (changes->len == 0)
         log_info("Nothing to promote: the matching methods are compiled without counters already.");
 
-    g_autoptr(GHashTable) recompiled = g_hash_table_new(NULL, NULL);
-    struct promotion promotion = {runtime, arguments->options.dry_run, changes,
-                                  .recompiled = recompiled};
+    struct promotion promotion = {runtime, arguments->options.dry_run, .changes = changes};
     if (!promotion.dry_run)
         wait_for_answers(&promotion, arguments->wait);
-    if (!promotion.dry_run && !withdraw(patcher, changes, error))
+    if (!promotion.dry_run && !withdraw(runtime, patcher, changes, error))
         return false;
     if (arguments->json)
         print_json(&promotion, patcher_pauses(patcher));

@@ -35,13 +35,13 @@ static struct row examine(const struct runtime *runtime, struct memory *cache, G
                           const struct body *body)
 {
     g_autofree char *name = runtime_method_name(runtime, cache, body->method);
-    struct record *known = g_hash_table_lookup(journal, body);
+    struct entry *known = g_hash_table_lookup(journal, body);
     struct row row = {.change = change_new(ACTION_OFF, body, name, NULL)};
-    plan_change(runtime, row.change, known, SITE_ANY);
-    row.off = known ? record_edits_in(known, runtime) : 0;
-    row.sites = row.change->record ? row.change->record->sites : row.off;
+    plan_survey(runtime, row.change, known);
+    row.off = known ? entry_sites_off(known, runtime) : 0;
+    row.sites = row.change->entry ? row.change->entry->sites : row.off;
     row.unread = row.change->outcome == OUTCOME_REFUSED && !row.change->foreign;
-    g_clear_pointer(&row.change->record, record_unref);
+    g_clear_pointer(&row.change->entry, entry_unref);
     return row;
 }
 

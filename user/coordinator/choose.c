@@ -30,6 +30,8 @@ static char *reason_for(const struct roster *roster, const struct choice *choice
         return g_strdup("the optimiser has room again");
     case DECIDE_ON_WARM:
         return g_strdup("samples show it warming up");
+    case DECIDE_ON_HALF:
+        return g_strdup("its last switch was cut short");
     default:
         return g_strdup("the JVM has freed it");
     }

@@ -5,6 +5,7 @@
 #include "coordinator/choose.h"
 #include "coordinator/cost.h"
 #include "diagnose/optimiser.h"
+#include "patch/request.h"
 #include "patch/state.h"
 
 static const nanos answer_time = 5 * SECOND;
@@ -27,7 +28,7 @@ struct coordinator {
 
     struct batch *batch; /* the one under way, with its changes */
     GPtrArray *changes;
-    GArray *requests;       /* struct event, each with its own change: those not yet answered */
+    GPtrArray *requests;    /* changes that the VM has yet to answer */
     GPtrArray *withdrawals; /* changes that take back standing requests; a batch of their own */
     nanos backoff, resume_at;
     struct tuning_totals totals;
@@ -46,6 +47,16 @@ static void set_off(struct coordinator *coordinator, struct member *member, unsi
     coordinator->totals.sites_off += (uint64_t)sites - member->sites_off;
     member->sites_off = sites;
     member->off = sites > 0;
+    member->half_off = false;
+}
+
+/* A kill or a failed write can leave a body half off, and its profile is then skewed. */
+static void note_sites(struct coordinator *coordinator, struct member *member,
+                       const struct entry *entry)
+{
+    unsigned sites = entry_sites_off(entry, coordinator->runtime);
+    set_off(coordinator, member, sites);
+    member->half_off = sites > 0 && sites < entry->sites;
 }
 
 static bool take_over_journal(struct coordinator *coordinator, GError **error)
@@ -55,11 +66,10 @@ static bool take_over_journal(struct coordinator *coordinator, GError **error)
         return false;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, journal);
-    for (struct record *record; g_hash_table_iter_next(&iterator, (void **)&record, NULL);) {
-        unsigned sites = record_edits_in(record, coordinator->runtime);
-        if (sites) {
-            struct member *member = roster_add(coordinator->roster, &record->body);
-            set_off(coordinator, member, sites);
+    for (struct entry *entry; g_hash_table_iter_next(&iterator, (void **)&entry, NULL);) {
+        if (entry_sites_off(entry, coordinator->runtime)) {
+            struct member *member = roster_add(coordinator->roster, &entry->body);
+            note_sites(coordinator, member, entry);
             member->off_for_room = true;
         }
     }
@@ -87,7 +97,7 @@ struct coordinator *coordinator_open(const struct runtime *runtime, struct sweep
         .judging = {COORDINATOR_STEP / 2, INT64_MAX, .share = 0.001},
         .deciding = {COORDINATOR_STEP / 2, INT64_MAX, .share = 0.002},
         .withdrawals = change_list_new(),
-        .requests = g_array_new(FALSE, FALSE, sizeof(struct event)),
+        .requests = change_list_new(),
     };
     return take_over_journal(coordinator, error) ? g_steal_pointer(&coordinator) : NULL;
 }
@@ -99,51 +109,44 @@ void coordinator_observe(struct coordinator *coordinator, const struct observati
         roster_note_sample(coordinator->roster, &observation->body, observation->sample.time);
 }
 
-static void tell(const struct coordinator *coordinator, const struct event *event)
+static void tell(const struct coordinator *coordinator, const struct change *change, bool followed)
 {
     if (coordinator->options.on_event)
-        coordinator->options.on_event(event, coordinator->options.context);
+        coordinator->options.on_event(&(struct event){change->time, change, followed},
+                                      coordinator->options.context);
 }
 
 static void follow_requests(struct coordinator *coordinator, nanos now, bool last_look)
 {
-    const struct runtime *runtime = coordinator->runtime;
+    requests_follow(coordinator->runtime, coordinator->requests);
     for (guint i = coordinator->requests->len; i-- > 0;) {
-        struct event event = g_array_index(coordinator->requests, struct event, i);
-        bool recompiled = runtime_optimised(runtime, runtime_memory(runtime), &event.change->body);
-        if (!recompiled && !last_look && now - event.time < answer_time)
+        const struct change *request = coordinator->requests->pdata[i];
+        if (!request->recompiled && !last_look && now - request->time < answer_time)
             continue;
-        event.answer = recompiled ? ANSWER_RECOMPILED : ANSWER_NOT_RECOMPILED;
-        coordinator->totals.recompiled += recompiled;
-        tell(coordinator, &event);
-        if (change_stands(event.change))
-            g_ptr_array_add(coordinator->withdrawals, change_withdrawal(event.change));
-        change_free((struct change *)event.change);
-        g_array_remove_index(coordinator->requests, i);
+        coordinator->totals.recompiled += request->recompiled;
+        tell(coordinator, request, true);
+        request_end(coordinator->runtime, request, coordinator->withdrawals);
+        g_ptr_array_remove_index(coordinator->requests, i);
     }
 }
 
-static void announce(struct coordinator *coordinator, const struct change *change, nanos now)
+/* It takes a request out of its batch, to follow it. */
+static void announce(struct coordinator *coordinator, void **slot)
 {
-    struct event event = {now, change, ANSWER_NONE};
+    const struct change *change = *slot;
     coordinator->totals.done[change->action]++;
     cost_note_change(&coordinator->cost);
-    if (change->action != ACTION_PROMOTE || coordinator->options.patcher.dry_run) {
-        tell(coordinator, &event);
-        return;
-    }
-    struct change *copy = change_new(change->action, &change->body, change->method, change->reason);
-    copy->outcome = change->outcome;
-    copy->record = record_ref(change->record);
-    event.change = copy;
-    g_array_append_val(coordinator->requests, event);
+    if (change->action == ACTION_PROMOTE && !coordinator->options.patcher.dry_run)
+        g_ptr_array_add(coordinator->requests, g_steal_pointer(slot));
+    else
+        tell(coordinator, change, false);
 }
 
 static void note_switch(struct coordinator *coordinator, struct member *member,
                         const struct change *change, nanos now)
 {
     bool off = change->action == ACTION_OFF;
-    set_off(coordinator, member, off && change->record ? change->record->sites : 0);
+    set_off(coordinator, member, off && change->entry ? change->entry->sites : 0);
     member->switched_at = now;
     member->times_off += member->off;
     if (!off)
@@ -152,11 +155,14 @@ static void note_switch(struct coordinator *coordinator, struct member *member,
         member->not_before = INT64_MAX;
 }
 
-static void note_outcome(struct coordinator *coordinator, const struct change *change, nanos now)
+/* Returns whether the change was made. */
+static bool note_outcome(struct coordinator *coordinator, const struct change *change, nanos now)
 {
     struct member *member = g_hash_table_lookup(roster_members(coordinator->roster), &change->body);
+    if (change->outcome == OUTCOME_PENDING && change->entry)
+        note_sites(coordinator, member, change->entry);
     if (change->outcome == OUTCOME_PENDING)
-        return;
+        return false;
     /* A dry run finds nothing to put back where it only pretended to switch off. */
     bool done = change->outcome == OUTCOME_DONE ||
                 (coordinator->options.patcher.dry_run && change->outcome == OUTCOME_NEEDLESS &&
@@ -177,8 +183,7 @@ static void note_outcome(struct coordinator *coordinator, const struct change *c
     } else {
         note_switch(coordinator, member, change, now);
     }
-    if (done)
-        announce(coordinator, change, now);
+    return done;
 }
 
 /* A JVM that cannot be stopped now is not asked again at once, since each try costs it a pause. */
@@ -199,13 +204,16 @@ static void collect(struct coordinator *coordinator)
     nanos now = clock_now();
     guint waiting = coordinator->withdrawals->len;
     for (guint i = 0; i < changes->len; i++) {
-        const struct change *change = changes->pdata[i];
-        if (!change->gate_only)
-            note_outcome(coordinator, change, now);
-        else if (change->foreign)
+        struct change *change = changes->pdata[i];
+        change->time = now;
+        if (!change->withdraws) {
+            if (note_outcome(coordinator, change, now))
+                announce(coordinator, &changes->pdata[i]);
+        } else if (change->foreign) {
             log_warning("the request for %s stands: %s", change->method, change->refusal);
-        else if (change_failed(change))
+        } else if (change_failed(change)) {
             g_ptr_array_add(coordinator->withdrawals, change_withdrawal(change));
+        }
     }
     if (!failure && coordinator->withdrawals->len > waiting)
         g_set_error(&failure, JITCTL_ERROR, ERROR_BUSY, "a request could not be taken back");
@@ -291,33 +299,6 @@ static void drain(struct coordinator *coordinator)
     follow_requests(coordinator, clock_now(), true);
 }
 
-/* `what` says what is wrong with the bodies for which it fails. */
-static bool undo(struct coordinator *coordinator, GPtrArray *changes, const char *what,
-                 GError **error)
-{
-    if (changes->len == 0)
-        return true;
-    for (guint i = 0; i < changes->len; i++)
-        patcher_plan(coordinator->patcher, changes->pdata[i]);
-    g_autoptr(GError) failure = NULL;
-    patcher_apply(coordinator->patcher, changes, &failure);
-
-    unsigned left = 0;
-    const char *cause = failure ? failure->message : NULL;
-    for (guint i = 0; i < changes->len; i++) {
-        const struct change *change = changes->pdata[i];
-        left += change_failed(change);
-        cause = cause ?: change->refusal;
-        coordinator->totals.restored += change->outcome == OUTCOME_DONE && !change->gate_only;
-    }
-    pid_t pid = coordinator->runtime->target->pid;
-    if (!cause || error_is(failure, ERROR_GONE))
-        return true;
-    if (!left)
-        return fail(error, "%s; run `jitctl restore %d` to be sure", cause, pid);
-    return fail(error, "%u of the bodies %s (%s); run `jitctl restore %d`", left, what, cause, pid);
-}
-
 /* Restoring takes the requests back too. */
 bool coordinator_finish(struct coordinator *coordinator, GError **error)
 {
@@ -325,9 +306,15 @@ bool coordinator_finish(struct coordinator *coordinator, GError **error)
     if (coordinator->options.patcher.dry_run || !target_alive(coordinator->runtime->target))
         return true;
     if (coordinator->options.keep)
-        return undo(coordinator, coordinator->withdrawals, "still ask for recompilation", error);
+        return patcher_undo(coordinator->patcher, coordinator->withdrawals,
+                            "still ask for recompilation", error);
     g_autoptr(GPtrArray) changes = patcher_restorations(coordinator->patcher, "tuning has ended");
-    return undo(coordinator, changes, "are still off", error);
+    bool undone = patcher_undo(coordinator->patcher, changes, "are still off", error);
+    for (guint i = 0; i < changes->len; i++) {
+        const struct change *change = changes->pdata[i];
+        coordinator->totals.restored += change->outcome == OUTCOME_DONE && change->sites > 0;
+    }
+    return undone;
 }
 
 struct tuning_totals coordinator_totals(const struct coordinator *coordinator)
@@ -345,7 +332,7 @@ void coordinator_close(struct coordinator *coordinator)
     if (!coordinator)
         return;
     drain(coordinator);
-    g_array_unref(coordinator->requests);
+    g_ptr_array_unref(coordinator->requests);
     g_ptr_array_unref(coordinator->withdrawals);
     health_close(coordinator->health);
     roster_free(coordinator->roster);

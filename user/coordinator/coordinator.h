@@ -13,11 +13,7 @@
 struct event {
     nanos time;
     const struct change *change;
-    enum {
-        ANSWER_NONE,
-        ANSWER_RECOMPILED,
-        ANSWER_NOT_RECOMPILED
-    } answer; /* to a request */
+    bool followed; /* it is a request, and the change has the VM's answer */
 };
 
 struct coordinator_options {

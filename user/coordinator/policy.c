@@ -4,7 +4,7 @@
  *   hot, and the optimiser has room               ask the VM to recompile it, once
  *   hot and mature, and the optimiser has none    off; on again when it has room
  *   cold, and has profiled for age_cutoff         pending; off with a batch of others
- *   off, and samples show it warming up           on again
+ *   half off, or off and seen to warm up          on again
  *   otherwise                                     keep it as it is
  *
  * Nothing goes off or is promoted unless counters cost min_overhead or more. Nothing goes off
@@ -85,6 +85,8 @@ enum decision policy_decide(const struct policy *policy, const struct situation 
 {
     if (body->gone || (body->replaced && !body->off))
         return DECIDE_FORGET;
+    if (body->half_off)
+        return DECIDE_ON_HALF;
     if (!has_stayed(body))
         return DECIDE_KEEP;
     return body->off ? decide_while_off(situation, body) : decide_while_on(policy, situation, body);

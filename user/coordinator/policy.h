@@ -27,6 +27,7 @@ struct body_facts {
     bool gone;     /* freed */
     bool replaced; /* no new call enters it */
     bool off;
+    bool half_off;     /* a switch was cut short */
     bool off_for_room; /* it was switched off while hot */
 
     uint64_t count; /* calls and loop iterations */
@@ -49,6 +50,7 @@ enum decision {
     DECIDE_OFF_COLD, /* pending, until policy_flushes */
     DECIDE_ON_ROOM,
     DECIDE_ON_WARM,
+    DECIDE_ON_HALF,
 };
 
 enum decision policy_decide(const struct policy *policy, const struct situation *situation,

@@ -202,6 +202,7 @@ struct body_facts roster_facts(const struct roster *roster, const struct member 
         .gone = member->gone,
         .replaced = !member->body.entrant,
         .off = member->off,
+        .half_off = member->half_off,
         .off_for_room = member->off_for_room,
         .count = (uint64_t)member->calls + member->loops,
         .rising = member->rose_at && roster->swept_at - member->rose_at < lately,

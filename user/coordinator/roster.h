@@ -20,7 +20,7 @@ struct member {
     nanos born; /* on the target's CPU clock */
 
     /* The rest is the roster's user's. */
-    bool off, off_for_room, requested;
+    bool off, half_off, off_for_room, requested;
     unsigned sites_off, times_off;
     nanos switched_at, wanted_since, not_before, cold_not_before;
 };

@@ -46,10 +46,10 @@ static void count_patches(struct survey *survey, const struct runtime *runtime)
     survey->journal_read = journal != NULL;
     if (!journal)
         return;
-    GHashTableIter records;
-    g_hash_table_iter_init(&records, journal);
-    for (void *record; g_hash_table_iter_next(&records, &record, NULL);) {
-        unsigned sites = record_edits_in(record, runtime);
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, journal);
+    for (void *entry; g_hash_table_iter_next(&entries, &entry, NULL);) {
+        unsigned sites = entry_sites_off(entry, runtime);
         survey->patched_bodies += sites > 0;
         survey->patched_sites += sites;
     }

@@ -1,50 +1,34 @@
 /*
- * Why a write from here is safe:
+ * The only code that writes to a JVM. Why that is safe:
  *
  *  1. Every thread is stopped, and this thread holds them. Whatever is read here stays true until
  *     the write is done, and no thread fetches half an edit, nor an old instruction after it.
  *  2. The body is checked to be the one that was planned for, in memory that is still its own.
- *  3. Each edit's bytes are checked to be one of the two versions in the journal. If any is not,
- *     none of the body's is written. One that has yielded to a guard is passed over.
- *  4. Each edit, alone, turns one correct program into another: see isa/. It lies in one page, so
- *     it is written whole or not at all. So jitctl may die between any two.
- *  5. A request is worked out here, from the method of a body that is current, whose profile
- *     therefore cannot have been freed. One that opens a gate is an edit like any other.
+ *  3. Each write passes its kind's check: its bytes are one of the two versions in the journal, or
+ *     it is moot and is passed over. If any fails, none of the body's is made.
+ *  4. Each write, alone, turns one correct program into another: see isa/. It lies in one page, so
+ *     it is made whole or not at all. So jitctl may die between any two.
  *
  * `memory` must hold nothing that was read before the stop.
  */
 #include "patch/apply.h"
 
 #include "isa/isa.h"
-#include "runtime/sites.h"
 
 /* The first was measured at about half of this. The second, a system call and a flush, is a guess.
  */
 static const nanos time_per_write = 2 * MICROSECOND;
 static const nanos time_per_flush = 6 * MICROSECOND;
 
-struct writes {
+struct copies {
     struct iovec *local, *remote;
     size_t count;
-    struct request request;
 };
 
-static void writes_clear(struct writes *writes)
+static void copies_clear(struct copies *copies)
 {
-    g_free(writes->local);
-    g_free(writes->remote);
-}
-
-static void writes_reserve(struct writes *writes, size_t count)
-{
-    writes->local = g_new(struct iovec, count);
-    writes->remote = g_new(struct iovec, count);
-}
-
-static void writes_add(struct writes *writes, taddr address, const void *bytes, size_t size)
-{
-    writes->local[writes->count] = (struct iovec){(void *)bytes, size};
-    writes->remote[writes->count++] = (struct iovec){GSIZE_TO_POINTER(address), size};
+    g_free(copies->local);
+    g_free(copies->remote);
 }
 
 /* A body that no call enters any more is still restored, since threads may be in it. */
@@ -55,81 +39,67 @@ static bool is_same_body(enum body_state state, const struct change *change)
 
 /* Off goes backwards and on forwards, so that a count never stands still before a live test of it.
  */
-static void gather_edits(const uint8_t *code, struct change *change, struct writes *writes)
+static void gather(struct memory *memory, enum body_state body, struct change *change,
+                   struct copies *copies)
 {
-    const struct record *record = change->record;
-    bool off = change->action == ACTION_OFF;
-    writes_reserve(writes, record->count);
-    for (unsigned i = 0; i < record->count; i++) {
-        const struct edit *edit = &record->edits[off ? record->count - 1 - i : i];
-        enum edit_state state = edit_state(edit, code);
-        if (state == EDIT_FOREIGN) {
-            change->foreign = true;
-            change_refuse(change, "its bytes are not those in the journal");
+    const struct entry *entry = change->entry;
+    copies->local = g_new(struct iovec, entry->count);
+    copies->remote = g_new(struct iovec, entry->count);
+    for (unsigned i = 0; i < entry->count; i++) {
+        const struct write *write =
+            &entry->writes[change->action == ACTION_OFF ? entry->count - 1 - i : i];
+        enum write_state state = write_check(write, memory, body);
+        if (state == WRITE_FOREIGN || state == WRITE_UNREADABLE) {
+            change->foreign = state == WRITE_FOREIGN;
+            change_refuse(change, change->foreign ? "its bytes are not those in the journal"
+                                                  : unreadable_body);
             return;
         }
-        bool is_gate = edit->kind == SITE_GATE;
-        bool wanted = is_gate ? change->action == ACTION_PROMOTE : off;
-        if (state == (wanted ? EDIT_IN : EDIT_OUT) || state == EDIT_YIELDED)
+        bool wanted = write_rules[write->kind].made_by == change->action;
+        if (state != (wanted ? WRITE_OUT : WRITE_IN) || (change->withdraws && write_is_site(write)))
             continue;
-        writes_add(writes, record->body.code + edit->offset, wanted ? edit->edited : edit->original,
-                   edit->size);
-        change->sites += !is_gate;
+        void *bytes = (void *)(wanted ? write->new : write->old);
+        copies->local[copies->count] = (struct iovec){bytes, write->size};
+        copies->remote[copies->count++] =
+            (struct iovec){GSIZE_TO_POINTER(write->address), write->size};
+        change->sites += write_is_site(write);
     }
 }
 
-static void gather_request(const struct runtime *runtime, struct memory *memory,
-                           struct change *change, struct writes *writes)
-{
-    g_autoptr(GError) why = NULL;
-    struct request *request = &writes->request;
-    if (!runtime_request(runtime, memory, &change->body, request, &why)) {
-        change_refuse(change, why->message);
-        return;
-    }
-    writes_reserve(writes, request->count);
-    for (size_t i = 0; i < request->count; i++)
-        writes_add(writes, request->words[i].address, &request->words[i].value,
-                   sizeof request->words[i].value);
-}
-
-/* Afterwards the change is still pending only if `writes` has something. */
+/* Afterwards the change is still pending only if `copies` has something. */
 static void verify(const struct runtime *runtime, struct memory *memory, struct change *change,
-                   struct writes *writes)
+                   struct copies *copies)
 {
-    const struct body *body = change->record ? &change->record->body : &change->body;
-    enum body_state state = runtime_body_state(runtime, memory, body);
+    enum body_state state = runtime_body_state(runtime, memory, &change->entry->body);
     bool same = is_same_body(state, change);
-    g_autofree uint8_t *code = memory_copy(memory, body->code, body->code_size);
     change->sites = 0;
-    if (!code || state == BODY_UNKNOWN)
+    if (state == BODY_UNKNOWN)
         change_refuse(change, unreadable_body);
     else if (!same)
         change->outcome = OUTCOME_GONE;
-    else if (change->action == ACTION_PROMOTE && !change->record)
-        gather_request(runtime, memory, change, writes);
     else
-        gather_edits(code, change, writes);
+        gather(memory, state, change, copies);
 
-    if (change->outcome == OUTCOME_PENDING && writes->count == 0)
+    if (change->outcome == OUTCOME_PENDING && copies->count == 0)
         change->outcome = OUTCOME_NEEDLESS;
 }
 
 void apply_preview(const struct runtime *runtime, struct change *change)
 {
-    __attribute__((cleanup(writes_clear))) struct writes writes = {0};
-    verify(runtime, runtime_memory(runtime), change, &writes);
+    __attribute__((cleanup(copies_clear))) struct copies copies = {0};
+    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 4);
+    verify(runtime, cache, change, &copies);
 }
 
 bool apply_change(const struct runtime *runtime, const struct stop *stop, struct memory *memory,
                   nanos deadline, struct change *change)
 {
-    __attribute__((cleanup(writes_clear))) struct writes writes = {0};
-    verify(runtime, memory, change, &writes);
+    __attribute__((cleanup(copies_clear))) struct copies copies = {0};
+    verify(runtime, memory, change, &copies);
     nanos each = isa_host->needs_flush ? time_per_flush : time_per_write;
-    if (change->outcome != OUTCOME_PENDING || clock_now() + (nanos)writes.count * each > deadline)
+    if (change->outcome != OUTCOME_PENDING || clock_now() + (nanos)copies.count * each > deadline)
         return true;
-    if (!stop_write(stop, writes.local, writes.remote, writes.count))
+    if (!stop_write(stop, copies.local, copies.remote, copies.count))
         return false;
     change->outcome = OUTCOME_DONE;
     return true;

@@ -1,4 +1,4 @@
-/* The system log's record of what was done to a JVM, and by whom. */
+/* The system log's entry of what was done to a JVM, and by whom. */
 #pragma once
 
 #include "patch/change.h"

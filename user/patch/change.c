@@ -20,7 +20,7 @@ struct change *change_withdrawal(const struct change *request)
 {
     struct change *change =
         change_new(ACTION_ON, &request->body, request->method, "its request is over");
-    change->gate_only = true;
+    change->withdraws = true;
     return change;
 }
 
@@ -28,7 +28,7 @@ void change_free(struct change *change)
 {
     if (!change)
         return;
-    record_unref(change->record);
+    entry_unref(change->entry);
     g_free(change->method);
     g_free(change->reason);
     g_free(change->refusal);

@@ -3,13 +3,6 @@
 
 #include "patch/journal.h"
 
-enum action {
-    ACTION_OFF,
-    ACTION_ON,
-    ACTION_PROMOTE,
-    ACTION_COUNT
-};
-
 enum outcome {
     OUTCOME_PENDING,
     OUTCOME_DONE,
@@ -25,14 +18,16 @@ typedef struct change {
     char *method; /* its name */
     char *reason; /* why it was asked for, or NULL */
 
-    struct record *record; /* the edits to put in or take out, from planning */
-    bool gate_only;        /* with ACTION_ON: do nothing if any of the body's sites is off */
+    struct entry *entry; /* the writes to make or take back, from planning */
+    bool withdraws;      /* with ACTION_ON: take back only a request */
     unsigned references, refused_sites;
 
     enum outcome outcome;
-    unsigned sites; /* switched */
-    char *refusal;  /* a clause */
-    bool foreign;   /* refused since the body has edits that no journal explains */
+    unsigned sites;  /* switched */
+    char *refusal;   /* a clause */
+    bool foreign;    /* refused since the body has edits that no journal explains */
+    nanos time;      /* when its maker learnt the outcome */
+    bool recompiled; /* the VM's answer to a request */
 } Change;
 
 extern const char unknown_method[];
@@ -55,14 +50,7 @@ static inline bool change_failed(const struct change *change)
     return change->outcome == OUTCOME_PENDING || change->outcome == OUTCOME_REFUSED;
 }
 
-/* Whether the change was a request that stays in the body's code until the body is switched on. A
- * body whose compilation has failed would repeat it on every call. */
-static inline bool change_stands(const struct change *change)
-{
-    return change->action == ACTION_PROMOTE && change->outcome == OUTCOME_DONE && change->record;
-}
-
-/* The change that takes such a request back. */
+/* The change that takes a request back. */
 struct change *change_withdrawal(const struct change *request);
 
 /* "off", "on" or "promote". */

@@ -2,44 +2,38 @@
 
 #include <zlib.h>
 
-struct record *record_new(const struct body *body, const struct edit *edits, unsigned count)
+#include "isa/site.h"
+
+struct entry *entry_new(const struct body *body, const GArray *writes)
 {
-    struct record *record = g_atomic_rc_box_alloc(sizeof *record + count * sizeof *edits);
-    record->body = *body;
-    record->count = record->sites = count;
-    for (unsigned i = 0; i < count; i++)
-        record->sites -= edits[i].kind == SITE_GATE;
-    if (count)
-        memcpy(record->edits, edits, count * sizeof *edits);
-    return record;
+    struct entry *entry =
+        g_atomic_rc_box_alloc0(sizeof *entry + writes->len * sizeof(struct write));
+    entry->body = *body;
+    entry->count = writes->len;
+    for (unsigned i = 0; i < entry->count; i++) {
+        entry->writes[i] = g_array_index(writes, struct write, i);
+        entry->sites += write_is_site(&entry->writes[i]);
+    }
+    return entry;
 }
 
-struct record *record_ref(struct record *record)
+struct entry *entry_ref(struct entry *entry)
 {
-    return record ? g_atomic_rc_box_acquire(record) : NULL;
+    return entry ? g_atomic_rc_box_acquire(entry) : NULL;
 }
 
-void record_unref(struct record *record)
+void entry_unref(struct entry *entry)
 {
-    if (record)
-        g_atomic_rc_box_release(record);
-}
-
-enum edit_state edit_state(const struct edit *edit, const uint8_t *code)
-{
-    if (memcmp(code + edit->offset, edit->original, edit->size) == 0)
-        return EDIT_OUT;
-    if (memcmp(code + edit->offset, edit->edited, edit->size) == 0)
-        return EDIT_IN;
-    return edit->yields ? EDIT_YIELDED : EDIT_FOREIGN;
+    if (entry)
+        g_atomic_rc_box_release(entry);
 }
 
 GHashTable *journal_new(void)
 {
-    return g_hash_table_new_full(body_hash, body_equal, (GDestroyNotify)record_unref, NULL);
+    return g_hash_table_new_full(body_hash, body_equal, (GDestroyNotify)entry_unref, NULL);
 }
 
-/* A journal may have millions of edits, which is too many for printf. */
+/* A journal may have millions of writes, which is too many for printf. */
 static char *put_hex(char *out, const uint8_t *bytes, size_t size)
 {
     *out++ = ' ';
@@ -50,23 +44,18 @@ static char *put_hex(char *out, const uint8_t *bytes, size_t size)
     return out;
 }
 
-static char letter_of(const struct edit *edit)
+static void format_entry(GString *text, const struct entry *entry)
 {
-    if (edit->kind == SITE_BLOCK)
-        return edit->yields ? 'y' : 'b';
-    return edit->kind == SITE_GATE ? 'g' : 'v';
-}
-
-static void format_record(GString *text, const struct record *record)
-{
-    const struct body *body = &record->body;
+    const struct body *body = &entry->body;
     g_string_append_printf(text, "body %lx %x %lx %x %x %lx %x\n", body->address, body->id,
                            body->method, body->tier, body->osr, body->code, body->code_size);
-    for (const struct edit *edit = record->edits; edit < record->edits + record->count; edit++) {
-        uint32_t offset = GUINT32_TO_BE(edit->offset);
-        char line[64] = {letter_of(edit)};
-        char *end = put_hex(line + 1, (const uint8_t *)&offset, sizeof offset);
-        end = put_hex(put_hex(end, edit->original, edit->size), edit->edited, edit->size);
+    for (const struct write *write = entry->writes; write < entry->writes + entry->count; write++) {
+        const struct write_rules *rules = &write_rules[write->kind];
+        uint64_t where = GUINT64_TO_BE(write->address - (rules->in_code ? body->code : 0));
+        size_t zeros = rules->in_code ? sizeof(uint32_t) : 0;
+        char line[64] = {rules->letter};
+        char *end = put_hex(line + 1, (const uint8_t *)&where + zeros, sizeof where - zeros);
+        end = put_hex(put_hex(end, write->old, write->size), write->new, write->size);
         *end++ = '\n';
         g_string_append_len(text, line, end - line);
     }
@@ -83,8 +72,8 @@ char *journal_format(GHashTable *journal)
     g_string_printf(text, "jitctl-journal %x\n", JOURNAL_VERSION);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, journal);
-    for (void *record; g_hash_table_iter_next(&iterator, &record, NULL);)
-        format_record(text, record);
+    for (void *entry; g_hash_table_iter_next(&iterator, &entry, NULL);)
+        format_entry(text, entry);
     g_autofree char *last_line = last_line_for(text->str, text->len);
     return g_string_free(g_string_append(text, last_line), FALSE);
 }
@@ -111,12 +100,12 @@ static uint64_t take_number(struct cursor *cursor, uint64_t most)
     return number;
 }
 
-static uint8_t take_bytes(struct cursor *cursor, uint8_t bytes[MAX_EDIT_SIZE])
+static uint8_t take_bytes(struct cursor *cursor, uint8_t bytes[MAX_WRITE_SIZE])
 {
     const char *start = cursor->at + 1;
     uint64_t number = take_number(cursor, UINT64_MAX);
     ptrdiff_t digits = cursor->at - start;
-    cursor->ok &= digits % 2 == 0 && digits / 2 <= MAX_EDIT_SIZE;
+    cursor->ok &= digits % 2 == 0 && digits / 2 <= MAX_WRITE_SIZE;
     uint8_t size = cursor->ok ? (uint8_t)(digits / 2) : 0;
     for (unsigned i = size; i-- > 0; number >>= 8)
         bytes[i] = (uint8_t)number;
@@ -137,37 +126,39 @@ static struct body take_body(struct cursor *cursor)
     return body;
 }
 
-/* The edits of a body follow each other without overlap, each within the body and one page. */
-static void take_edits(struct cursor *cursor, const struct body *body, GArray *edits)
+static bool take_kind(struct cursor *cursor, uint8_t *kind)
 {
-    uint32_t free_from = 0;
-    while (cursor->ok && strncmp(cursor->at, "body", 4) != 0) {
-        struct edit edit = {.kind = SITE_BLOCK};
-        if (take(cursor, "y"))
-            edit.yields = true;
-        else if (take(cursor, "g"))
-            edit.kind = SITE_GATE;
-        else if (take(cursor, "v"))
-            edit.kind = SITE_VALUE;
-        else if (!take(cursor, "b"))
-            return;
-        edit.offset = (uint32_t)take_number(cursor, body->code_size);
-        edit.size = take_bytes(cursor, edit.original);
-        cursor->ok = take_bytes(cursor, edit.edited) == edit.size && take(cursor, "\n") &&
-                     edit.offset >= free_from && edit.offset + edit.size <= body->code_size &&
-                     (body->code + edit.offset) % SMALLEST_PAGE + edit.size <= SMALLEST_PAGE;
-        free_from = edit.offset + edit.size;
-        g_array_append_val(edits, edit);
+    for (*kind = 0; cursor->ok && *kind < WRITE_KIND_COUNT; ++*kind)
+        if (cursor->at[0] == write_rules[*kind].letter && cursor->at[1] == ' ')
+            return cursor->at++;
+    return false;
+}
+
+/* A body's writes follow each other without overlap, each within one page. */
+static void take_writes(struct cursor *cursor, const struct body *body, GArray *writes)
+{
+    taddr free_from = 0;
+    for (struct write write = {0}; take_kind(cursor, &write.kind); write = (struct write){0}) {
+        bool in_code = write_rules[write.kind].in_code;
+        taddr end = in_code ? body->code + body->code_size : INT64_MAX;
+        write.address = (in_code ? body->code : 0) + take_number(cursor, INT64_MAX);
+        write.size = take_bytes(cursor, write.old);
+        cursor->ok = take_bytes(cursor, write.new) == write.size && take(cursor, "\n") &&
+                     write.address >= free_from && write.address < end &&
+                     write.size <= end - write.address &&
+                     write.address % SMALLEST_PAGE + write.size <= SMALLEST_PAGE;
+        free_from = write.address + write.size;
+        g_array_append_val(writes, write);
     }
 }
 
 static bool take_all(struct cursor *cursor, const char *text, GHashTable *journal, GError **error)
 {
-    g_autoptr(GArray) edits = g_array_new(FALSE, FALSE, sizeof(struct edit));
+    g_autoptr(GArray) writes = g_array_new(FALSE, FALSE, sizeof(struct write));
     while (take(cursor, "body")) {
         struct body body = take_body(cursor);
-        take_edits(cursor, &body, g_array_set_size(edits, 0));
-        g_hash_table_add(journal, record_new(&body, (struct edit *)edits->data, edits->len));
+        take_writes(cursor, &body, g_array_set_size(writes, 0));
+        g_hash_table_add(journal, entry_new(&body, writes));
     }
     size_t length = (size_t)(cursor->at - text);
     if (!cursor->ok || strncmp(cursor->at, "end ", 4) != 0)

@@ -1,41 +1,31 @@
 /*
- * A journal lists every edit that may be in a target, with both versions of its bytes. Whether an
- * edit is in is not recorded: the target's bytes say. docs/journal.md gives the format.
+ * A journal lists every write that may be in a target, with both versions of its bytes. It does not
+ * say whether a write is in: the target's bytes do. docs/journal.md gives the format.
  */
 #pragma once
 
-#include "isa/site.h"
 #include "patch/store.h"
-#include "runtime/runtime.h"
+#include "patch/write.h"
 
 enum {
-    JOURNAL_VERSION = 1
+    JOURNAL_VERSION = 2
 };
 
-/* One body's edits, in address order. It never changes once made, so threads may share it. */
-typedef struct record {
+/* One body's writes, in address order. It never changes once made, so threads may share it. */
+typedef struct entry {
     struct body body;
     unsigned count;
-    unsigned sites; /* the edits that are not of a gate */
-    struct edit edits[];
-} Record;
+    unsigned sites; /* the writes that switch one off */
+    struct write writes[];
+} Entry;
 
-struct record *record_new(const struct body *body, const struct edit *edits, unsigned count);
-struct record *record_ref(struct record *record);
-void record_unref(struct record *record);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_unref)
+/* `writes` has struct write. */
+struct entry *entry_new(const struct body *body, const GArray *writes);
+struct entry *entry_ref(struct entry *entry);
+void entry_unref(struct entry *entry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, entry_unref)
 
-enum edit_state {
-    EDIT_OUT,     /* the original bytes are there: the site is on */
-    EDIT_IN,      /* the site is off */
-    EDIT_FOREIGN, /* neither version is there */
-    EDIT_YIELDED, /* likewise, but as expected: the VM has put a guard's jump there */
-};
-
-/* `code` is a copy of the whole body. */
-enum edit_state edit_state(const struct edit *edit, const uint8_t *code);
-
-/* A journal is a set of records, each its own key: look one up by its struct body. */
+/* A journal is a set of entries, each its own key: look one up by its struct body. */
 GHashTable *journal_new(void);
 
 /* Free the text with g_free. */

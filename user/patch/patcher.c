@@ -28,7 +28,7 @@ struct patcher {
     pthread_mutex_t applying; /* held for a whole patcher_apply; guards the next four */
     struct health_reader *health;
     nanos rest_until;
-    guint prune_at;       /* records */
+    guint prune_at;       /* entries */
     unsigned read_faults; /* the target's, when the last batch ended */
 
     pthread_mutex_t lock; /* never held over a stop; guards the rest. Changing them takes both */
@@ -111,7 +111,7 @@ GPtrArray *patcher_restorations(struct patcher *patcher, const char *reason)
 void patcher_plan(struct patcher *patcher, struct change *change)
 {
     pthread_mutex_lock(&patcher->lock);
-    g_autoptr(Record) known = record_ref(g_hash_table_lookup(patcher->journal, &change->body));
+    g_autoptr(Entry) known = entry_ref(g_hash_table_lookup(patcher->journal, &change->body));
     pthread_mutex_unlock(&patcher->lock);
     plan_change(patcher->runtime, change, known, patcher->options.kinds);
 }
@@ -259,19 +259,19 @@ static bool save(struct patcher *patcher, GError **error)
     return patcher->options.dry_run || journal_save(patcher->journal, patcher->store, error);
 }
 
-/* What an undo of the record would come to now. */
-static enum outcome probe(const struct runtime *runtime, struct record *record)
+/* What an undo of the entry would come to now. */
+static enum outcome probe(const struct runtime *runtime, struct entry *entry)
 {
-    struct change undo = {.action = ACTION_ON, .record = record};
+    struct change undo = {.action = ACTION_ON, .entry = entry};
     apply_preview(runtime, &undo);
     g_free(undo.refusal);
     return undo.outcome;
 }
 
-static gboolean is_freed(void *record, void *same, void *runtime)
+static gboolean is_freed(void *entry, void *same, void *runtime)
 {
     (void)same;
-    return probe(runtime, record) == OUTCOME_GONE;
+    return probe(runtime, entry) == OUTCOME_GONE;
 }
 
 /* Each time that the journal has doubled, so that the cost stays in step with the patching. */
@@ -290,8 +290,8 @@ static bool journal_first(struct patcher *patcher, const GPtrArray *pending, GEr
     prune(patcher);
     for (guint i = 0; i < pending->len; i++) {
         struct change *change = pending->pdata[i];
-        if (change->action != ACTION_ON && change->record) {
-            g_hash_table_add(patcher->journal, record_ref(change->record));
+        if (change->action != ACTION_ON) {
+            g_hash_table_add(patcher->journal, entry_ref(change->entry));
             added = true;
         }
     }
@@ -299,38 +299,38 @@ static bool journal_first(struct patcher *patcher, const GPtrArray *pending, GEr
     return !added || save(patcher, error);
 }
 
-/* A record is forgotten only on the word of a second look, and of reads that all succeeded. */
-static bool confirm(struct patcher *patcher, const GPtrArray *changes, GError **error)
+/*
+ * An entry is forgotten only on the word of a second look, and of reads that all succeeded. One
+ * that outstays its writes does no harm, so a journal that cannot be written is no error.
+ */
+static bool forget_undone(struct patcher *patcher, const GPtrArray *changes, GError **error)
 {
     const struct target *target = patcher->runtime->target;
+    g_autoptr(GPtrArray) undone = g_ptr_array_new();
     bool seen = true;
     for (guint i = 0; i < changes->len && !patcher->options.dry_run; i++) {
-        const struct change *change = changes->pdata[i];
-        if (change->action != ACTION_ON || !change->record || change->foreign ||
+        struct change *change = changes->pdata[i];
+        if (change->action != ACTION_ON || !change->entry || change->foreign ||
             change->outcome == OUTCOME_PENDING)
             continue;
-        enum outcome now = probe(patcher->runtime, change->record);
-        seen &= now == OUTCOME_NEEDLESS || now == OUTCOME_GONE;
+        enum outcome now = probe(patcher->runtime, change->entry);
+        if (now == OUTCOME_NEEDLESS || now == OUTCOME_GONE)
+            g_ptr_array_add(undone, &change->body);
+        else
+            seen &= now == OUTCOME_PENDING && change->withdraws;
     }
     seen &= target->read_faults == patcher->read_faults;
     patcher->read_faults = target->read_faults;
-    return seen || fail_to_read(target, error);
-}
+    if (!seen)
+        return fail_to_read(target, error);
 
-/* A record that outstays its edits does no harm, so a journal that cannot be written is no error.
- */
-static void forget_restored(struct patcher *patcher, const GPtrArray *changes)
-{
-    bool removed = false;
     pthread_mutex_lock(&patcher->lock);
-    for (guint i = 0; i < changes->len; i++) {
-        const struct change *change = changes->pdata[i];
-        if (change->action == ACTION_ON && change->record && !change_failed(change))
-            removed |= g_hash_table_remove(patcher->journal, &change->body);
-    }
+    for (guint i = 0; i < undone->len; i++)
+        g_hash_table_remove(patcher->journal, undone->pdata[i]);
     pthread_mutex_unlock(&patcher->lock);
-    if (removed)
+    if (undone->len > 0)
         save(patcher, NULL);
+    return true;
 }
 
 /* A look without a stop spares the target one that would find nothing to do. */
@@ -362,10 +362,34 @@ bool patcher_apply(struct patcher *patcher, GPtrArray *changes, GError **error)
                    (patcher->options.dry_run ? pretend(pending)
                                              : journal_first(patcher, pending, error) &&
                                                    apply_in_stops(patcher, pending, error));
-    if (confirm(patcher, changes, applied ? error : NULL))
-        forget_restored(patcher, changes);
-    else
-        applied = false;
+    applied &= forget_undone(patcher, changes, applied ? error : NULL);
     pthread_mutex_unlock(&patcher->applying);
     return applied;
+}
+
+bool patcher_carry_out(struct patcher *patcher, GPtrArray *changes, GError **error)
+{
+    for (guint i = 0; i < changes->len; i++)
+        patcher_plan(patcher, changes->pdata[i]);
+    return patcher_apply(patcher, changes, error);
+}
+
+bool patcher_undo(struct patcher *patcher, GPtrArray *changes, const char *what, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (changes->len > 0)
+        patcher_carry_out(patcher, changes, &failure);
+    unsigned left = 0;
+    const char *cause = failure ? failure->message : NULL;
+    for (guint i = 0; i < changes->len; i++) {
+        const struct change *change = changes->pdata[i];
+        left += change_failed(change);
+        cause = cause ?: change->refusal;
+    }
+    pid_t pid = patcher->runtime->target->pid;
+    if (!cause || error_is(failure, ERROR_GONE))
+        return true;
+    if (!left)
+        return fail(error, "%s; run `jitctl restore %d` to be sure", cause, pid);
+    return fail(error, "%u of the bodies %s (%s); run `jitctl restore %d`", left, what, cause, pid);
 }

@@ -1,6 +1,7 @@
 /* The one writer of a target: it holds the lock, keeps the journal, and fits changes into stops. */
 #pragma once
 
+#include "isa/site.h"
 #include "patch/change.h"
 
 #define DEFAULT_MAX_PAUSE (100 * MILLISECOND)
@@ -42,5 +43,12 @@ void patcher_plan(struct patcher *patcher, struct change *change);
  * pending, untouched or in a state that `restore` mends. ERROR_BUSY: the threads did not stop in
  * time. */
 bool patcher_apply(struct patcher *patcher, GPtrArray *changes, GError **error);
+
+/* Plans them, then applies them. */
+bool patcher_carry_out(struct patcher *patcher, GPtrArray *changes, GError **error);
+
+/* The same for an undo, which fails unless all of it is done or the JVM has exited. `what` says
+ * what is wrong with the bodies that are left: "are still off". */
+bool patcher_undo(struct patcher *patcher, GPtrArray *changes, const char *what, GError **error);
 
 struct pauses patcher_pauses(struct patcher *patcher);

@@ -1,6 +1,5 @@
 #include "patch/plan.h"
 
-#include "patch/state.h"
 #include "runtime/sites.h"
 
 /* A copy is torn when the VM rewrites a call in the body just then, which is soon over. */
@@ -11,24 +10,29 @@ enum {
 static const char foreign_edits[] = "it has edits that no journal explains";
 
 /* Analysis must see the bytes that the compiler made. Counts the sites that are off. */
-static bool undo_in_copy(const struct record *known, struct code *code, unsigned *edits_in)
+static bool undo_in_copy(const struct entry *known, struct code *code, unsigned *edits_in)
 {
     *edits_in = 0;
     for (unsigned i = 0; known && i < known->count; i++) {
-        const struct edit *edit = &known->edits[i];
-        if (known->body.code_size != code->size || edit_state(edit, code->bytes) == EDIT_FOREIGN)
+        const struct write *write = &known->writes[i];
+        if (!write_rules[write->kind].in_code)
+            continue;
+        if (known->body.code_size != code->size)
             return false;
-        *edits_in += edit->kind != SITE_GATE && edit_state(edit, code->bytes) == EDIT_IN;
-        if (edit_state(edit, code->bytes) == EDIT_IN)
-            memcpy(code->bytes + edit->offset, edit->original, edit->size);
+        uint8_t *bytes = code->bytes + (write->address - known->body.code);
+        enum write_state state = write_check_copy(write, bytes, BODY_CURRENT);
+        if (state == WRITE_FOREIGN)
+            return false;
+        *edits_in += write_is_site(write) && state == WRITE_IN;
+        if (state == WRITE_IN)
+            memcpy(bytes, write->old, write->size);
     }
     return true;
 }
 
 /* False if that has settled the change's outcome. */
-static bool analyse(const struct runtime *runtime, struct change *change,
-                    const struct record *known, enum site_kind kinds, struct sites *sites,
-                    unsigned *edits_in)
+static bool analyse(const struct runtime *runtime, struct change *change, const struct entry *known,
+                    enum site_kind kinds, struct sites *sites, unsigned *edits_in)
 {
     struct memory *memory = runtime_memory(runtime);
     for (unsigned attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
@@ -56,30 +60,64 @@ static bool analyse(const struct runtime *runtime, struct change *change,
     return false;
 }
 
-/* An edit that the journal has stays as it is, since it may be in. */
-static struct record *merge(const struct body *body, const struct record *known,
-                            const GArray *found)
+static GArray *writes_for_sites(const struct body *body, const GArray *sites)
 {
-    g_autoptr(GArray) edits = g_array_new(FALSE, FALSE, sizeof(struct edit));
-    const struct edit *old = known ? known->edits : NULL, *end = known ? old + known->count : NULL;
+    G_STATIC_ASSERT((int)MAX_EDIT_SIZE <= (int)MAX_WRITE_SIZE);
+    GArray *writes = g_array_sized_new(FALSE, FALSE, sizeof(struct write), sites->len);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct edit *edit = &g_array_index(sites, struct site, i).edit;
+        struct write write = {body->code + edit->offset, WRITE_BLOCK, .size = edit->size};
+        if (edit->kind != SITE_BLOCK)
+            write.kind = edit->kind == SITE_GATE ? WRITE_GATE : WRITE_VALUE;
+        else if (edit->yields)
+            write.kind = WRITE_ON_GUARD;
+        memcpy(write.old, edit->original, edit->size);
+        memcpy(write.new, edit->edited, edit->size);
+        g_array_append_val(writes, write);
+    }
+    return writes;
+}
+
+/* A word that has the value already is no part of it. */
+static GArray *writes_for_request(struct memory *memory, const struct request *request)
+{
+    GArray *writes = g_array_new(FALSE, FALSE, sizeof(struct write));
+    for (size_t i = 0; i < request->count; i++) {
+        struct write write = {request->words[i].address, WRITE_START, .size = sizeof(int32_t)};
+        memcpy(write.new, &request->words[i].value, write.size);
+        if (memory_read(memory, write.address, write.old, write.size) &&
+            memcmp(write.old, write.new, write.size) != 0)
+            g_array_append_val(writes, write);
+    }
+    return writes;
+}
+
+/* A write that the journal has stays as it is, since it may be in. Frees `found`. */
+static struct entry *merge(const struct body *body, const struct entry *known, GArray *found)
+{
+    g_autoptr(GArray) writes = g_array_new(FALSE, FALSE, sizeof(struct write));
+    const struct write *old = known ? known->writes : NULL,
+                       *end = known ? old + known->count : NULL;
     for (guint i = 0; i < found->len; i++) {
-        const struct edit *edit = &g_array_index(found, struct site, i).edit;
-        for (; old != end && old->offset + old->size <= edit->offset; old++)
-            g_array_append_val(edits, *old);
-        if (old == end || edit->offset + edit->size <= old->offset)
-            g_array_append_val(edits, *edit);
+        const struct write *write = &g_array_index(found, struct write, i);
+        for (; old != end && old->address + old->size <= write->address; old++)
+            g_array_append_val(writes, *old);
+        /* The VM has set that word anew, or it would not have been found to need the write. */
+        if (old != end && old->address == write->address && old->kind == WRITE_START)
+            old++;
+        if (old == end || write->address + write->size <= old->address)
+            g_array_append_val(writes, *write);
     }
     for (; old != end; old++)
-        g_array_append_val(edits, *old);
-    return record_new(body, (struct edit *)edits->data, edits->len);
+        g_array_append_val(writes, *old);
+    g_array_unref(found);
+    return entry_new(body, writes);
 }
 
 /* The optimiser weighs one count against another, so those that it will read go off together. */
 static void plan_off(const struct runtime *runtime, struct change *change,
-                     const struct record *known, enum site_kind kinds)
+                     const struct entry *known, enum site_kind kinds, enum freezing freezing)
 {
-    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 8);
-    enum freezing freezing = runtime_freezing(runtime, cache, &change->body);
     if (freezing == FREEZE_NOT_YET && !known) {
         change->outcome = OUTCOME_EARLY;
         return;
@@ -91,8 +129,8 @@ static void plan_off(const struct runtime *runtime, struct change *change,
     change->refused_sites = analysed ? sites.refused : sites.references - sites.silenced;
     if (!analysed)
         return;
-    change->record = merge(&change->body, known, sites.found);
-    if (change->record->sites == edits_in)
+    change->entry = merge(&change->body, known, writes_for_sites(&change->body, sites.found));
+    if (change->entry->sites == edits_in)
         change->outcome = OUTCOME_NEEDLESS;
     else if (freezing == FREEZE_NOT_YET ||
              (freezing != FREEZE_UNREAD && (kinds != SITE_ANY || sites.refused)))
@@ -108,7 +146,7 @@ static bool bumps(const struct sites *sites, taddr counter)
 }
 
 static void plan_gate(const struct runtime *runtime, struct change *change,
-                      const struct record *known)
+                      const struct entry *known)
 {
     auto_sites struct sites gates = {0};
     unsigned edits_in = 0;
@@ -117,12 +155,12 @@ static void plan_gate(const struct runtime *runtime, struct change *change,
     if (gates.found->len != 1)
         change_refuse(change, "its code has no way to ask for recompilation");
     else
-        change->record = merge(&change->body, known, gates.found);
+        change->entry = merge(&change->body, known, writes_for_sites(&change->body, gates.found));
 }
 
 /* A request goes beside the counters, so the body's own code has to confirm where those are. */
 static void plan_promotion(const struct runtime *runtime, struct change *change,
-                           const struct record *known)
+                           const struct entry *known)
 {
     struct memory *memory = runtime_memory(runtime);
     auto_sites struct sites sites = {0};
@@ -142,18 +180,25 @@ static void plan_promotion(const struct runtime *runtime, struct change *change,
     else if (!runtime_counters(runtime, memory, &change->body, &words) ||
              !bumps(&sites, change->body.osr ? words.loops : words.invocations))
         change_refuse(change, "its code does not confirm where its counters are");
+    else
+        change->entry = merge(&change->body, known, writes_for_request(memory, &request));
 }
 
-/* Counters that have gone off since a request have ended it, and stay off. */
-void plan_change(const struct runtime *runtime, struct change *change, struct record *known,
+void plan_change(const struct runtime *runtime, struct change *change, struct entry *known,
                  enum site_kind kinds)
 {
+    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 8);
     if (change->action == ACTION_OFF)
-        plan_off(runtime, change, known, kinds);
+        plan_off(runtime, change, known, kinds, runtime_freezing(runtime, cache, &change->body));
     else if (change->action == ACTION_PROMOTE)
         plan_promotion(runtime, change, known);
-    else if (known && !(change->gate_only && record_edits_in(known, runtime)))
-        change->record = record_ref(known);
+    else if (known)
+        change->entry = entry_ref(known);
     else
         change->outcome = OUTCOME_NEEDLESS;
+}
+
+void plan_survey(const struct runtime *runtime, struct change *change, const struct entry *known)
+{
+    plan_off(runtime, change, known, SITE_ANY, FREEZE_UNREAD);
 }

@@ -9,21 +9,19 @@ GHashTable *state_read(const struct runtime *runtime, GError **error)
 unsigned state_sites_off(GHashTable *journal, const struct runtime *runtime,
                          const struct body *body)
 {
-    const struct record *record = journal ? g_hash_table_lookup(journal, body) : NULL;
-    return record ? record_edits_in(record, runtime) : 0;
+    const struct entry *entry = journal ? g_hash_table_lookup(journal, body) : NULL;
+    return entry ? entry_sites_off(entry, runtime) : 0;
 }
 
-unsigned record_edits_in(const struct record *record, const struct runtime *runtime)
+unsigned entry_sites_off(const struct entry *entry, const struct runtime *runtime)
 {
-    struct memory *memory = runtime_memory(runtime);
-    g_autofree uint8_t *code = memory_copy(memory, record->body.code, record->body.code_size);
-    if (runtime_body_state(runtime, memory, &record->body) == BODY_GONE)
-        return 0;
-    if (!code)
-        return record->sites;
+    g_autoptr(MemoryCache) memory = memory_cache_new(runtime_memory(runtime), 4);
+    enum body_state body = runtime_body_state(runtime, memory, &entry->body);
     unsigned count = 0;
-    for (unsigned i = 0; i < record->count; i++)
+    for (unsigned i = 0; body != BODY_GONE && i < entry->count; i++) {
+        enum write_state state = write_check(&entry->writes[i], memory, body);
         count +=
-            record->edits[i].kind != SITE_GATE && edit_state(&record->edits[i], code) == EDIT_IN;
+            write_is_site(&entry->writes[i]) && (state == WRITE_IN || state == WRITE_UNREADABLE);
+    }
     return count;
 }

@@ -10,6 +10,6 @@ GHashTable *state_read(const struct runtime *runtime, GError **error);
 unsigned state_sites_off(GHashTable *journal, const struct runtime *runtime,
                          const struct body *body);
 
-/* How many of a record's edits are in the target; 0 if its body is gone, all if it cannot be read.
+/* How many of an entry's sites are off; 0 if its body is gone, all if it cannot be read.
  */
-unsigned record_edits_in(const struct record *record, const struct runtime *runtime);
+unsigned entry_sites_off(const struct entry *entry, const struct runtime *runtime);

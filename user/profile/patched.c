@@ -8,7 +8,7 @@ struct patched {
     const struct runtime *runtime;
     struct stat file;    /* as the journal was when it was read */
     GHashTable *journal; /* NULL if there is none */
-    GHashTable *methods; /* taddr -> GPtrArray of the journal's records */
+    GHashTable *methods; /* taddr -> GPtrArray of the journal's entries */
 };
 
 struct patched *patched_new(const struct runtime *runtime)
@@ -34,13 +34,13 @@ void patched_free(struct patched *patched)
     g_free(patched);
 }
 
-static void index_record(void *record, void *unused, void *methods)
+static void index_entry(void *entry, void *unused, void *methods)
 {
     (void)unused;
-    void *method = GSIZE_TO_POINTER(((const struct record *)record)->body.method);
+    void *method = GSIZE_TO_POINTER(((const struct entry *)entry)->body.method);
     if (!g_hash_table_contains(methods, method))
         g_hash_table_insert(methods, method, g_ptr_array_new());
-    g_ptr_array_add(g_hash_table_lookup(methods, method), record);
+    g_ptr_array_add(g_hash_table_lookup(methods, method), entry);
 }
 
 static bool same_version(const struct stat *a, const struct stat *b)
@@ -60,7 +60,7 @@ void patched_refresh(struct patched *patched)
     patched->file = file;
     patched->journal = exists ? journal_load(store, NULL) : NULL;
     if (patched->journal)
-        g_hash_table_foreach(patched->journal, index_record, patched->methods);
+        g_hash_table_foreach(patched->journal, index_entry, patched->methods);
 }
 
 static gboolean is_in(void *record, void *unused G_GNUC_UNUSED, void *runtime)
@@ -81,11 +81,11 @@ bool patched_body(const struct patched *patched, const struct body *body)
 bool patched_method(const struct patched *patched, taddr method)
 {
     const struct runtime *runtime = patched->runtime;
-    const GPtrArray *records = g_hash_table_lookup(patched->methods, GSIZE_TO_POINTER(method));
-    for (guint i = 0; records && i < records->len; i++) {
-        const struct record *record = records->pdata[i];
-        if (runtime_body_state(runtime, runtime_memory(runtime), &record->body) == BODY_CURRENT &&
-            record_edits_in(record, runtime) > 0)
+    const GPtrArray *entries = g_hash_table_lookup(patched->methods, GSIZE_TO_POINTER(method));
+    for (guint i = 0; entries && i < entries->len; i++) {
+        const struct entry *entry = entries->pdata[i];
+        if (runtime_body_state(runtime, runtime_memory(runtime), &entry->body) == BODY_CURRENT &&
+            entry_sites_off(entry, runtime) > 0)
             return true;
     }
     return false;

@@ -14,14 +14,14 @@ static void print_event_json(FILE *stream, const struct event *event, bool dry_r
         action_name(change->action), "method", json_text(change->method), "reason",
         json_text(change->reason), "tier", change->body.tier, "id", (json_int_t)change->body.id,
         "osr", change->body.osr, "sites", change->sites, "dry_run", dry_run);
-    if (event->answer != ANSWER_NONE)
-        json_object_set_new(line, "recompiled", json_boolean(event->answer == ANSWER_RECOMPILED));
+    if (event->followed)
+        json_object_set_new(line, "recompiled", json_boolean(change->recompiled));
     json_print_line(stream, line);
 }
 
 void tuning_print_event(FILE *stream, const struct event *event, bool dry_run, bool json)
 {
-    static const char *const answers[] = {"", "; recompiled", "; not recompiled"};
+    static const char *const answers[] = {"; not recompiled", "; recompiled"};
     static const enum colour colours[ACTION_COUNT] = {COLOUR_YELLOW, COLOUR_GREEN, COLOUR_CYAN};
     if (json) {
         print_event_json(stream, event, dry_run);
@@ -36,7 +36,7 @@ void tuning_print_event(FILE *stream, const struct event *event, bool dry_run, b
     fprintf(stream, "%s  %s%s%-7s%s  %s%s: %s%s\n", clock, dry_run ? "would " : "",
             colour_code(stream, colours[change->action]), action_name(change->action),
             colour_code(stream, COLOUR_PLAIN), method, change->body.osr ? " (loop entry)" : "",
-            reason, answers[event->answer]);
+            reason, event->followed ? answers[change->recompiled] : "");
     fflush(stream);
 }
 

@@ -105,8 +105,8 @@ static inline bool runtime_counters(const struct runtime *runtime, struct memory
     return runtime->ops->sites->counters(runtime, memory, body, words);
 }
 
-/* Fails with a clause that says why this body cannot be promoted now. The request is safe to write
- * only under the stop in which it was made, and in which the body was found to be current. */
+/* Fails with a clause that says why this body cannot be promoted now. The words are by address,
+ * and safe to write only while the body is current. */
 static inline bool runtime_request(const struct runtime *runtime, struct memory *memory,
                                    const struct body *body, struct request *request, GError **error)
 {
