@@ -63,9 +63,9 @@ void patched_refresh(struct patched *patched)
         g_hash_table_foreach(patched->journal, index_entry, patched->methods);
 }
 
-static gboolean is_in(void *record, void *unused G_GNUC_UNUSED, void *runtime)
+static gboolean is_in(void *entry, void *unused G_GNUC_UNUSED, void *runtime)
 {
-    return record_edits_in(record, runtime) > 0;
+    return entry_sites_off(entry, runtime) > 0;
 }
 
 bool patched_any(const struct patched *patched)
