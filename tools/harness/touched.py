@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .jdk import Jdk
 from .jvm import Jvm
+from .program import Jitctl
 
 VERSIONS = (11, 17)  # those that can print the list
+OPERATIONS = {"H2": 6, "Rhino": 160, "Javac": 4}  # after which nothing new runs
 TIERS = {
     "1": ["-XX:TieredStopAtLevel=1"],
     "2": ["-XX:TieredStopAtLevel=2"],
@@ -26,29 +28,35 @@ UNLISTED = re.compile(
 )
 
 
-def touched_methods(jdk: Jdk, workload: str, operations: int) -> set[str]:
+def touched_methods(jdk: Jdk, workload: str) -> set[str]:
     """A compiler lists what it only looks at too, so this interprets."""
     flags = ["-Xint", "-XX:+UnlockDiagnosticVMOptions", "-XX:+LogTouchedMethods"]
     with Jvm(jdk, workload, flags, [1]) as jvm:
-        jvm.run_operations(operations, timeout=600)
+        jvm.run_operations(OPERATIONS[workload], timeout=600)
         jvm.ask("pause")
         lines = jvm.jcmd("VM.print_touched_methods").splitlines()
     return {line.split(":")[0].replace("/", ".") for line in lines}
+
+
+def record_cpu_seconds(jitctl: Jitctl, jvm: Jvm, seconds: float) -> Any:
+    with jitctl.start("record", "--json", "-i", "100us", jvm.pid) as run:
+        run.wait_for("recording JVM")
+        jvm.run_cpu_seconds(seconds, timeout=600)
+        return run.stop().json()
 
 
 @dataclass
 class Verdict:
     """Of the workers' samples."""
 
-    samples: int
-    vague: int  # those with a mark for inlined code
-    inlined: int  # those whose innermost Java frame is an inlined one
-    never_ran: Counter[str]  # the samples that name each such method, with its caller
+    samples: int = 0
+    vague: int = 0  # those with a mark for inlined code
+    inlined: int = 0  # those whose innermost Java frame is an inlined one
+    never_ran: Counter[str] = field(default_factory=Counter)  # by method, with its caller
 
 
-def judge(profile: Any, touched: set[str]) -> Verdict:
-    """Takes the document of `record --json`."""
-    verdict = Verdict(0, 0, 0, Counter())
+def judge(profile: Any, touched: set[str], verdict: Verdict) -> Verdict:
+    """Adds the document of `record --json` to the verdict."""
     for stack in profile["stacks"]:
         java = [frame for frame in stack["frames"] if frame["kind"] in JAVA_KINDS]
         names = [frame["name"] for frame in java]

@@ -54,11 +54,11 @@ static bool has_record(const void *context, taddr pc)
     return position_is_recorded(reader->walker, reader->blob, pc);
 }
 
-/* Some intrinsics, such as those for strings, keep a value on the stack through their loops. */
+/* Some intrinsics, as for strings and arrays, keep values on the stack for long. */
 static bool may_have_pushed(struct walker *walker, const struct place *place)
 {
     const struct known_blob *blob = place->blob;
-    if (blob->body.tier != TIER_C2 || place->pc < blob->frame_complete || place->pc >= blob->stubs)
+    if (blob->body.tier == 0 || place->pc < blob->frame_complete || place->pc >= blob->stubs)
         return false;
     const struct landmarks *landmarks = landmarks_of(walker, blob);
     struct neighbours after = {0};
@@ -80,6 +80,7 @@ static void find_body_exit(struct walker *walker, struct place *place)
         place->resumable = follows_call(walker->memory, place->pc);
         if (blob->body.tier == 0)
             return;
+        place->calls_no_java = true;
     }
     enum exit_stop stop = may_have_pushed(walker, place) ? STOP_WHEN_KNOWN : STOP_WHEN_QUIET;
     struct exit_query query = query_for(walker, place, stop);

@@ -11,6 +11,7 @@ struct place {
     struct exit_path exit; /* EXIT_NONE in a body where the frame is simply whole */
 
     bool resumable;        /* a caller's frame may be at this pc */
+    bool calls_no_java;    /* since the VM has no record of it */
     bool is_deopt_handler; /* it stands in for another pc, which the frame keeps */
     bool is_barrier;       /* the callers are a virtual thread's, and in the heap */
     bool is_vague;         /* the first frame is a mark for what was inlined into the second */

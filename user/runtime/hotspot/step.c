@@ -27,7 +27,11 @@ struct walk {
 static const struct place *caller_at(const struct walk *walk, taddr pc)
 {
     const struct place *place = place_at(walk->walker, without_signature(pc), false);
-    if (!place || place->resumable)
+    bool is_in_java =
+        walk->place->blob->role == ROLE_BODY && walk->place->pc < walk->place->blob->stubs;
+    if (!place || (is_in_java && place->calls_no_java))
+        return NULL;
+    if (place->resumable)
         return place;
     /* These go back to a poll, or on to a handler. */
     enum blob_role role = walk->place->blob->role;
