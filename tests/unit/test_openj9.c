@@ -320,6 +320,8 @@ static void block_counts_are_derived(void **state G_GNUC_UNUSED)
 static const struct frame *keep_text(const struct vm_frame *frame)
 {
     const char *name = strrchr(frame->name, '.') ?: ".";
+    if (frame->is_inlined_code)
+        return (const void *)g_strdup_printf("[%s]", name + 1);
     return (const void *)g_strdup_printf("%s:%u/%u", name + 1, frame->line, frame->tier);
 }
 
@@ -380,6 +382,36 @@ static void a_frame_that_its_caller_does_not_call_is_not_believed(void **state G
     assert_string_equal(handle, "outer:2/0 hot:2/2 outer:99/0");
 }
 
+static void assert_running_at(taddr offset, const char *expected)
+{
+    struct j9_places places;
+    j9_places_init(&places, &world->vm,
+                   &(struct walker_options){&world->memory, 16, keep_text, g_free});
+    const struct j9_place_frames *found = j9_compiled_place(&places, world->code + offset, true);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < found->count; i++)
+        g_string_append_printf(text, "%s ", (const char *)found->frames[i]);
+    assert_string_equal(g_strchomp(text->str), expected);
+    j9_places_clear(&places);
+}
+
+static void a_leaf_has_only_the_methods_of_the_maps_on_both_sides(void **state G_GNUC_UNUSED)
+{
+    const struct j9_layout *layout = &world->vm.layout;
+    assert_running_at(50, "[hot] hot:0/2");
+    assert_running_at(150, "[hot] hot:0/2");
+
+    taddr atlas = memory_pointer(&world->memory, world->body + layout->body.atlas);
+    taddr third = atlas + layout->atlas.size + 22;
+    put32(atlas + layout->atlas.maps, 3);
+    put32(third, 200);
+    put32(third + 2, place(0, 30) | 1);
+    assert_running_at(150, "[inlined] inlined:0/2 hot:102/2");
+
+    put(world->body + layout->body.inlined, 0);
+    assert_running_at(50, "hot:2/2");
+}
+
 /* Under the sanitizers, this fails on any read out of bounds. */
 static void damage_gives_no_false_body(void **state G_GNUC_UNUSED)
 {
@@ -414,6 +446,7 @@ int main(void)
         TEST(block_counts_are_derived),
         TEST(a_walk_passes_between_the_interpreter_and_compiled_code),
         TEST(a_frame_that_its_caller_does_not_call_is_not_believed),
+        TEST(a_leaf_has_only_the_methods_of_the_maps_on_both_sides),
         TEST(damage_gives_no_false_body),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

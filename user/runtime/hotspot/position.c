@@ -255,7 +255,7 @@ static void infer(struct inquiry *inquiry, struct position *position)
                   (struct landmark){copy, (uint16_t)MAX(bci, 0), LANDMARK_CHECK}, position);
 }
 
-/* The landmark of the very instruction at the offset, or NO_INDEX. */
+/* The record of the very instruction at the offset, or NO_INDEX. A note speaks for its block. */
 static uint16_t landmark_at(const struct landmarks *landmarks, uint16_t index, uint32_t offset)
 {
     const struct block *block = &g_array_index(landmarks->blocks, struct block, index);
@@ -264,8 +264,6 @@ static uint16_t landmark_at(const struct landmarks *landmarks, uint16_t index, u
         return ends->first;
     bool is_last =
         index + 1U < landmarks->blocks->len && offset + block->last_length >= block[1].start;
-    if (is_last && ends->check != NO_INDEX)
-        return ends->check;
     return is_last || landmarks->has_notes ? ends->last : NO_INDEX;
 }
 

@@ -122,27 +122,34 @@ static const struct frame *make_frame(struct j9_places *places, taddr address, i
     return places->options.keep(&frame);
 }
 
+struct maps {
+    struct j9_place last, next; /* the last is the one at or before an offset */
+    uint64_t start;             /* of the last */
+};
+
 /*
- * The place and `start` of the last stack map at or before `offset`. A map is an offset and a
+ * The stack maps on both sides of `offset`. A map is an offset and a
  * place. Unless the place's first bit is set, there follow two words of registers, perhaps the
  * internal pointers, a mask of slots, and perhaps a mask of monitors.
  */
-static struct j9_place place_at(const struct openj9 *vm, struct memory *memory, taddr body,
-                                uint64_t offset, uint64_t *start)
+static struct maps maps_at(const struct openj9 *vm, struct memory *memory, taddr body,
+                           uint64_t offset)
 {
     const struct j9_layout *layout = &vm->layout;
     taddr atlas = memory_pointer(memory, body + layout->body.atlas);
     size_t width = memory_u64(memory, body + layout->body.flags) & WIDE_OFFSETS ? 4 : 2;
     size_t mask_size = memory_u16(memory, atlas + layout->atlas.map_bytes);
     bool has_pointers = memory_pointer(memory, atlas + layout->atlas.pointer_map);
-    struct j9_place place = {-1, -1};
+    struct maps maps = {{-1, -1}, {-1, -1}, 0};
     taddr at = atlas + layout->atlas.size + mask_size;
-    *start = 0;
-    for (unsigned left = memory_u16(memory, atlas + layout->atlas.maps);
-         left > 0 && memory_uint(memory, at, width) <= offset; left--) {
+    for (unsigned left = memory_u16(memory, atlas + layout->atlas.maps); left > 0; left--) {
         uint32_t word = memory_u32(memory, at + width);
-        place = j9_place_of(word);
-        *start = memory_uint(memory, at, width);
+        if (memory_uint(memory, at, width) > offset) {
+            maps.next = j9_place_of(word);
+            break;
+        }
+        maps.last = j9_place_of(word);
+        maps.start = memory_uint(memory, at, width);
         at += width + sizeof word;
         if (word & 1)
             continue;
@@ -153,39 +160,69 @@ static struct j9_place place_at(const struct openj9 *vm, struct memory *memory, 
         if (memory_u8(memory, at - 1) >> 7)
             at += mask_size;
     }
-    return place;
+    return maps;
 }
 
-/* A loop without calls has one map at most, which lies out of line where its poll leads. */
-static struct j9_place running_place(const struct j9_places *places, const struct body *body,
-                                     taddr pc)
-{
-    uint64_t start;
-    struct j9_place place =
-        place_at(places->vm, places->memory, body->address, pc - body->code, &start);
-    taddr end = body->code + body->code_size;
-    uint64_t stub = frame_loop_poll(places->memory, body->code + start, pc, end) - body->code;
-    return stub < body->code_size
-               ? place_at(places->vm, places->memory, body->address, stub, &start)
-               : place;
-}
-
-static size_t compiled_frames(struct j9_places *places, const struct body *body,
-                              struct j9_place place, const struct frame *frames[MAX_INLINED + 1],
-                              guint *called)
+/* The record of the inlined call that a place is in, or 0. */
+static taddr call_of(const struct j9_places *places, const struct body *body, struct j9_place place)
 {
     const struct j9_layout *layout = &places->vm->layout;
     struct memory *memory = places->memory;
     taddr calls = memory_pointer(memory, body->address + layout->body.inlined);
     taddr atlas = memory_pointer(memory, body->address + layout->body.atlas);
     taddr stride = CALL_MASK + memory_u16(memory, atlas + layout->atlas.map_bytes);
-    taddr innermost = calls && place.caller >= 0
-                          ? memory_pointer(memory, calls + (taddr)place.caller * stride)
-                          : body->method;
-    *called = j9_called_hash(places->vm, memory, innermost, place.bci);
+    return calls && place.caller >= 0 ? calls + (taddr)place.caller * stride : 0;
+}
+
+static taddr method_of(const struct j9_places *places, const struct body *body,
+                       struct j9_place place)
+{
+    taddr call = call_of(places, body, place);
+    return call ? memory_pointer(places->memory, call) : body->method;
+}
+
+/* The innermost inlined call that holds both, or -1. A call comes after its caller. */
+static int32_t common_call(const struct j9_places *places, const struct body *body,
+                           struct j9_place a, struct j9_place b)
+{
+    for (unsigned steps = 0; a.caller != b.caller && steps < 2 * MAX_INLINED; steps++) {
+        struct j9_place *later = a.caller > b.caller ? &a : &b;
+        *later =
+            j9_place_of(memory_u32(places->memory, call_of(places, body, *later) + CALL_PLACE));
+    }
+    return a.caller == b.caller ? a.caller : -1;
+}
+
+/* A loop without calls has one map at most, which lies out of line where its poll leads. Elsewhere
+ * the map before may be of a branch that never ran, so only what the next one shares counts. */
+static struct j9_place running_place(const struct j9_places *places, const struct body *body,
+                                     taddr pc, bool *is_vague)
+{
+    struct memory *memory = places->memory;
+    struct maps maps = maps_at(places->vm, memory, body->address, pc - body->code);
+    taddr end = body->code + body->code_size;
+    uint64_t stub = frame_loop_poll(memory, body->code + maps.start, pc, end) - body->code;
+    if (stub < body->code_size)
+        return maps_at(places->vm, memory, body->address, stub).last;
+    *is_vague = memory_pointer(memory, body->address + places->vm->layout.body.inlined);
+    return *is_vague ? (struct j9_place){common_call(places, body, maps.last, maps.next), -1}
+                     : maps.last;
+}
+
+static const struct frame *make_mark(struct j9_places *places, taddr method)
+{
+    g_autofree char *name = openj9_method_name(&places->vm->runtime, places->memory, method);
+    return name ? places->options.keep(&(struct vm_frame){.name = name, .is_inlined_code = true})
+                : NULL;
+}
+
+static size_t compiled_frames(struct j9_places *places, const struct body *body,
+                              struct j9_place place, const struct frame *frames[MAX_INLINED + 1])
+{
+    struct memory *memory = places->memory;
     size_t count = 0;
-    for (unsigned depth = 0; calls && place.caller >= 0 && depth < MAX_INLINED; depth++) {
-        taddr call = calls + (taddr)place.caller * stride;
+    for (unsigned depth = 0; call_of(places, body, place) && depth < MAX_INLINED; depth++) {
+        taddr call = call_of(places, body, place);
         frames[count] = make_frame(places, memory_pointer(memory, call), place.bci,
                                    (struct vm_frame){.tier = body->tier, .inlined = true});
         count += frames[count] != NULL; /* its class may have been unloaded */
@@ -207,20 +244,22 @@ const struct j9_place_frames *j9_compiled_place(struct j9_places *places, taddr 
         return known;
 
     uint64_t slots = memory_u64(places->memory, body.address + vm->layout.body.frame_slots);
-    const struct frame *frames[MAX_INLINED + 1];
-    uint64_t start;
-    struct j9_place at =
-        running ? running_place(places, &body, pc)
-                : place_at(vm, places->memory, body.address, inside - body.code, &start);
-    guint called = 0;
-    size_t count =
-        slots <= MAX_FRAME_SLOTS ? compiled_frames(places, &body, at, frames, &called) : 0;
+    const struct frame *frames[MAX_INLINED + 2];
+    bool is_vague = false;
+    struct j9_place at = running
+                             ? running_place(places, &body, pc, &is_vague)
+                             : maps_at(vm, places->memory, body.address, inside - body.code).last;
+    size_t count = slots <= MAX_FRAME_SLOTS ? compiled_frames(places, &body, at, frames + 1) : 0;
     if (count == 0)
         return NULL;
-    struct j9_place_frames *place = remember(places, key, frames, count);
+    taddr innermost = method_of(places, &body, at);
+    frames[0] = is_vague ? make_mark(places, innermost) : NULL;
+    is_vague = frames[0];
+    struct j9_place_frames *place = remember(places, key, frames + !is_vague, count + is_vague);
+    place->is_vague = is_vague;
     place->body = body;
     place->name = j9_name_hash(vm, places->memory, body.method);
-    place->called = called;
+    place->called = j9_called_hash(vm, places->memory, innermost, at.bci);
     place->frame_slots = (uint32_t)slots;
     place->frame_made = !running || frame_is_made(places->memory, body.code, pc);
     return place;

@@ -16,6 +16,7 @@ struct j9_place_frames {
     struct body body;
     uint32_t frame_slots;
     bool frame_made;
+    bool is_vague;           /* the first frame is a mark for what was inlined into the second */
     struct j9_method method; /* if it is interpreted */
     guint name, called;      /* hashes: of the outermost method, and of what the innermost calls */
 

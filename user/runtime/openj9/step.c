@@ -195,6 +195,7 @@ enum step_end j9_walker_step(struct walker *walker, struct stack_copy *stack, st
         .interprets = owner == OWNER_INTERPRETER || owner == OWNER_INTERPRETER_GLUE,
     };
     if (innermost) {
+        step->is_vague = innermost->is_vague;
         step->method = innermost->key.method ?: innermost->body.method;
         step->body = innermost->key.method ? NULL : &innermost->body;
     }
