@@ -1,27 +1,38 @@
 """
-Checks that includes under user/ point down the list of layers, never up, and that only isa/ and the
-runtimes' files for one ISA know which ISA they are on.
+Checks the shape of user/: includes point down the list of layers and form no cycle, only sources/
+talks to BPF and perf, and only isa/ and the runtimes' files for one ISA know which ISA they are on.
 """
 
 import re
 import sys
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Iterator
 
+# Those on one line may not include each other.
 LAYERS = [
-    "cli",
-    "exporter",
-    "report",
-    "coordinator",
-    "diagnose",
-    "profile",
-    "patch",
-    "runtime",
-    "isa",
-    "target",
-    "base",
+    ["cli"],
+    ["top", "exporter"],
+    ["report"],
+    ["tune", "fix"],
+    ["diagnose", "check"],
+    ["observe"],
+    ["sources", "formats"],
+    ["unwind"],
+    ["patch"],
+    ["runtime"],
+    ["profile"],
+    ["isa"],
+    ["target"],
+    ["base"],
 ]
+LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
 
+# The model and its formats know no JVM and no kernel.
+ONLY = {"profile": {"base"}, "formats": {"profile", "base"}}
+
+INCLUDE = re.compile(r'#\s*include "((\w+)/(\w+/)?.*)\.h"')
+KERNEL_USE = re.compile(r'#\s*include (<bpf/|".*\.skel\.h")|SYS_perf_event_open')
 ISA_FILE = re.compile(r".*_(x86_64|aarch64)\.[ch]")
 ISA_TEST = re.compile(
     r"\b(__(x86_64|amd64|i386|aarch64|arm)(__)?|__ARM_\w+|__TARGET_ARCH_\w+|AUDIT_ARCH_\w+"
@@ -40,26 +51,48 @@ def isa_faults(path: Path) -> Iterator[str]:
             yield f"{path}:{number}: {match[0]} tests the ISA; ask isa/ instead"
 
 
+def include_fault(layer: str, included: str, folder: str) -> str:
+    if included == layer:
+        return ""
+    if LEVELS.get(included, 0) <= LEVELS[layer] or included not in ONLY.get(layer, {included}):
+        return f"{layer}/ may not include {included}/"
+    if included in ("runtime", "isa") and folder:
+        return f"{included}/{folder} is private to {included}/"
+    return ""
+
+
 def faults(path: Path, layer: str) -> Iterator[str]:
-    if layer not in LAYERS:
+    if layer not in LEVELS:
         yield f"{path}: {layer}/ is not in the list of layers"
         return
     for number, line in enumerate(path.read_text().splitlines(), 1):
-        match = re.match(r'#\s*include "(\w+)/(\w+/)?', line)
-        if not match or match[1] == layer:
-            continue
-        if match[1] in LAYERS[: LAYERS.index(layer)]:
-            yield f"{path}:{number}: {layer}/ may not include {match[1]}/, which is above it"
-        elif match[1] in ("runtime", "isa") and match[2]:
-            yield f"{path}:{number}: {match[1]}/{match[2]} is private to {match[1]}/"
+        if layer != "sources" and KERNEL_USE.search(line):
+            yield f"{path}:{number}: only sources/ may load BPF programs or open perf events"
+        if (match := INCLUDE.match(line)) and (fault := include_fault(layer, match[2], match[3])):
+            yield f"{path}:{number}: {fault}"
+
+
+def cycles(paths: list[Path]) -> Iterator[str]:
+    """A source file and its header count as one."""
+    graph: dict[str, set[str]] = {}
+    for path in paths:
+        name = str(path.relative_to("user").with_suffix(""))
+        included = {match[1] for match in INCLUDE.finditer(path.read_text())}
+        graph.setdefault(name, set()).update(included - {name})
+    while True:
+        try:
+            TopologicalSorter(graph).prepare()
+            return
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+            yield f"user/: these include each other: {' > '.join(cycle)}"
+            graph[cycle[0]].remove(cycle[1])
 
 
 def main() -> int:
-    found = [
-        fault
-        for path in sorted(Path("user").rglob("*.[ch]"))
-        for fault in faults(path, path.parts[1])
-    ]
+    paths = sorted(Path("user").rglob("*.[ch]"))
+    found = [fault for path in paths for fault in faults(path, path.parts[1])]
+    found += cycles(paths)
     for top in ("user", "include"):
         found += [fault for path in sorted(Path(top).rglob("*.[ch]")) for fault in isa_faults(path)]
     for fault in found:

@@ -9,8 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "profile/unwinder.h"
 #include "runtime/frames.h"
+#include "unwind/unwinder.h"
 
 enum {
     SAMPLES = 300,

@@ -1,7 +1,7 @@
 /* The security modules that a test machine cannot switch on and off again. */
 #include "unit.h"
 
-#include "diagnose/access.h"
+#include "check/access.h"
 
 static void each_obstacle_is_named(void **state G_GNUC_UNUSED)
 {

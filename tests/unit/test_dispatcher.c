@@ -3,7 +3,7 @@
 
 #include <semaphore.h>
 
-#include "coordinator/dispatcher.h"
+#include "tune/dispatcher.h"
 
 struct patcher {
     sem_t *gate; /* applying waits for it, if there is one */

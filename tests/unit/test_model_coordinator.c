@@ -1,8 +1,8 @@
 /* The coordinator and its choice of batches, on random histories of a model JVM. */
 #include "unit.h"
 
-#include "coordinator/coordinator.h"
 #include "model.h"
+#include "tune/coordinator.h"
 
 /* This dispatcher has no threads, so that a seed fixes the whole history. */
 struct batch {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "diagnose/optimiser.h"
+#include "observe/optimiser.h"
 
 /* A JVM with one optimiser thread, and the judge that watches it. */
 struct scene {

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "coordinator/cost.h"
-#include "coordinator/policy.h"
+#include "tune/cost.h"
+#include "tune/policy.h"
 
 static const struct situation room = {0.2, ROOM_YES}, no_room = {0.2, ROOM_NO};
 static const struct situation undecided = {0.2, ROOM_UNKNOWN}, healthy = {0.009, ROOM_NO};

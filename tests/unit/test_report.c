@@ -2,12 +2,12 @@
 
 #include <zlib.h>
 
+#include "base/json.h"
+#include "base/table.h"
+#include "formats/flame.h"
+#include "formats/formats.h"
+#include "formats/jfr_types.h"
 #include "pprof.pb-c.h"
-#include "report/flame.h"
-#include "report/formats.h"
-#include "report/jfr_types.h"
-#include "report/json.h"
-#include "report/table.h"
 #include "runtime/facts.h"
 
 #define HOSTILE "</script>\"';\n\033[31m\xc2\x9b\xe2\x80\xae\xf0\x9f\x94\xa5"

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "profile/rises.h"
+#include "sources/counters/rises.h"
 
 static void counts_rise_across_a_wrap_and_may_step_back(void **state)
 {

@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "profile/kernel.h"
-#include "profile/sampler_rate.h"
+#include "sources/cpu/sampler_rate.h"
+#include "sources/kernel.h"
 
 #include "unit.h"
 

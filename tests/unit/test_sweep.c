@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "profile/kernel.h"
-#include "profile/sweep.h"
+#include "sources/counters/sweep.h"
+#include "sources/kernel.h"
 
 #include "unit.h"
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "report/top/layout.h"
+#include "top/layout.h"
 
 static void add_row(struct top_jvm *jvm, const char *name, nanos time, uint8_t tier, double rate)
 {

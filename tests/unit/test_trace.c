@@ -1,8 +1,8 @@
 /* Choosing breakpoints, and the histogram's arithmetic. */
 #include "unit.h"
 
-#include "profile/trace_plan.h"
-#include "profile/tracer.h"
+#include "sources/calls/trace_plan.h"
+#include "sources/calls/tracer.h"
 
 /* Its entry is at id * 100, its returns follow, and it throws at id * 100 + 99. */
 static struct body_ends body_with(uint32_t id, unsigned returns)

@@ -18,7 +18,7 @@ $(foreach asset,$(ASSETS),$(eval $(call embed,$(asset))))
 GENERATED += $(BUILD)/generated/pprof.pb-c.h
 OBJECTS += $(BUILD)/generated/pprof.pb-c.o
 
-$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/report/%.proto
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/formats/%.proto
 	$(say) PROTO $<
 	mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<

@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/log.h"
+#include "base/table.h"
+#include "check/checks.h"
 #include "cli/cli.h"
 #include "cli/select.h"
-#include "diagnose/checks.h"
-#include "report/json.h"
-#include "report/table.h"
 
 static const struct {
     const char *name;

@@ -6,9 +6,9 @@
 #include "cli/cli.h"
 #include "cli/select.h"
 #include "diagnose/observer.h"
-#include "profile/profiler.h"
+#include "formats/outfile.h"
 #include "report/findings.h"
-#include "report/outfile.h"
+#include "sources/cpu/profiler.h"
 
 static const nanos poll_period = 100 * MILLISECOND;
 static const nanos sample_period = 4 * MILLISECOND;

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "cli/select.h"
 #include "cli/switching.h"
-#include "diagnose/optimiser.h"
+#include "observe/optimiser.h"
 #include "runtime/sites.h"
 
 struct patch_arguments {

@@ -1,13 +1,13 @@
 #include <stdlib.h>
 
 #include "base/interrupt.h"
+#include "base/json.h"
 #include "base/log.h"
+#include "base/table.h"
 #include "cli/changing.h"
 #include "cli/select.h"
-#include "diagnose/optimiser.h"
+#include "observe/optimiser.h"
 #include "patch/request.h"
-#include "report/json.h"
-#include "report/table.h"
 
 struct promote_arguments {
     struct patcher_options options;

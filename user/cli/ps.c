@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/log.h"
+#include "base/table.h"
 #include "cli/cli.h"
-#include "report/json.h"
-#include "report/table.h"
 #include "runtime/discover.h"
 
 static const char *const state_names[] = {

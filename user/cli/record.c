@@ -7,8 +7,8 @@
 #include "base/privilege.h"
 #include "cli/cli.h"
 #include "cli/select.h"
-#include "profile/profiler.h"
-#include "report/output.h"
+#include "formats/output.h"
+#include "sources/cpu/profiler.h"
 #include "target/spawn.h"
 
 enum {

@@ -1,13 +1,13 @@
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/log.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "cli/changing.h"
 #include "cli/select.h"
 #include "patch/plan.h"
 #include "patch/state.h"
-#include "report/json.h"
-#include "report/table.h"
 
 enum {
     MAX_ROWS = 20

@@ -1,8 +1,8 @@
 #include "cli/switching.h"
 
+#include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "report/json.h"
-#include "report/table.h"
 #include "report/tuning.h"
 
 static void print_json(struct change_totals totals, struct pauses pauses, bool dry_run)

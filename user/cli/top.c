@@ -6,9 +6,9 @@
 #include "base/privilege.h"
 #include "cli/cli.h"
 #include "cli/select.h"
-#include "report/top/layout.h"
-#include "report/top/monitor.h"
-#include "report/top/screen.h"
+#include "top/layout.h"
+#include "top/monitor.h"
+#include "top/screen.h"
 
 #define FIRST_SCREEN (600 * MILLISECOND)
 #define LEAST_REFRESH (100 * MILLISECOND)

@@ -7,9 +7,9 @@
 #include "base/privilege.h"
 #include "cli/cli.h"
 #include "cli/select.h"
+#include "formats/outfile.h"
+#include "formats/output.h"
 #include "report/calls.h"
-#include "report/outfile.h"
-#include "report/output.h"
 
 #define DEFAULT_LATENCY (10 * MILLISECOND)
 

@@ -6,9 +6,9 @@
 #include "base/privilege.h"
 #include "cli/select.h"
 #include "cli/tuning.h"
-#include "profile/profiler.h"
 #include "report/tuning.h"
 #include "runtime/sites.h"
+#include "sources/cpu/profiler.h"
 
 struct tune_arguments {
     struct coordinator_options options;

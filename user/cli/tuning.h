@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/changing.h"
-#include "coordinator/coordinator.h"
+#include "tune/coordinator.h"
 
 struct tuning_flags {
     struct change_flags change;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "diagnose/places.h"
-#include "profile/observation.h"
 #include "runtime/health.h"
+#include "unwind/observation.h"
 
 /* What some censuses found, in sum. */
 struct census_totals {

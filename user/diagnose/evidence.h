@@ -1,7 +1,7 @@
 /* All that was seen of one JVM during a stretch of time. The rules see nothing else. */
 #pragma once
 
-#include "diagnose/optimiser.h"
+#include "observe/optimiser.h"
 #include "profile/profile.h"
 #include "target/quota.h"
 

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "diagnose/evidence.h"
-#include "profile/observation.h"
+#include "unwind/observation.h"
 
 typedef struct observer Observer;
 

@@ -5,7 +5,7 @@
 #include "diagnose/observer.h"
 #include "diagnose/places.h"
 #include "diagnose/runqueue.h"
-#include "profile/patched.h"
+#include "patch/patched.h"
 
 /* A method's deoptimisations so far. */
 struct trap_reading {

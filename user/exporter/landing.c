@@ -2,8 +2,8 @@
 #include "exporter/landing.h"
 
 #include "base/lock.h"
-#include "report/flame.h"
-#include "report/page.h"
+#include "formats/flame.h"
+#include "formats/page.h"
 
 static void write_state(FILE *stream, const struct watch *watch)
 {

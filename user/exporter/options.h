@@ -1,8 +1,8 @@
 /* What `jitctl exporter` was asked to do. */
 #pragma once
 
-#include "coordinator/coordinator.h"
-#include "profile/sampler.h"
+#include "sources/cpu/sampler.h"
+#include "tune/coordinator.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:9470"
 

@@ -1,10 +1,10 @@
 #include "exporter/routes.h"
 
+#include "base/json.h"
 #include "base/lock.h"
 #include "exporter/landing.h"
 #include "exporter/metrics.h"
-#include "report/formats.h"
-#include "report/json.h"
+#include "formats/formats.h"
 
 enum {
     DEFAULT_SECONDS = 30

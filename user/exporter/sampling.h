@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exporter/options.h"
-#include "profile/profiler.h"
+#include "sources/cpu/profiler.h"
 
 typedef struct sampling Sampling;
 

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "coordinator/coordinator.h"
+#include "tune/coordinator.h"
 
 enum {
     PAUSE_BUCKETS = 10

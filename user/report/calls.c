@@ -2,9 +2,9 @@
 
 #include <time.h>
 
+#include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "report/json.h"
-#include "report/table.h"
 
 enum {
     CALLERS_SHOWN = 3,

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/tracer.h"
+#include "sources/calls/tracer.h"
 
 /* One line with the nearest callers, or with `whole_stack` a line more for each. Both flush. */
 void call_print(FILE *stream, const struct slow_call *call, bool whole_stack);

@@ -1,7 +1,7 @@
 #include "report/counters.h"
 
+#include "base/table.h"
 #include "base/text.h"
-#include "report/table.h"
 
 const char *frozen_word(enum frozen frozen)
 {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/counters.h"
+#include "sources/counters/counters.h"
 
 /* One line a method. */
 void counters_print_overview(const struct counters *counters, size_t limit, FILE *stream);

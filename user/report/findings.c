@@ -1,7 +1,7 @@
 #include "report/findings.h"
 
+#include "base/table.h"
 #include "base/text.h"
-#include "report/table.h"
 
 enum {
     WIDTH = 100,

@@ -1,8 +1,8 @@
 /* A diagnosis as text, as JSON and as a page. Write errors are left in the stream, for ferror. */
 #pragma once
 
+#include "base/json.h"
 #include "diagnose/diagnosis.h"
-#include "report/json.h"
 #include "runtime/facts.h"
 
 struct incident {

@@ -1,7 +1,7 @@
+#include "base/table.h"
+#include "formats/flame.h"
+#include "formats/page.h"
 #include "report/findings.h"
-#include "report/flame.h"
-#include "report/page.h"
-#include "report/table.h"
 
 /* What stands between backquotes is set as code. */
 static void write_paragraph(FILE *stream, const char *label, const char *text)

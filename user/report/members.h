@@ -1,7 +1,7 @@
 /* JSON objects written as tables, for those with too many members for json_pack's format. */
 #pragma once
 
-#include "report/json.h"
+#include "base/json.h"
 
 struct json_member {
     const char *name;

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "base/json.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "report/json.h"
-#include "report/table.h"
 
 static void print_event_json(FILE *stream, const struct event *event, bool dry_run)
 {

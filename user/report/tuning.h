@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "coordinator/coordinator.h"
+#include "tune/coordinator.h"
 
 /* One line, flushed at once. */
 void tuning_print_event(FILE *stream, const struct event *event, bool dry_run, bool json);

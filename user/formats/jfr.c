@@ -1,0 +1,246 @@
+/* A chunk is a header, the events, the constant pools and the metadata. Ticks are clock_now's. */
+#include "formats/jfr.h"
+
+#include <string.h>
+
+#include "formats/jfr_pools.h"
+
+#define CHUNK_TIME (5 * SECOND)
+
+enum {
+    CHUNK_SIZE = 4 << 20,
+    FRAME_SIZE = 8, /* about, in a stack's encoding */
+    FLAG_COMPRESSED_INTEGERS = 1,
+    FLAG_LAST_CHUNK = 2
+};
+
+/* Big-endian. */
+struct __attribute__((packed)) header {
+    char magic[4];
+    uint16_t major, minor;
+    uint64_t size, pools_offset, metadata_offset;
+    uint64_t start_nanos, duration, start_ticks, ticks_per_second;
+    uint32_t flags;
+};
+
+/* A sample waits for the end of its chunk, by when the root of its process is known. */
+struct waiting {
+    nanos time, cpu_time;
+    uint64_t thread;
+    const struct tally *tally;
+    bool failed, cut;
+};
+
+struct jfr {
+    enum jfr_event event;
+    nanos epoch_offset; /* taken once, so that chunks meet even if the clock is set */
+    nanos start, chunk_start;
+    GString *chunk; /* starts with room for the header */
+    GString *body;  /* of the event being made */
+    struct jfr_pools *pools;
+
+    GArray *waiting;
+    struct profile *stacks; /* theirs */
+    size_t waiting_size;
+};
+
+struct jfr *jfr_new(enum jfr_event event, nanos start)
+{
+    struct jfr *jfr = g_new(struct jfr, 1);
+    *jfr = (struct jfr){
+        .event = event,
+        .epoch_offset = clock_to_epoch(start) - start,
+        .start = start,
+        .chunk_start = start,
+        .chunk = g_string_set_size(g_string_new(NULL), sizeof(struct header)),
+        .body = g_string_new(NULL),
+        .pools = jfr_pools_new(),
+        .waiting = g_array_new(FALSE, FALSE, sizeof(struct waiting)),
+        .stacks = profile_new(start, false),
+    };
+    return jfr;
+}
+
+void jfr_free(struct jfr *jfr)
+{
+    if (!jfr)
+        return;
+    g_string_free(jfr->chunk, TRUE);
+    g_string_free(jfr->body, TRUE);
+    jfr_pools_free(jfr->pools);
+    g_array_unref(jfr->waiting);
+    profile_free(jfr->stacks);
+    g_free(jfr);
+}
+
+static void end_event(struct jfr *jfr, enum jfr_type type)
+{
+    jfr_put_event(jfr->chunk, type, jfr->body);
+    g_string_truncate(jfr->body, 0);
+}
+
+static void put_numbers(struct jfr *jfr, enum jfr_type type, const uint64_t *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        jfr_put(jfr->body, values[i]);
+    end_event(jfr, type);
+}
+
+/* An event whose fields are all numbers or keys. */
+#define PUT_EVENT(jfr, type, ...)                                                                  \
+    do {                                                                                           \
+        const uint64_t values[] = {__VA_ARGS__};                                                   \
+        put_numbers(jfr, type, values, G_N_ELEMENTS(values));                                      \
+    } while (0)
+
+/* As in the JVM's own event, the stack starts at the method's caller. */
+static void put_call(struct jfr *jfr, struct sample call, uint64_t thread)
+{
+    uint64_t method = 0;
+    if (call.depth > 0) {
+        method = jfr_method_key(jfr->pools, *call.frames++);
+        call.depth--;
+    }
+    PUT_EVENT(jfr, JFR_METHOD_TRACE, call.time, call.cpu_time, thread,
+              jfr_stack_key(jfr->pools, &call), method);
+}
+
+void jfr_add(struct jfr *jfr, const struct sample *sample)
+{
+    uint64_t thread = jfr_thread_key(jfr->pools, sample);
+    if (jfr->event == JFR_AS_CALL) {
+        put_call(jfr, *sample, thread);
+        return;
+    }
+    const struct tally *tally = profile_add(jfr->stacks, sample);
+    struct waiting waiting = {sample->time, sample->cpu_time, thread,
+                              tally,        sample->failed,   sample->cut};
+    g_array_append_val(jfr->waiting, waiting);
+    jfr->waiting_size += sizeof waiting + (tally->count == 1 ? sample->depth * FRAME_SIZE : 0);
+}
+
+/* A flag stands for the mark of a failed or cut stack, unless there is no other frame: readers drop
+ * a sample without a stack. */
+static uint64_t stack_key(struct jfr *jfr, const struct waiting *waiting)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    const struct stack *leaf = waiting->tally->stack;
+    /* Mission Control ranks methods by the leaf, so a mark there is followed by its method again.
+     */
+    if (leaf->frame->kind == FRAME_MARK && leaf->caller && leaf->caller->frame->kind == FRAME_JAVA)
+        g_ptr_array_add(frames, (void *)leaf->caller->frame);
+    for (const struct stack *at = leaf; at; at = at->caller)
+        if (at->caller || frames->len == 0 || !(waiting->failed || waiting->cut))
+            g_ptr_array_add(frames, (void *)at->frame);
+    if (origin_root(waiting->tally->origin))
+        g_ptr_array_add(frames, (void *)origin_root(waiting->tally->origin));
+    struct sample sample = {.failed = waiting->failed,
+                            .cut = waiting->cut,
+                            .depth = frames->len,
+                            .frames = (const struct frame *const *)frames->pdata};
+    return jfr_stack_key(jfr->pools, &sample);
+}
+
+static void put_sample(struct jfr *jfr, const struct waiting *sample, uint64_t stack)
+{
+    const bool biased = false;
+    const char *state = jfr->event == JFR_AS_RUNNABLE ? "STATE_RUNNABLE" : "STATE_DEFAULT";
+    if (jfr->event == JFR_AS_CPU_TIME)
+        PUT_EVENT(jfr, JFR_CPU_TIME_SAMPLE, sample->time, stack, sample->thread, sample->failed,
+                  sample->cpu_time, biased);
+    else
+        PUT_EVENT(jfr, JFR_EXECUTION_SAMPLE, sample->time, sample->thread, stack,
+                  jfr_state_key(jfr->pools, state));
+}
+
+static void put_waiting(struct jfr *jfr)
+{
+    g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL); /* by tally */
+    for (guint i = 0; i < jfr->waiting->len; i++) {
+        const struct waiting *sample = &g_array_index(jfr->waiting, struct waiting, i);
+        size_t stack =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(keys, sample->tally)) ?: stack_key(jfr, sample);
+        g_hash_table_insert(keys, (void *)sample->tally, GSIZE_TO_POINTER(stack));
+        put_sample(jfr, sample, stack);
+    }
+    g_array_set_size(jfr->waiting, 0);
+    jfr->waiting_size = 0;
+    profile_free(jfr->stacks);
+    jfr->stacks = profile_new(jfr->chunk_start, false);
+}
+
+void jfr_add_loss(struct jfr *jfr, const struct loss *loss)
+{
+    if (jfr->event != JFR_AS_CALL)
+        PUT_EVENT(jfr, JFR_CPU_TIME_SAMPLES_LOST, loss->time, MIN(loss->count, INT32_MAX),
+                  jfr_known_thread_key(jfr->pools, loss->tid));
+}
+
+static void put_facts(struct jfr *jfr, const struct facts *facts)
+{
+    jfr_put(jfr->body, (uint64_t)jfr->chunk_start);
+    const char *texts[] = {facts->name, facts->build, facts->options, facts->file_options,
+                           facts->main};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        jfr_put_text(jfr->body, texts[i]);
+    jfr_put(jfr->body, (uint64_t)(facts->started / MILLISECOND));
+    jfr_put(jfr->body, (uint64_t)facts->inner_pid);
+    end_event(jfr, JFR_JVM_INFORMATION);
+
+    PUT_EVENT(jfr, JFR_TLAB_CONFIGURATION, jfr->chunk_start, facts->uses_tlabs,
+              facts->min_tlab_size, facts->tlab_refill_waste_limit);
+}
+
+bool jfr_chunk_due(const struct jfr *jfr, nanos now)
+{
+    return now - jfr->chunk_start >= CHUNK_TIME ||
+           jfr->chunk->len + jfr->waiting_size + jfr_pools_size(jfr->pools) >= CHUNK_SIZE;
+}
+
+static void write_open_chunk(struct jfr *jfr, FILE *stream, nanos now, bool last)
+{
+    GString *chunk = jfr->chunk;
+    size_t pools_offset = chunk->len;
+    jfr_pools_flush(jfr->pools, chunk, (uint64_t)now);
+    size_t metadata_offset = chunk->len;
+    jfr_put_metadata(chunk, (uint64_t)now, (uint64_t)jfr->start);
+
+    struct header header = {
+        .magic = "FLR",
+        .major = GUINT16_TO_BE(2),
+        .minor = GUINT16_TO_BE(1),
+        .size = GUINT64_TO_BE(chunk->len),
+        .pools_offset = GUINT64_TO_BE(pools_offset),
+        .metadata_offset = GUINT64_TO_BE(metadata_offset),
+        .start_nanos = GUINT64_TO_BE(jfr->chunk_start + jfr->epoch_offset),
+        .duration = GUINT64_TO_BE(now - jfr->chunk_start),
+        .start_ticks = GUINT64_TO_BE(jfr->chunk_start),
+        .ticks_per_second = GUINT64_TO_BE(SECOND),
+        .flags = GUINT32_TO_BE(FLAG_COMPRESSED_INTEGERS | (last ? FLAG_LAST_CHUNK : 0)),
+    };
+    memcpy(chunk->str, &header, sizeof header);
+    fwrite(chunk->str, 1, chunk->len, stream);
+    g_string_truncate(chunk, sizeof header);
+    jfr->chunk_start = now;
+}
+
+/* The JDK's reader gives a key the value that it had in the chunk before, even where two recordings
+ * were joined. An empty chunk makes it forget. Mission Control skips a chunk that starts when
+ * another does, so this one starts a tick earlier. */
+static void write_empty_chunk(const struct jfr *jfr, FILE *stream)
+{
+    g_autoptr(Jfr) empty = jfr_new(jfr->event, jfr->start);
+    empty->epoch_offset = jfr->epoch_offset;
+    empty->chunk_start--;
+    write_open_chunk(empty, stream, jfr->start, false);
+}
+
+void jfr_write_chunk(struct jfr *jfr, FILE *stream, const GList *facts, nanos now, bool last)
+{
+    if (jfr->chunk_start == jfr->start)
+        write_empty_chunk(jfr, stream);
+    put_waiting(jfr);
+    for (const GList *item = facts; item; item = item->next)
+        put_facts(jfr, item->data);
+    write_open_chunk(jfr, stream, MAX(now, jfr->chunk_start + 1), last);
+}

@@ -1,0 +1,272 @@
+#include "formats/output.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "formats/flame.h"
+#include "formats/formats.h"
+#include "formats/jfr.h"
+#include "formats/outfile.h"
+#include "formats/page.h"
+
+enum format {
+    FORMAT_SUMMARY,
+    FORMAT_HTML,
+    FORMAT_COLLAPSED,
+    FORMAT_PPROF,
+    FORMAT_JFR,
+    FORMAT_JSON,
+    FORMAT_COUNT
+};
+
+static const struct {
+    const char *name;
+    const char *extensions[5];
+    bool binary;
+} formats[FORMAT_COUNT] = {
+    [FORMAT_SUMMARY] = {"summary", {NULL}, false},
+    [FORMAT_HTML] = {"html", {".html", ".htm"}, false},
+    [FORMAT_COLLAPSED] = {"collapsed", {".collapsed", ".folded", ".txt"}, false},
+    [FORMAT_PPROF] = {"pprof", {".pprof", ".pb.gz", ".pprof.gz", ".prof"}, true},
+    [FORMAT_JFR] = {"jfr", {".jfr"}, true},
+    [FORMAT_JSON] = {"json", {".json"}, false},
+};
+
+#define FORMAT_NAMES "html, collapsed, pprof, jfr, json or summary"
+
+struct output {
+    enum format format;
+    enum jfr_event event;
+    bool annotate, threads;
+    char *path;
+    struct outfile *file;
+
+    struct profile *profile; /* for JFR it holds only the totals, so that memory stays flat */
+    struct jfr *jfr;
+    GHashTable *facts; /* for JFR, by pid */
+    GHashTable *jvms;  /* a set of pids */
+    pid_t first_jvm;
+    char *subject;             /* of the first */
+    const struct tiers *tiers; /* NULL until a JVM is known, and if its JVMs differ in them */
+};
+
+void output_options_clear(struct output_options *options)
+{
+    g_clear_pointer(&options->path, g_free);
+    g_clear_pointer(&options->format, g_free);
+    g_clear_pointer(&options->jfr_event, g_free);
+}
+
+static bool format_named(const char *name, enum format *format, GError **error)
+{
+    for (*format = 0; *format < FORMAT_COUNT; ++*format)
+        if (g_str_equal(name, formats[*format].name))
+            return true;
+    return fail_as(error, ERROR_USAGE, "--format: '%s' is not " FORMAT_NAMES, name);
+}
+
+static bool format_of_path(const char *path, enum format *format, GError **error)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    for (*format = 0; *format < FORMAT_COUNT; ++*format)
+        for (const char *const *extension = formats[*format].extensions; *extension; extension++)
+            if (g_str_has_suffix(lower, *extension))
+                return true;
+    return fail_as(error, ERROR_USAGE,
+                   "the name '%s' does not tell the format; add --format " FORMAT_NAMES, path);
+}
+
+static bool choose_format(const struct output_options *options, enum format *format, GError **error)
+{
+    if (options->json && options->format && !g_str_equal(options->format, "json"))
+        return fail_as(error, ERROR_USAGE, "--json and --format %s disagree; give one of them",
+                       options->format);
+    if (options->json || options->format)
+        return format_named(options->format ?: "json", format, error);
+    if (options->path)
+        return format_of_path(options->path, format, error);
+    *format = options->annotate ? FORMAT_COLLAPSED : FORMAT_SUMMARY;
+    return true;
+}
+
+static bool choose_event(const struct output_options *options, struct output *output,
+                         GError **error)
+{
+    const char *name = options->jfr_event;
+    if (name && output->format != FORMAT_JFR)
+        return fail_as(error, ERROR_USAGE, "--jfr-event is for JFR files; add -o FILE.jfr");
+    if (!name)
+        output->event = options->calls ? JFR_AS_CALL : JFR_AS_EXECUTION;
+    else if (g_str_equal(name, "cpu-time"))
+        output->event = JFR_AS_CPU_TIME;
+    else if (g_str_equal(name, "execution-sample"))
+        output->event = JFR_AS_RUNNABLE;
+    else
+        return fail_as(error, ERROR_USAGE, "--jfr-event: '%s' is not cpu-time or execution-sample",
+                       name);
+    return true;
+}
+
+static bool open_file(struct output *output, GError **error)
+{
+    output->file = outfile_open(output->path, error);
+    if (!output->file)
+        return false;
+    if (formats[output->format].binary && isatty(fileno(outfile_stream(output->file))))
+        return fail_as(error, ERROR_USAGE, "%s is not for a terminal; name a file with -o",
+                       formats[output->format].name);
+    return true;
+}
+
+struct output *output_open(const struct output_options *options, GError **error)
+{
+    g_autoptr(Output) output = g_new0(struct output, 1);
+    output->annotate = options->annotate;
+    output->threads = options->threads;
+    output->facts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)facts_free);
+    output->jvms = g_hash_table_new(NULL, NULL);
+    output->path = g_strdup(options->path);
+    if (!choose_format(options, &output->format, error) || !choose_event(options, output, error) ||
+        !open_file(output, error))
+        return NULL;
+    return g_steal_pointer(&output);
+}
+
+void output_free(struct output *output)
+{
+    if (!output)
+        return;
+    outfile_free(output->file);
+    profile_free(output->profile);
+    jfr_free(output->jfr);
+    g_hash_table_unref(output->facts);
+    g_hash_table_unref(output->jvms);
+    g_free(output->subject);
+    g_free(output->path);
+    g_free(output);
+}
+
+bool output_uses_stdout(const struct output *output)
+{
+    return outfile_is_stdout(output->file);
+}
+
+void output_start(struct output *output, nanos start)
+{
+    output->profile = profile_new(start, output->threads);
+    output->profile->of_calls = output->event == JFR_AS_CALL;
+    if (output->format == FORMAT_JFR)
+        output->jfr = jfr_new(output->event, start);
+}
+
+void output_describe(struct output *output, const struct runtime *runtime)
+{
+    pid_t pid = runtime->target->pid;
+    output->first_jvm = output->first_jvm ?: pid;
+    if (pid == output->first_jvm) {
+        output->tiers = output->subject ? output->tiers : &runtime->ops->tiers;
+        g_free(output->subject);
+        output->subject = g_strdup_printf(
+            "%s (pid %d, Java %s)", *runtime->main ? runtime->main : "JVM", pid, runtime->version);
+    } else if (output->tiers != &runtime->ops->tiers) {
+        output->tiers = NULL;
+    }
+    g_hash_table_add(output->jvms, GINT_TO_POINTER(pid));
+    struct facts *facts = output->format == FORMAT_JFR ? runtime_facts(runtime) : NULL;
+    if (facts)
+        g_hash_table_insert(output->facts, GINT_TO_POINTER(pid), facts);
+}
+
+void output_add(struct output *output, const struct sample *sample)
+{
+    if (output->jfr) {
+        jfr_add(output->jfr, sample);
+        totals_add(&output->profile->totals, sample);
+    } else {
+        profile_add(output->profile, sample);
+    }
+}
+
+void output_add_loss(struct output *output, const struct loss *loss)
+{
+    if (output->jfr)
+        jfr_add_loss(output->jfr, loss);
+    profile_add_loss(output->profile, loss);
+}
+
+static gboolean has_gone(void *pid, G_GNUC_UNUSED void *facts, G_GNUC_UNUSED void *unused)
+{
+    return kill(GPOINTER_TO_INT(pid), 0) != 0 && errno == ESRCH;
+}
+
+/* A command may run any number of JVMs, so a chunk tells only of those of its own time. */
+static void write_chunk(struct output *output, nanos now, bool last)
+{
+    g_autoptr(GList) facts = g_hash_table_get_values(output->facts);
+    jfr_write_chunk(output->jfr, outfile_stream(output->file), facts, now, last);
+    if (g_hash_table_size(output->jvms) > 1)
+        g_hash_table_foreach_remove(output->facts, has_gone, NULL);
+}
+
+bool output_tick(struct output *output, GError **error)
+{
+    nanos now = clock_now();
+    if (!output->jfr || !jfr_chunk_due(output->jfr, now))
+        return true;
+    write_chunk(output, now, false);
+    return outfile_commit(output->file, error);
+}
+
+static char *subject_of(const struct output *output)
+{
+    size_t jvms = g_hash_table_size(output->jvms);
+    return jvms > 1 ? g_strdup_printf("%s and %zu more JVM%s", output->subject, jvms - 1,
+                                      text_plural(jvms - 1))
+                    : g_strdup(output->subject);
+}
+
+static void write_result(struct output *output, FILE *stream)
+{
+    const struct profile *profile = output->profile;
+    g_autofree char *subject = subject_of(output);
+    switch (output->format) {
+    case FORMAT_HTML:
+        page_begin(stream, subject ?: "Profile");
+        flame_write(stream, profile);
+        page_end(stream);
+        break;
+    case FORMAT_COLLAPSED:
+        collapsed_write(stream, profile, output->annotate);
+        break;
+    case FORMAT_PPROF:
+        pprof_write(stream, profile, NULL);
+        break;
+    case FORMAT_JFR:
+        write_chunk(output, profile->end, true);
+        break;
+    case FORMAT_JSON:
+        stacks_json_write(stream, profile);
+        break;
+    default:
+        summary_write(stream, profile, subject, output->tiers);
+    }
+}
+
+bool output_finish(struct output *output, nanos end, GError **error)
+{
+    profile_finish(output->profile, end);
+    write_result(output, outfile_stream(output->file));
+    if (!outfile_commit(output->file, error))
+        return false;
+
+    g_autofree char *counts = summary_counts(output->profile);
+    if (!output_uses_stdout(output))
+        log_info("Wrote %s: %s", output->path, counts);
+    else if (output->format != FORMAT_SUMMARY)
+        log_info("%s", counts);
+    return true;
+}

@@ -1,0 +1,105 @@
+/* A profile as JSON. It is written a stack at a time, since the whole can be very large. */
+#include <string.h>
+
+#include "base/json.h"
+#include "formats/formats.h"
+
+static json_t *totals_json(const struct totals *totals)
+{
+    json_t *by_tier = json_object();
+    for (enum category i = 0; i < CATEGORY_COUNT; i++)
+        json_object_set_new(by_tier, category_name(i), json_seconds(totals->category_time[i]));
+    return json_pack("{sI sI sI sI so so so so}", "samples", (json_int_t)totals->samples, "lost",
+                     (json_int_t)totals->lost, "failed", (json_int_t)totals->failed, "cut",
+                     (json_int_t)totals->cut, "cpu_seconds", json_seconds(totals->cpu_time),
+                     "lost_seconds", json_seconds(totals->lost_time), "counter_seconds",
+                     totals_know_counters(totals) ? json_seconds(totals->counter_time)
+                                                  : json_null(),
+                     "seconds_by_tier", by_tier);
+}
+
+static json_t *head_json(const struct profile *profile)
+{
+    json_t *timeline = json_array();
+    for (guint i = 0; i < profile->slices->len; i++) {
+        json_t *slice = totals_json(&g_array_index(profile->slices, struct totals, i));
+        json_object_set_new(slice, "start", json_instant(profile->start + i * profile->slice_time));
+        json_array_append_new(timeline, slice);
+    }
+    json_t *head = totals_json(&profile->totals);
+    json_object_set_new(head, "start", json_instant(profile->start));
+    json_object_set_new(head, "duration_seconds", json_seconds(profile->end - profile->start));
+    json_object_set_new(head, "timeline", timeline);
+    return head;
+}
+
+static json_t *integer_if(bool known, json_int_t value)
+{
+    return known ? json_integer(value) : json_null();
+}
+
+static const char *frame_text(GHashTable *cache, const struct frame *frame)
+{
+    char *text = g_hash_table_lookup(cache, frame);
+    if (!text) {
+        bool java = frame->kind == FRAME_JAVA;
+        g_autoptr(json_t) object =
+            json_pack("{so ss so so so}", "name", json_text(frame->name), "kind",
+                      frame_kind_name(frame), "tier", integer_if(java, frame->tier), "line",
+                      integer_if(frame->line, frame->line), "bci", integer_if(java, frame->bci));
+        text = json_compact(object);
+        g_hash_table_insert(cache, (void *)frame, text);
+    }
+    return text;
+}
+
+/* Writes an object with one more member, an array that is left open. */
+static void open_array(FILE *stream, const json_t *object, const char *key)
+{
+    g_autofree char *text = json_compact(object);
+    fprintf(stream, "%.*s,\"%s\":[", (int)strlen(text) - 1, text, key);
+}
+
+static void write_thread_root(FILE *stream, const char *thread)
+{
+    g_autofree char *name = g_strconcat("[", thread, "]", NULL);
+    g_autoptr(json_t) root = json_pack("{so ss sn sn sn}", "name", json_text(name), "kind",
+                                       "thread", "tier", "line", "bci");
+    g_autofree char *text = json_compact(root);
+    fprintf(stream, "%s,", text);
+}
+
+static void write_tally(FILE *stream, GHashTable *cache, const struct tally *tally)
+{
+    g_autoptr(json_t) object = json_pack(
+        "{sI so ss so}", "count", (json_int_t)tally->count, "cpu_seconds",
+        json_seconds(tally->cpu_time), "tier", category_name(tally->category), "in_counter_site",
+        tally->sites_unknown ? json_null() : json_boolean(tally->in_counter_site));
+    if (tally->thread_name)
+        json_object_set_new(object, "thread", json_text(tally->thread_name));
+    json_object_set_new(object, "pid", json_integer(tally->pid));
+    open_array(stream, object, "frames");
+    if (origin_root(tally->origin))
+        fprintf(stream, "%s,", frame_text(cache, origin_root(tally->origin)));
+    if (tally->thread_name)
+        write_thread_root(stream, tally->thread_name);
+
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    stack_frames(tally->stack, frames);
+    for (guint i = 0; i < frames->len; i++) {
+        fputs(frame_text(cache, frames->pdata[i]), stream);
+        fputs(i + 1 < frames->len ? "," : "]}", stream);
+    }
+}
+
+void stacks_json_write(FILE *stream, const struct profile *profile)
+{
+    g_autoptr(GHashTable) cache = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(json_t) head = head_json(profile);
+    open_array(stream, head, "stacks");
+    for (guint i = 0; i < profile->tallies->len; i++) {
+        fputs(i > 0 ? ",\n" : "\n", stream);
+        write_tally(stream, cache, profile->tallies->pdata[i]);
+    }
+    fputs("\n]}\n", stream);
+}

@@ -1,0 +1,314 @@
+/* A profile for a terminal: where the time went, how that changed, and the hottest methods. */
+#include "base/table.h"
+#include "base/text.h"
+#include "formats/formats.h"
+
+enum {
+    MAX_PERIODS = 10,
+    MAX_METHODS = 20,
+    MAX_THREADS = 10,
+    MAX_PROCESSES = 20,
+    MAX_CALLERS = 2,
+    BAR_WIDTH = 30,
+    INDENT = 2
+};
+
+/* A method, a thread or a process. */
+struct row {
+    const char *name;
+    nanos self, total, counter_time, sites_unknown_time;
+    nanos category_time[CATEGORY_COUNT];
+    const struct tally *last_seen; /* so that recursion counts once */
+    GHashTable *callers; /* of code that is not Java: rows of the nearest Java methods, or NULL */
+};
+
+static void free_row(void *pointer)
+{
+    struct row *row = pointer;
+    g_clear_pointer(&row->callers, g_hash_table_unref);
+    g_free(row);
+}
+
+static GHashTable *rows_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, free_row);
+}
+
+static double share(nanos part, nanos whole)
+{
+    return whole > 0 ? (double)part / (double)whole : 0;
+}
+
+char *summary_counts(const struct profile *profile)
+{
+    const struct totals *totals = &profile->totals;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s %s%s in %s, %s %s; %s failed", count_text(totals->samples).text,
+                    profile->of_calls ? "call" : "sample", text_plural(totals->samples),
+                    duration_text(profile->end - profile->start).text,
+                    duration_text(totals->cpu_time).text,
+                    profile->of_calls ? "in all" : "of CPU time", count_text(totals->failed).text);
+    if (totals->failed)
+        g_string_append_printf(text, " (%s)",
+                               share_text((double)totals->failed / (double)totals->samples).text);
+    g_string_append_printf(text, ", %s lost", count_text(totals->lost).text);
+    if (totals->cut)
+        g_string_append_printf(text, ", %s cut", count_text(totals->cut).text);
+    return g_string_free(text, FALSE);
+}
+
+static void write_section(FILE *stream, const char *title, const struct table *table)
+{
+    fprintf(stream, "\n%s%s%s\n", colour_code(stream, COLOUR_BOLD), title,
+            colour_code(stream, COLOUR_PLAIN));
+    table_print(table, stream, INDENT);
+}
+
+static void add_share(struct table *table, nanos part, nanos whole)
+{
+    table_cell(table, "%s", part > 0 ? share_text(share(part, whole)).text : "-");
+}
+
+static void add_counter_share(struct table *table, const struct totals *part, nanos whole)
+{
+    if (totals_know_counters(part))
+        add_share(table, part->counter_time, whole);
+    else
+        table_cell(table, "?");
+}
+
+static void add_bar(struct table *table, const char *title, nanos part, nanos whole,
+                    enum colour colour)
+{
+    g_autofree char *bar = g_strnfill((size_t)(share(part, whole) * BAR_WIDTH + 0.5), '#');
+    table_cell(table, "%s", title);
+    add_share(table, part, whole);
+    table_cell(table, "%s", duration_text(part).text);
+    table_cell(table, "%s", bar);
+    table_colour(table, colour);
+}
+
+static void write_tiers(FILE *stream, const struct totals *totals, const struct tiers *tiers)
+{
+    static const enum colour colours[CATEGORY_COUNT] = {
+        [CATEGORY_INTERPRETER] = COLOUR_RED, [CATEGORY_TIER1] = COLOUR_CYAN,
+        [CATEGORY_TIER2] = COLOUR_YELLOW,    [CATEGORY_TIER3] = COLOUR_YELLOW,
+        [CATEGORY_TIER4] = COLOUR_GREEN,
+    };
+    g_autoptr(Table) table = table_new("", ">", ">", "");
+    for (enum category i = 0; i < CATEGORY_COUNT; i++) {
+        const char *title = tiers && i <= CATEGORY_TIER4 ? tiers->titles[i] : NULL;
+        if (totals->category_time[i] > 0)
+            add_bar(table, title ?: category_title(i), totals->category_time[i], totals->cpu_time,
+                    colours[i] ?: COLOUR_BLUE);
+    }
+    write_section(stream, "Time by tier", table);
+    if (totals_know_counters(totals))
+        fprintf(stream, "%*sCounter sites took %s of the time.\n", INDENT, "",
+                share_text(share(totals->counter_time, totals->cpu_time)).text);
+    else
+        fprintf(stream,
+                "%*sThe time in counter sites is unknown: %s was in code whose sites jitctl "
+                "cannot find.\n",
+                INDENT, "", share_text(share(totals->sites_unknown_time, totals->cpu_time)).text);
+}
+
+static void add_period(struct table *table, const struct profile *profile, guint first, guint end)
+{
+    struct totals sum = {0};
+    for (guint i = first; i < end; i++)
+        totals_merge(&sum, &g_array_index(profile->slices, struct totals, i));
+    nanos from = first * profile->slice_time;
+    nanos until =
+        end < profile->slices->len ? end * profile->slice_time : profile->end - profile->start;
+
+    table_cell(table, "%gs", to_seconds(from));
+    table_cell(table, "%.2f", share(sum.cpu_time + sum.lost_time, until - from));
+    for (enum category i = 0; i < CATEGORY_COUNT; i++)
+        add_share(table, sum.category_time[i], sum.cpu_time);
+    add_counter_share(table, &sum, sum.cpu_time);
+}
+
+/* The last period takes in a short remainder, whose few samples would only mislead. */
+static void write_periods(FILE *stream, const struct profile *profile)
+{
+    guint slices = profile->slices->len, step = 1;
+    while (slices / step > MAX_PERIODS)
+        step *= 2;
+    g_autoptr(Table) table =
+        table_new(">FROM", ">CORES", ">INTERP", ">TIER 1", ">TIER 2", ">TIER 3", ">TIER 4", ">GC",
+                  ">COMPILER", ">NATIVE", ">KERNEL", ">COUNTERS");
+    for (guint first = 0, end; first < slices; first = end) {
+        end = first + step + step / 2 < slices ? first + step : slices;
+        add_period(table, profile, first, end);
+    }
+    write_section(stream, "Over time", table);
+}
+
+static struct row *row_of(GHashTable *rows, const char *name)
+{
+    struct row *row = g_hash_table_lookup(rows, name);
+    if (!row) {
+        row = g_new0(struct row, 1);
+        row->name = name;
+        g_hash_table_insert(rows, (void *)name, row);
+    }
+    return row;
+}
+
+static void add_self(struct row *row, const struct tally *tally)
+{
+    row->self += tally->cpu_time;
+    row->category_time[tally->category] += tally->cpu_time;
+    row->counter_time += tally->in_counter_site ? tally->cpu_time : 0;
+    row->sites_unknown_time += tally->sites_unknown ? tally->cpu_time : 0;
+}
+
+static int by_self_time(gconstpointer left, gconstpointer right)
+{
+    const struct row *a = left, *b = right;
+    return a->self != b->self ? (a->self < b->self) - (a->self > b->self)
+                              : strcmp(a->name, b->name);
+}
+
+/* "tier 4", or "tier 3 60%, interpreter 35%" if no one category has nearly all of the time. */
+static void add_categories(struct table *table, const struct row *row)
+{
+    enum category first = 0, second = 1;
+    const nanos *time = row->category_time;
+    for (enum category i = 1; i < CATEGORY_COUNT; i++) {
+        if (time[i] > time[first]) {
+            second = first;
+            first = i;
+        } else if (time[i] > time[second]) {
+            second = i;
+        }
+    }
+    if (share(time[first], row->self) >= 0.95)
+        table_cell(table, "%s", category_title(first));
+    else
+        table_cell(table, "%s %.0f%%, %s %.0f%%", category_title(first),
+                   100 * share(time[first], row->self), category_title(second),
+                   100 * share(time[second], row->self));
+}
+
+/* "memcpy from A.f", or "memcpy from A.f 60%, B.g 30%" if no one caller has nearly all of it. */
+static void add_name(struct table *table, const struct row *row)
+{
+    g_autoptr(GString) text = g_string_new(row->name);
+    g_autoptr(GList) callers =
+        row->callers ? g_list_sort(g_hash_table_get_values(row->callers), by_self_time) : NULL;
+    size_t shown = 0;
+    for (const GList *item = callers; item && shown < MAX_CALLERS; item = item->next, shown++) {
+        const struct row *caller = item->data;
+        double part = share(caller->self, row->self);
+        if (shown > 0 && part < 0.1)
+            break;
+        g_string_append_printf(text, "%s%s", shown > 0 ? ", " : " from ", caller->name);
+        if (part <= 0.95)
+            g_string_append_printf(text, " %.0f%%", 100 * part);
+    }
+    table_cell(table, "%s", text->str);
+}
+
+static void add_rows(struct table *table, GHashTable *rows, size_t most, nanos whole, bool totals)
+{
+    g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(rows), by_self_time);
+    for (const GList *item = sorted; item && table_rows(table) < most; item = item->next) {
+        const struct row *row = item->data;
+        if (row->self == 0)
+            break;
+        add_share(table, row->self, whole);
+        if (totals)
+            add_share(table, row->total, whole);
+        struct totals own = {.cpu_time = row->self,
+                             .counter_time = row->counter_time,
+                             .sites_unknown_time = row->sites_unknown_time};
+        add_counter_share(table, &own, whole);
+        add_categories(table, row);
+        add_name(table, row);
+    }
+}
+
+static void add_leaf(GHashTable *rows, const struct tally *tally)
+{
+    const struct frame *leaf = tally->stack->frame;
+    struct row *row = row_of(rows, leaf->name);
+    add_self(row, tally);
+    if (leaf->kind == FRAME_JAVA || leaf->kind == FRAME_MARK)
+        return;
+    const struct stack *caller = tally->stack;
+    while (caller && caller->frame->kind != FRAME_JAVA)
+        caller = caller->caller;
+    if (!caller)
+        return;
+    row->callers = row->callers ?: rows_new();
+    add_self(row_of(row->callers, caller->frame->name), tally);
+}
+
+static void write_methods(FILE *stream, const struct profile *profile)
+{
+    g_autoptr(GHashTable) rows = rows_new();
+    for (guint i = 0; i < profile->tallies->len; i++) {
+        const struct tally *tally = profile->tallies->pdata[i];
+        add_leaf(rows, tally);
+        for (const struct stack *at = tally->stack; at; at = at->caller) {
+            struct row *row = row_of(rows, at->frame->name);
+            row->total += row->last_seen == tally ? 0 : tally->cpu_time;
+            row->last_seen = tally;
+        }
+    }
+    g_autoptr(Table) table = table_new(">SELF", ">TOTAL", ">COUNTERS", "WHERE", "METHOD");
+    add_rows(table, rows, MAX_METHODS, profile->totals.cpu_time, true);
+    write_section(stream, "Top methods", table);
+}
+
+static void write_threads(FILE *stream, const struct profile *profile)
+{
+    g_autoptr(GHashTable) rows = rows_new();
+    for (guint i = 0; i < profile->tallies->len; i++) {
+        const struct tally *tally = profile->tallies->pdata[i];
+        add_self(row_of(rows, tally->thread_name), tally);
+    }
+    g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "THREAD");
+    add_rows(table, rows, MAX_THREADS, profile->totals.cpu_time, false);
+    write_section(stream, "Top threads", table);
+}
+
+static void write_processes(FILE *stream, const struct profile *profile)
+{
+    g_autoptr(GHashTable) rows = rows_new();
+    bool any_root = false;
+    for (guint i = 0; i < profile->tallies->len; i++) {
+        const struct tally *tally = profile->tallies->pdata[i];
+        const struct frame *root = origin_root(tally->origin);
+        add_self(row_of(rows, root ? root->name : "the command"), tally);
+        any_root |= root != NULL;
+    }
+    if (!any_root)
+        return;
+    g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "PROCESS");
+    add_rows(table, rows, MAX_PROCESSES, profile->totals.cpu_time, false);
+    write_section(stream, "Top processes", table);
+}
+
+void summary_write(FILE *stream, const struct profile *profile, const char *subject,
+                   const struct tiers *tiers)
+{
+    if (subject) {
+        g_autofree char *printable = text_printable(subject);
+        fprintf(stream, "%s\n", printable);
+    }
+    g_autofree char *counts = summary_counts(profile);
+    fprintf(stream, "%s\n", counts);
+    if (profile->totals.samples == 0) {
+        fputs("The JVM was idle: samples follow CPU time, so waiting threads give none.\n", stream);
+        return;
+    }
+    write_tiers(stream, &profile->totals, tiers);
+    write_periods(stream, profile);
+    write_processes(stream, profile);
+    if (profile->by_thread)
+        write_threads(stream, profile);
+    write_methods(stream, profile);
+}

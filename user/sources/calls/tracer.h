@@ -1,0 +1,56 @@
+/*
+ * Times the calls of one method, and hands over the slow ones. It follows the method from body to
+ * body, and says on standard error what it watches and what it cannot see. It only ever reads the
+ * target. For one thread.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "sources/calls/trace_method.h"
+#include "sources/calls/trace_obstacle.h"
+
+struct tracer_options {
+    nanos threshold;
+    double max_overhead; /* above 0; at 1 there is no guard */
+};
+
+/* Its pointers hold only during the call that it is passed to. */
+struct slow_call {
+    /* `time` is its start, `cpu_time` its whole duration, and the leaf frame the method. */
+    struct sample sample;
+    nanos off_cpu; /* -1 on a virtual thread, where it is unknown */
+    bool threw;
+};
+
+struct trace_totals {
+    const struct traced_method *method;
+    nanos threshold, hit_cost;
+    nanos elapsed; /* of which: */
+    nanos watched, backed_off;
+    nanos interpreted, without_exit; /* and the rest went on changes of body */
+    struct obstacle obstacle;        /* the last time that the method had no body */
+    uint64_t untimed;                /* calls of which only one end was seen */
+    struct trace_counts counts;
+};
+
+typedef struct tracer Tracer;
+
+/* Borrows the method. The watch starts at once. */
+struct tracer *tracer_open(struct traced_method *method, const struct tracer_options *options,
+                           GError **error);
+void tracer_close(struct tracer *tracer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_close)
+
+typedef void (*slow_call_handler)(const struct slow_call *call, void *context);
+
+/* Waits a few milliseconds at most, hands over the slow calls and keeps the watch up to date. Fails
+ * with ERROR_GONE when the target has exited, or the method is unloaded or will never be compiled.
+ */
+bool tracer_step(struct tracer *tracer, slow_call_handler handle, void *context, GError **error);
+
+/* Ends the watch and hands over the rest. */
+void tracer_finish(struct tracer *tracer, slow_call_handler handle, void *context,
+                   struct trace_totals *totals);
+
+/* The duration that a share of the timed calls did not exceed, within 2%. */
+nanos trace_percentile(const struct trace_counts *counts, double share);

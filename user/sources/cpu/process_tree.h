@@ -1,0 +1,35 @@
+/*
+ * A command and all its descendants, orphans too. The kernel follows them from their birth; here
+ * each is met at its first sample, and read as native code until it turns out to be a JVM. For
+ * profiler.c alone.
+ */
+#pragma once
+
+#include "unwind/unwinder.h"
+
+/* Is lent the runtime of each JVM once it has started, and again a little later, when the VM has
+ * filled in the rest of its facts. */
+struct jvm_handler {
+    void (*describe)(const struct runtime *runtime, void *context);
+    void *context;
+};
+
+struct process_tree;
+
+/* `command` is the child that the sampler in `options` has spawned. */
+struct process_tree *process_tree_new(pid_t command, const struct unwinder_options *options,
+                                      struct jvm_handler handler);
+
+/* The origins of its samples go with it. */
+void process_tree_free(struct process_tree *tree);
+
+/* Call it before each drain. */
+void process_tree_update(struct process_tree *tree);
+
+/* As unwinder_observe, for a sample of any of its processes. */
+const struct observation *process_tree_observe(struct process_tree *tree,
+                                               const struct raw_sample *raw);
+
+/* Whether the command or a JVM still runs, or something that may be about to start one. The
+ * command is left unreaped. */
+bool process_tree_goes_on(struct process_tree *tree);

@@ -1,0 +1,193 @@
+#include "sources/cpu/profiler.h"
+
+#include <poll.h>
+
+#include "base/interrupt.h"
+#include "base/log.h"
+#include "sources/ksyms.h"
+#include "unwind/unwinder.h"
+
+static const nanos liveness_period = 100 * MILLISECOND;
+
+struct process {
+    struct unwinder *unwinder;
+    const struct target *target;
+};
+
+struct profiler {
+    struct profiler_options options;
+    struct sampler *sampler;
+    GHashTable *processes;     /* by pid */
+    struct process_tree *tree; /* in their place, for a command */
+};
+
+static void free_process(void *pointer)
+{
+    struct process *process = pointer;
+    unwinder_free(process->unwinder);
+    g_free(process);
+}
+
+struct profiler *profiler_open(const struct profiler_options *options, GError **error)
+{
+    struct sampler_options sampling = {
+        .interval = options->interval,
+        .mode = options->detail == DETAIL_STACK ? SAMPLER_STACKS : SAMPLER_REGISTERS,
+        .latency = options->latency,
+        .follow = options->of_command,
+    };
+    struct sampler *sampler = sampler_open(&sampling, error);
+    if (!sampler)
+        return NULL;
+    if (options->detail == DETAIL_STACK)
+        ksyms_load();
+    struct profiler *profiler = g_new(struct profiler, 1);
+    *profiler = (struct profiler){*options, sampler,
+                                  g_hash_table_new_full(NULL, NULL, NULL, free_process), NULL};
+    return profiler;
+}
+
+void profiler_close(struct profiler *profiler)
+{
+    if (!profiler)
+        return;
+    g_hash_table_unref(profiler->processes);
+    process_tree_free(profiler->tree);
+    sampler_close(profiler->sampler);
+    g_free(profiler);
+}
+
+static struct unwinder_options unwinding_of(const struct profiler *profiler)
+{
+    return (struct unwinder_options){
+        .cache_size = profiler->options.cache_size,
+        .no_counter_sites = profiler->options.no_counter_sites,
+        .sampler = profiler->options.detail == DETAIL_STACK ? profiler->sampler : NULL,
+    };
+}
+
+bool profiler_add(struct profiler *profiler, const struct runtime *runtime, GError **error)
+{
+    struct unwinder_options options = unwinding_of(profiler);
+    struct process *process = g_new(struct process, 1);
+    *process = (struct process){unwinder_new(runtime->target, &options), runtime->target};
+    if (!unwinder_set_runtime(process->unwinder, runtime, error) ||
+        !sampler_add(profiler->sampler, runtime->target, error)) {
+        free_process(process);
+        return false;
+    }
+    g_hash_table_insert(profiler->processes, GINT_TO_POINTER(runtime->target->pid), process);
+    return true;
+}
+
+void profiler_remove(struct profiler *profiler, pid_t pid)
+{
+    if (g_hash_table_remove(profiler->processes, GINT_TO_POINTER(pid)))
+        sampler_remove(profiler->sampler, pid);
+}
+
+pid_t profiler_spawn(struct profiler *profiler, char *const *argv, struct jvm_handler handler,
+                     GError **error)
+{
+    pid_t pid = sampler_spawn(profiler->sampler, argv, error);
+    struct unwinder_options options = unwinding_of(profiler);
+    if (pid > 0)
+        profiler->tree = process_tree_new(pid, &options, handler);
+    return pid;
+}
+
+int profiler_fd(const struct profiler *profiler)
+{
+    return sampler_fd(profiler->sampler);
+}
+
+struct sampler *profiler_sampler(const struct profiler *profiler)
+{
+    return profiler->sampler;
+}
+
+struct drain {
+    const struct profiler *profiler;
+    const struct profiler_handlers *handlers;
+};
+
+static void on_lost(const struct lost_samples *lost, void *context)
+{
+    const struct profiler_handlers *handlers = ((struct drain *)context)->handlers;
+    if (handlers->loss)
+        handlers->loss(
+            &(struct loss){clock_now(), lost->cpu_time, lost->pid, lost->tid, lost->count},
+            handlers->context);
+}
+
+static const struct observation *observe(const struct profiler *profiler,
+                                         const struct raw_sample *raw)
+{
+    if (profiler->tree)
+        return process_tree_observe(profiler->tree, raw);
+    struct process *process = g_hash_table_lookup(profiler->processes, GINT_TO_POINTER(raw->pid));
+    if (!process)
+        return NULL;
+    return profiler->options.detail == DETAIL_BODY ? unwinder_locate(process->unwinder, raw)
+                                                   : unwinder_observe(process->unwinder, raw);
+}
+
+static void on_sample(const struct raw_sample *raw, void *context)
+{
+    const struct drain *drain = context;
+    const struct observation *observation = observe(drain->profiler, raw);
+    if (observation)
+        drain->handlers->sample(observation, drain->handlers->context);
+}
+
+size_t profiler_drain(struct profiler *profiler, const struct profiler_handlers *handlers)
+{
+    if (profiler->tree)
+        process_tree_update(profiler->tree);
+    struct drain drain = {profiler, handlers};
+    return sampler_drain(profiler->sampler, &(struct sampler_handlers){on_sample, on_lost, &drain});
+}
+
+static gboolean is_alive(void *pid, void *process, void *unused)
+{
+    (void)pid, (void)unused;
+    return target_alive(((struct process *)process)->target);
+}
+
+static bool goes_on(const struct profiler *profiler)
+{
+    if (profiler->tree)
+        return process_tree_goes_on(profiler->tree);
+    return g_hash_table_size(profiler->processes) == 0 ||
+           g_hash_table_find(profiler->processes, is_alive, NULL);
+}
+
+bool profiler_run(struct profiler *profiler, nanos duration,
+                  const struct profiler_handlers *handlers)
+{
+    struct pollfd waits[] = {{profiler_fd(profiler), POLLIN, 0}, {interrupt_fd(), POLLIN, 0}};
+    nanos now = clock_now(), end = now + duration, next_check = now + liveness_period;
+    while (now < end && !interrupt_requested()) {
+        nanos wait = MIN(end - now, liveness_period);
+        ppoll(waits, G_N_ELEMENTS(waits), &(struct timespec){0, wait}, NULL);
+        profiler_drain(profiler, handlers);
+        now = clock_now();
+        if (now < MIN(next_check, end))
+            continue;
+        if (!goes_on(profiler))
+            return false;
+        next_check = now + liveness_period;
+    }
+    return !interrupt_requested();
+}
+
+void profiler_finish(struct profiler *profiler, const struct profiler_handlers *handlers)
+{
+    sampler_stop(profiler->sampler);
+    profiler_drain(profiler, handlers);
+    size_t missed = sampler_missed_forks(profiler->sampler);
+    if (missed > 0)
+        log_warning("the profile lacks %zu of the command's processes and their children: the "
+                    "kernel had no memory to follow them",
+                    missed);
+}

@@ -1,0 +1,73 @@
+/*
+ * CPU samples of any number of JVMs, unwound, named and classified. For one thread at a time, and
+ * not to be called from its own handlers.
+ *
+ *     profiler = profiler_open(&options, error);
+ *     profiler_add(profiler, runtime, error);
+ *     profiler_run(profiler, duration, &handlers);
+ */
+#pragma once
+
+#include "sources/cpu/process_tree.h"
+#include "sources/cpu/sampler.h"
+#include "unwind/observation.h"
+
+/* How much of a sample is worked out. The cheaper two copy only the top of each stack and open no
+ * library, and their samples are never failed or cut. */
+enum detail {
+    DETAIL_STACK,
+    /* The frames of the leaf, and of its caller if it is a stub. A native one is named after its
+     * library. */
+    DETAIL_LEAF,
+    /* No frame, thread name or category: only `body`, `in_java` and `in_counter_site`. */
+    DETAIL_BODY,
+};
+
+struct profiler_options {
+    struct interval interval;
+    enum detail detail;
+    bool of_command;       /* for one profiler_spawn, and no profiler_add; needs DETAIL_STACK */
+    bool no_counter_sites; /* spares the decoding of each body; in_counter_site stays false */
+    nanos latency;         /* how long a sample may wait to be drained; 0 for 100 ms */
+    size_t cache_size;     /* addresses remembered for each JVM, at about 300 bytes; 0 for 32,768 */
+};
+
+struct profiler_handlers {
+    void (*sample)(const struct observation *observation, void *context);
+    void (*loss)(const struct loss *loss, void *context); /* may be NULL */
+    void *context;
+};
+
+typedef struct profiler Profiler;
+
+struct profiler *profiler_open(const struct profiler_options *options, GError **error);
+void profiler_close(struct profiler *profiler);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_close)
+
+/* Borrows the runtime until profiler_remove or profiler_close. Remove each JVM that has exited.
+ * Samples that were not drained before the removal are dropped. */
+bool profiler_add(struct profiler *profiler, const struct runtime *runtime, GError **error);
+void profiler_remove(struct profiler *profiler, pid_t pid);
+
+/* Starts the command of a profiler that is `of_command`. It is sampled from its exec, with all its
+ * descendants. Returns its pid, to be waited for, or -1. Origins last until profiler_close. */
+pid_t profiler_spawn(struct profiler *profiler, char *const *argv, struct jvm_handler handler,
+                     GError **error);
+
+/* Readable when it is time to drain. */
+int profiler_fd(const struct profiler *profiler);
+
+/* Hands over what is waiting, without blocking. Returns the number of samples. */
+size_t profiler_drain(struct profiler *profiler, const struct profiler_handlers *handlers);
+
+/* Drains for `duration`. False if it ended early: on an interrupt (base/interrupt.h), or because
+ * it has processes and all have exited (for a command, see process_tree_goes_on). Sampling goes on
+ * between calls. */
+bool profiler_run(struct profiler *profiler, nanos duration,
+                  const struct profiler_handlers *handlers);
+
+/* Stops sampling for good and hands over the rest. */
+void profiler_finish(struct profiler *profiler, const struct profiler_handlers *handlers);
+
+/* For sampler_period and sampler_kernel_time. */
+struct sampler *profiler_sampler(const struct profiler *profiler);

@@ -1,0 +1,101 @@
+/*
+ * CPU-time samples of any number of targets, from one BPF program on a timer of each CPU. Threads
+ * are covered from their birth, in whichever pid namespace. The timers run only while there is a
+ * target. One thread at a time may drain; the other calls are thread-safe, and may be made from a
+ * handler.
+ *
+ *     poll({sampler_fd(sampler), interrupt_fd()});
+ *     sampler_drain(sampler, &handlers);
+ */
+#pragma once
+
+#include "target/target.h"
+#include "unwind/raw_sample.h"
+
+#define SAMPLER_MIN_PERIOD (100 * MICROSECOND)
+
+struct interval {
+    /* The CPU time between samples. With a rate, the least that it may be; if that is 0, the rate
+     * holds down to a quarter of a busy CPU. */
+    nanos period;
+    double rate; /* samples a second from all targets together, or 0 */
+};
+
+/* Parses "10ms" or "500/s" as given to --interval. Leaves *interval alone if `text` is NULL. */
+bool interval_parse(const char *text, struct interval *interval, GError **error);
+
+enum sampler_mode {
+    SAMPLER_REGISTERS, /* and the top of the stack */
+    SAMPLER_STACKS,
+};
+
+struct sampler_options {
+    struct interval interval;
+    enum sampler_mode mode;
+    nanos latency; /* how long a sample may wait to be drained; 0 for 100 ms */
+    bool follow;   /* a target's descendants are sampled too, from their birth */
+};
+
+/* Samples of one thread that found the buffer full. The ids are 0 if too many threads lost some. */
+struct lost_samples {
+    pid_t pid, tid, inner_tid;
+    char thread_name[16];
+    uint64_t count;
+    nanos cpu_time;
+};
+
+struct sampler_handlers {
+    void (*sample)(const struct raw_sample *sample, void *context);
+    void (*lost)(const struct lost_samples *lost, void *context); /* may be NULL */
+    void *context;
+};
+
+typedef struct sampler Sampler;
+
+/* Needs CAP_BPF and CAP_PERFMON while it is open: CPUs may come online. */
+struct sampler *sampler_open(const struct sampler_options *options, GError **error);
+void sampler_close(struct sampler *sampler);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_close)
+
+/* Keeps no pointer to the target. Remove each target, also one that has exited. Samples that were
+ * taken before the removal still arrive. */
+bool sampler_add(struct sampler *sampler, const struct target *target, GError **error);
+void sampler_remove(struct sampler *sampler, pid_t pid);
+
+/* Starts a command, found on PATH, as a target that is sampled from its exec. Returns its pid, for
+ * the caller to wait for, or -1. */
+pid_t sampler_spawn(struct sampler *sampler, char *const *argv, GError **error);
+
+/* Whether a process is a target, or is followed. */
+bool sampler_has(const struct sampler *sampler, pid_t pid);
+
+/* How many descendants there have been, and for how many of them the kernel had no memory. */
+uint64_t sampler_forks(const struct sampler *sampler);
+uint64_t sampler_missed_forks(const struct sampler *sampler);
+
+/*
+ * Says where a thread's stack is and what else to copy with its samples; NULL forgets it. Those
+ * sampled least lately are forgotten anyway, beyond 16,384. A thread with no description still gets
+ * its whole stack, up to its thread-local storage, where glibc and musl end it.
+ */
+void sampler_describe_thread(struct sampler *sampler, pid_t pid, pid_t inner_tid,
+                             const struct thread_description *description);
+
+/* Readable when it is time to drain: the latency has passed, or the buffer is filling up. */
+int sampler_fd(const struct sampler *sampler);
+
+/* Hands over what is waiting, and keeps the rate. Never blocks, and returns even if samples come
+ * faster than they are handled. Returns the number of samples. */
+size_t sampler_drain(struct sampler *sampler, const struct sampler_handlers *handlers);
+
+/* Stops sampling for good, so that one more drain gets everything. */
+void sampler_stop(struct sampler *sampler);
+
+/* Changes the rate of a sampler that has one, to no more than it was opened with. */
+void sampler_set_rate(struct sampler *sampler, double rate);
+
+/* The CPU time between samples at present. */
+nanos sampler_period(struct sampler *sampler);
+
+/* The time spent in the BPF program so far, on all CPUs. */
+nanos sampler_kernel_time(const struct sampler *sampler);

@@ -1,0 +1,17 @@
+/* The reading end of a ring buffer of samples, which wakes its reader on a timer. */
+#pragma once
+
+#include "unwind/raw_sample.h"
+
+struct ring;
+
+/* `map` is the ring buffer. NULL with errno set on failure. */
+struct ring *ring_open(int map, nanos latency);
+void ring_close(struct ring *ring);
+
+/* Readable when `latency` has passed, or the BPF program has asked for a wake-up. */
+int ring_fd(const struct ring *ring);
+
+/* Hands over what is waiting. Returns even if samples come faster than they are handled. */
+void ring_drain(struct ring *ring, void (*handle)(const struct raw_sample *sample, void *context),
+                void *context);

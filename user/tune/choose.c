@@ -1,0 +1,146 @@
+#include "tune/choose.h"
+
+/* A cold body's profile hardly moves, so one that is not ready is not read again at once. */
+static const nanos cold_retry_time = 60 * SECOND;
+
+struct candidate {
+    struct member *member;
+    enum decision decision;
+};
+
+static uint64_t count_of(const struct member *member)
+{
+    return (uint64_t)member->calls + member->loops;
+}
+
+static char *reason_for(const struct roster *roster, const struct choice *choice,
+                        struct candidate candidate)
+{
+    uint64_t count = count_of(candidate.member);
+    switch (candidate.decision) {
+    case DECIDE_PROMOTE:
+        return g_strdup_printf("hot (count %lu), and the optimiser has room", count);
+    case DECIDE_OFF_HOT:
+        return g_strdup_printf("hot (count %lu), and %s", count, choice->why_no_room);
+    case DECIDE_OFF_COLD:
+        return g_strdup_printf(
+            "cold (count %lu) after %s of CPU time", count,
+            duration_text(roster_cpu_time(roster) - candidate.member->born).text);
+    case DECIDE_ON_ROOM:
+        return g_strdup("the optimiser has room again");
+    case DECIDE_ON_WARM:
+        return g_strdup("samples show it warming up");
+    case DECIDE_ON_HALF:
+        return g_strdup("its last switch was cut short");
+    default:
+        return g_strdup("the JVM has freed it");
+    }
+}
+
+/* Forgetting a body that is off takes a change too, which finds it gone and clears the journal. */
+static enum action action_for(enum decision decision)
+{
+    if (decision == DECIDE_PROMOTE)
+        return ACTION_PROMOTE;
+    return decision == DECIDE_OFF_HOT || decision == DECIDE_OFF_COLD ? ACTION_OFF : ACTION_ON;
+}
+
+struct lists {
+    GArray *now, *cold, *hot; /* struct candidate */
+    GPtrArray *finished;      /* struct member */
+    nanos longest_wait;       /* of the cold */
+};
+
+static void sort_into(struct lists *lists, struct candidate candidate, nanos now)
+{
+    struct member *member = candidate.member;
+    member->wanted_since = candidate.decision == DECIDE_KEEP ? 0 : member->wanted_since ?: now;
+    if (candidate.decision == DECIDE_FORGET && !member->off) {
+        g_ptr_array_add(lists->finished, member);
+    } else if (candidate.decision == DECIDE_KEEP || now < member->not_before) {
+        return;
+    } else if (candidate.decision == DECIDE_OFF_COLD) {
+        g_array_append_val(lists->cold, candidate);
+        lists->longest_wait = MAX(lists->longest_wait, now - member->wanted_since);
+    } else {
+        g_array_append_val(candidate.decision == DECIDE_PROMOTE ? lists->hot : lists->now,
+                           candidate);
+    }
+}
+
+static int hottest_first(const void *a, const void *b)
+{
+    const struct member *left = ((const struct candidate *)a)->member;
+    const struct member *right = ((const struct candidate *)b)->member;
+    if (left->samples != right->samples)
+        return right->samples - left->samples;
+    return (count_of(left) < count_of(right)) - (count_of(left) > count_of(right));
+}
+
+static int longest_waiting_first(const void *a, const void *b)
+{
+    nanos left = ((const struct candidate *)a)->member->wanted_since;
+    nanos right = ((const struct candidate *)b)->member->wanted_since;
+    return left == right ? hottest_first(a, b) : left < right ? -1 : 1;
+}
+
+/* The profile is read only of a body that would otherwise go off. */
+static enum decision decide(const struct roster *roster, const struct choice *choice,
+                            struct memory *memory, struct member *member)
+{
+    struct body_facts facts = roster_facts(roster, member, choice->now);
+    enum decision decision = policy_decide(choice->policy, &choice->situation, &facts);
+    bool cold = decision == DECIDE_OFF_COLD;
+    if (!cold && decision != DECIDE_OFF_HOT)
+        return decision;
+    if (choice->now < (cold ? member->cold_not_before : 0) || choice->now < member->not_before)
+        return DECIDE_KEEP;
+    if (policy_may_freeze(decision, runtime_freezing(choice->runtime, memory, &member->body)))
+        return decision;
+    member->cold_not_before = choice->now + cold_retry_time;
+    return DECIDE_KEEP;
+}
+
+static GArray *candidates(struct roster *roster, const struct choice *choice, struct memory *memory)
+{
+    GArray *chosen = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    g_autoptr(GArray) cold = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    g_autoptr(GArray) hot = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    g_autoptr(GPtrArray) finished = g_ptr_array_new();
+    struct lists lists = {chosen, cold, hot, finished, 0};
+
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, roster_members(roster));
+    for (struct member *member; g_hash_table_iter_next(&iterator, (void **)&member, NULL);) {
+        enum decision decision = decide(roster, choice, memory, member);
+        sort_into(&lists, (struct candidate){member, decision}, choice->now);
+    }
+    for (guint i = 0; i < finished->len; i++)
+        roster_remove(roster, finished->pdata[i]);
+
+    if (policy_flushes(choice->policy, cold->len, lists.longest_wait))
+        g_array_append_vals(chosen, cold->data, cold->len);
+    g_array_sort(hot, hottest_first);
+    g_array_append_vals(chosen, hot->data, MIN(hot->len, choice->request_room));
+    g_array_sort(chosen, longest_waiting_first);
+    return g_array_set_size(chosen, MIN(chosen->len, MAX_BATCH));
+}
+
+GPtrArray *choose_changes(struct roster *roster, const struct choice *choice)
+{
+    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(choice->runtime), 64);
+    g_autoptr(GArray) chosen = candidates(roster, choice, cache);
+    GPtrArray *changes = change_list_new();
+    for (guint i = 0; i < chosen->len; i++) {
+        struct candidate candidate = g_array_index(chosen, struct candidate, i);
+        struct member *member = candidate.member;
+        g_autofree char *reason = reason_for(roster, choice, candidate);
+        g_autofree char *name =
+            member->gone ? NULL : runtime_method_name(choice->runtime, cache, member->body.method);
+        g_ptr_array_add(changes,
+                        change_new(action_for(candidate.decision), &member->body, name, reason));
+        if (!member->off)
+            member->off_for_room = candidate.decision == DECIDE_OFF_HOT;
+    }
+    return changes;
+}

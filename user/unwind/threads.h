@@ -1,0 +1,27 @@
+/* The threads of one target that samples have met, with their full names. For one thread. */
+#pragma once
+
+#include "runtime/frames.h"
+#include "sources/cpu/sampler.h"
+
+struct known_thread {
+    char *name;
+    int64_t java_id;
+    enum thread_kind kind;
+    char kernel_name[16];
+    nanos checked, next_check, seen;
+};
+
+struct threads;
+
+/* `sampler`, which may be NULL, is told where each thread's stack is and what to copy with it. */
+struct threads *threads_new(pid_t pid, struct sampler *sampler);
+void threads_free(struct threads *threads);
+
+/* From now on it asks the VM. */
+void threads_use_walker(struct threads *threads, const struct frame_ops *ops,
+                        struct walker *walker);
+
+/* It holds until the next call. */
+const struct known_thread *threads_find(struct threads *threads, const struct raw_sample *raw,
+                                        const struct cursor *leaf, struct stack_copy *stack);

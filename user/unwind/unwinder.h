@@ -1,0 +1,30 @@
+/* Turns raw samples of one target into stacks. For one thread at a time. */
+#pragma once
+
+#include "sources/cpu/sampler.h"
+#include "unwind/observation.h"
+
+struct unwinder_options {
+    size_t cache_size; /* these two as in profiler.h */
+    bool no_counter_sites;
+    struct memory *memory;   /* NULL for the target's own */
+    struct sampler *sampler; /* which is told about each thread; may be NULL */
+};
+
+typedef struct unwinder Unwinder;
+
+/* Borrows the target and what the options point to. It knows only native code until it is given a
+ * runtime. */
+struct unwinder *unwinder_new(struct target *target, const struct unwinder_options *options);
+void unwinder_free(struct unwinder *unwinder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
+
+/* Borrows the target's runtime. Call it once. Fails if the VM's frames cannot be read. */
+bool unwinder_set_runtime(struct unwinder *unwinder, const struct runtime *runtime, GError **error);
+
+/* Call it soon after the sample was taken, while its bodies and classes are still there. A sample
+ * without SAMPLE_HAS_STACKS gives only its leaf. The result holds until the next call. */
+const struct observation *unwinder_observe(struct unwinder *unwinder, const struct raw_sample *raw);
+
+/* The same, as far as DETAIL_BODY of profiler.h goes. */
+const struct observation *unwinder_locate(struct unwinder *unwinder, const struct raw_sample *raw);
