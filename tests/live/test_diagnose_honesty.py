@@ -103,6 +103,15 @@ def test_counters_that_cannot_be_found_are_not_ruled_out(any_jdk, jitctl):
     assert "cannot be found" in by_id(report["not_examined"])["counter-overhead"]["reason"]
 
 
+def test_threads_that_wait_for_other_locks_are_not_ruled_out(jdk, jitctl):
+    def reason():
+        unexamined = by_id(jitctl.json("diagnose", jvm.pid, "-d", 0.3)["not_examined"])
+        return unexamined.get("threads-blocked", {}).get("reason", "")
+
+    with Jvm(jdk, "Troubles", [], ["reentrant-lock"] * 4) as jvm:
+        wait_until(lambda: "3.0 threads wait for locks of java.util.concurrent" in reason())
+
+
 @pytest.mark.jdks(min=25)
 def test_virtual_threads_that_are_blocked_are_not_ruled_out(jdk, jitctl):
     with Jvm(jdk, "Troubles", [], ["virtual-lock"] * 4) as jvm:

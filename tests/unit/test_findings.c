@@ -269,6 +269,10 @@ TEST(a_starved_compiler_is_no_backlog)
     evidence->optimiser.starved = evidence->optimiser.low_priority = true;
     evidence->optimiser.least_queue = evidence->optimiser.last_queue = 500;
     says(expect("compiler-stalled:warning")->advice, "chrt --other -p 0 50");
+    evidence->optimiser.low_priority = false;
+    says(expect("compiler-stalled:warning")->advice, "renice -n -10 -p 50");
+    evidence->optimiser.cpu = total / 10;
+    says(expect("compiler-stalled:warning")->advice, "The whole JVM");
 }
 
 TEST(a_stuck_compiler_names_its_method)
@@ -389,6 +393,10 @@ TEST(pauses_for_garbage_are_reported_once)
     evidence->rise.safepoint_time += SECOND;
     expect("gc-bound:critical safepoint-pauses:warning");
     says(diagnosis->findings[1].advice, "PAUSES");
+    evidence->rise.safepoints = evidence->rise.collections = 20;
+    expect("gc-bound:critical safepoint-pauses:warning");
+    evidence->rise.safepoints = evidence->rise.collections = 1000;
+    expect("gc-bound:critical");
 }
 
 TEST(a_larger_heap_is_only_for_a_full_one)

@@ -5,6 +5,7 @@ import java.lang.management.ThreadMXBean;
 import java.util.Arrays;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.Phaser;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.IntUnaryOperator;
 
 /**
@@ -254,6 +255,18 @@ public class Troubles extends Workload {
         return task.get();
     }
 
+    static final ReentrantLock LOCK = new ReentrantLock();
+
+    private static boolean holdLock() throws InterruptedException {
+        LOCK.lock();
+        try {
+            Thread.sleep(2);
+            return true;
+        } finally {
+            LOCK.unlock();
+        }
+    }
+
     private static boolean holdBriefly() throws InterruptedException {
         synchronized (Troubles.class) {
             sink++;
@@ -308,6 +321,8 @@ public class Troubles extends Workload {
                 }
                 return !mended || holdBriefly();
             };
+        case "reentrant-lock":
+            return Troubles::holdLock;
         case "virtual-lock":
             return Troubles::guardedOnVirtualThread;
         case "plain":

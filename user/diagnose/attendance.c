@@ -17,6 +17,7 @@ void census_totals_merge(struct census_totals *totals, const struct census_total
 {
     totals->censuses += more->censuses;
     totals->blocked += more->blocked;
+    totals->parked += more->parked;
     totals->monitors = MAX(totals->monitors, more->monitors);
     totals->turnovers += more->turnovers;
     totals->stalled += more->stalled;
@@ -145,6 +146,7 @@ void attendance_poll(struct attendance *attendance, struct health_reader *reader
         blame_latecomer(attendance, noted, crowded, places);
         bool stalled = stall_is_real(attendance, reader->runtime->target, noted);
         struct census_totals found = count_waiting(attendance, noted, stalled, places);
+        found.parked = census.parked;
         census_totals_merge(totals, &found);
     }
     g_hash_table_remove_all(attendance->sightings);

@@ -8,7 +8,7 @@
 /* What some censuses found, in sum. */
 struct census_totals {
     unsigned censuses;
-    unsigned blocked;
+    unsigned blocked, parked;
     unsigned monitors;  /* that were waited for, at most */
     unsigned turnovers; /* censuses with other blocked threads than the one before */
     unsigned stalled;   /* censuses with a stalled thread */

@@ -100,6 +100,7 @@ typedef struct evidence {
     unsigned censuses;
     unsigned threads;
     double blocked;      /* threads waiting for monitors, on average */
+    double parked;       /* threads waiting for locks of java.util.concurrent, likewise */
     unsigned monitors;   /* that they waited for, at most */
     bool same_blocked;   /* every census found the same threads waiting for the same monitors */
     bool census_partial; /* virtual threads were not counted */

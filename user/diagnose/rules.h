@@ -54,6 +54,7 @@ void add_methods(const struct evidence *evidence, struct finding *finding, metho
 method_cost huge_cost, barred_cost, storm_cost;
 bool compilers_are_hindered(const struct evidence *evidence);
 bool is_warming_up(const struct evidence *evidence);
+bool is_gc_bound(const struct evidence *evidence);
 bool is_in_long_pause(const struct evidence *evidence);
 bool has_stalled_threads(const struct evidence *evidence);
 bool has_unexplained_waits(const struct evidence *evidence);

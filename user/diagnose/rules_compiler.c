@@ -118,6 +118,8 @@ static void report_starved(const struct evidence *evidence, struct finding *find
                    "Give the thread its normal priority: `chrt --other -p 0 %d` and "
                    "`renice -n 0 -p %d`.",
                    compiler->tid, compiler->tid);
+    } else if (compiler->cpu >= evidence->cpu / 10) {
+        add_advice(finding, "The whole JVM gets little CPU time: see the findings on that.");
     } else {
         const struct compiler_evidence *other =
             compiler == &evidence->optimiser ? &evidence->baseline : &evidence->optimiser;

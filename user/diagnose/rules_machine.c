@@ -159,6 +159,9 @@ static void clear_monitors(const struct evidence *evidence, struct finding *find
 {
     if (evidence->census_partial)
         not_examined(finding, "its virtual threads wait for monitors unseen");
+    else if (evidence->parked >= blocked_notable)
+        not_examined(finding, "%.1f threads wait for locks of java.util.concurrent",
+                     evidence->parked);
     else if (has_stalled_threads(evidence))
         not_examined(finding, "threads wait inside the JVM, for something unknown");
     else

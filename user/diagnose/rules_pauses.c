@@ -6,7 +6,7 @@ static const double full_share = 0.6;                          /* of the heap, a
 static const double pause_warning = 0.1, pause_critical = 0.4; /* of the watch */
 static const double blamed_share = 0.3;                        /* of the waits for a late thread */
 static const double stalled_notable = 0.5;                     /* of the censuses */
-static const nanos long_pause = 500 * MILLISECOND;
+static const nanos long_pause = 500 * MILLISECOND, pause_overhead = 5 * MILLISECOND;
 
 static double watch_share(const struct evidence *evidence, nanos time)
 {
@@ -29,10 +29,22 @@ static double gc_cpu_share(const struct evidence *evidence)
     return has_samples(evidence) ? evidence_share(evidence, time) : 0;
 }
 
-/* Some collectors count their concurrent work too. */
+/* Some collectors count their concurrent work too. None counts the start and end of its pauses,
+ * which matter where nearly every pause is a short collection. */
 static nanos gc_pause_time(const struct evidence *evidence)
 {
-    return MAX(MIN(evidence->rise.collection_time, evidence->rise.safepoint_time), 0);
+    const struct vm_totals *rise = &evidence->rise;
+    nanos counted = MAX(MIN(rise->collection_time, rise->safepoint_time), 0);
+    nanos held = rise->safepoint_time - rise->safepoint_sync_time;
+    bool only_gc = rise->collections >= rise->safepoints - rise->safepoints / 10 &&
+                   (held - counted) / MAX(rise->collections, 1) <= pause_overhead;
+    return only_gc && rise->collections > 0 ? MAX(counted, held) : counted;
+}
+
+bool is_gc_bound(const struct evidence *evidence)
+{
+    return MAX(gc_cpu_share(evidence), watch_share(evidence, gc_pause_time(evidence))) >=
+           gc_warning;
 }
 
 static void advise_on_gc(const struct evidence *evidence, struct finding *finding)
@@ -168,8 +180,10 @@ static void clear_pauses(const struct evidence *evidence, struct finding *findin
 {
     if (evidence->health.paused == HEALTH_UNKNOWN)
         not_examined(finding, "a pause that has not ended cannot be seen in this JVM");
-    else if (share + watch_share(evidence, evidence->open_pause) >= pause_warning)
+    else if (evidence->open_pause > 0)
         not_examined(finding, "a pause had not ended; watch again");
+    else if (has_stalled_threads(evidence))
+        not_examined(finding, "threads wait inside the JVM, perhaps for a pause to begin");
     else
         ruled_out(finding, "pauses other than for garbage take %.1f%% of the time", 100 * share);
 }

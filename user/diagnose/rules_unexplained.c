@@ -73,7 +73,7 @@ static void look_at_runtime(const struct evidence *evidence, struct finding *fin
 
 static void look_at_stalls(const struct evidence *evidence, struct finding *finding)
 {
-    if (!has_stalled_threads(evidence))
+    if (!has_stalled_threads(evidence) || is_gc_bound(evidence))
         return;
     double threads = 0;
     for (guint i = 0; i < evidence->stalls->len; i++) {

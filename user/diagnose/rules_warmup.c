@@ -5,6 +5,7 @@
 
 /* Up to the first age a warm-up is expected. Up to the second it must be seen to get somewhere. */
 static const nanos young = 120 * SECOND, old = 600 * SECOND;
+static const nanos long_task = 4 * SECOND;
 static const double patched_notable = 0.02; /* of the CPU time */
 
 static nanos waiting_time(const struct evidence *evidence)
@@ -43,6 +44,8 @@ static const char *doubt(const struct evidence *evidence)
         return "the JVM has too little to do for warming up to matter";
     if (evidence_share(evidence, evidence->patched_time) >= patched_notable)
         return "code that jitctl has patched does not warm up";
+    if (evidence->rise.compilations == 0 || evidence->optimiser.task_age >= long_task)
+        return "a compiler has been on one method for long";
     if (evidence->relapsed_time > waiting_time(evidence) / 2 && !is_gaining(evidence) &&
         evidence_share(evidence, evidence->relapsed_time) >= slow_notable)
         return "much of the slow code had been optimised before";

@@ -58,10 +58,11 @@ static void summarise_process(const struct target *target, struct evidence *evid
     struct sched leader = {0};
     sched_read(target, target->pid, &leader);
     evidence->waits_known = leader.wait_known;
-    if (!evidence_idle(evidence))
-        return;
-    if (leader.stopped)
-        evidence->stopped = leader.traced ? STOPPED_BY_DEBUGGER : STOPPED_BY_SIGNAL;
+    /* A tracer may be holding it for only an instant, as jitctl itself does. */
+    if (leader.stopped && !leader.traced)
+        evidence->stopped = STOPPED_BY_SIGNAL;
+    else if (leader.traced && evidence_idle(evidence))
+        evidence->stopped = STOPPED_BY_DEBUGGER;
     else if (cgroup_frozen(target))
         evidence->stopped = STOPPED_BY_FREEZER;
 }
@@ -200,6 +201,7 @@ static void summarise_threads(const struct attendance *attendance,
     evidence->open_pause_waits = attendance->late;
     evidence->censuses = census->censuses;
     evidence->blocked = (double)census->blocked / MAX(census->censuses, 1);
+    evidence->parked = (double)census->parked / MAX(census->censuses, 1);
     evidence->monitors = census->monitors;
     evidence->same_blocked = census->turnovers == 0;
     evidence->stalled = (double)census->stalled / MAX(census->censuses, 1);

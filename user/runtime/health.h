@@ -94,8 +94,9 @@ struct noted_thread {
 /* What the Java threads are doing at one instant. */
 struct census {
     unsigned threads;
-    bool partial;  /* it has virtual threads, which wait for monitors unseen */
-    GArray *noted; /* struct noted_thread; the caller makes it, and a census appends to it */
+    unsigned parked; /* on locks of java.util.concurrent, at least */
+    bool partial;    /* it has virtual threads, which wait for monitors unseen */
+    GArray *noted;   /* struct noted_thread; the caller makes it, and a census appends to it */
 };
 
 /* What keeps the VM from optimising one method. */

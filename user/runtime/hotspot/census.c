@@ -1,5 +1,6 @@
 #include "runtime/hotspot/census.h"
 
+#include "runtime/hotspot/metadata.h"
 #include "runtime/hotspot/parts.h"
 
 enum {
@@ -24,11 +25,13 @@ bool census_check(const struct tables *tables, GError **error)
 }
 
 bool census_layout_resolve(struct census_layout *layout, const struct hotspot *vm,
-                           const struct thread_layout *threads)
+                           const struct thread_layout *threads, struct memory *memory)
 {
     *layout = (struct census_layout){.vm = vm, .threads = threads};
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), layout, NULL))
         return false;
+    layout->park_blocker =
+        klass_field_offset(vm, memory, well_known_klass(vm, memory, "Thread"), "parkBlocker");
     return scope_layout_resolve(&layout->scopes, vm->tables, NULL) &&
            line_layout_resolve(&layout->lines, vm->tables, NULL);
 }
@@ -37,6 +40,19 @@ bool census_layout_resolve(struct census_layout *layout, const struct hotspot *v
 static bool is_stalled_at(const struct census_layout *layout, struct memory *memory, taddr method)
 {
     return method && !(memory_u16(memory, method + layout->access_flags.offset) & ACC_NATIVE);
+}
+
+/* A thread that waits for work is parked too, but on a condition or a pool. */
+static bool is_parked_on_lock(const struct census_layout *layout, struct memory *memory,
+                              taddr thread)
+{
+    const struct object_layout *objects = &layout->threads->objects;
+    taddr object = layout->park_blocker ? thread_object(layout->threads, memory, thread) : 0;
+    taddr blocker = object ? object_field(objects, memory, object + layout->park_blocker) : 0;
+    g_autofree char *type =
+        blocker ? klass_name(layout->vm, memory, object_klass(objects, memory, blocker)) : NULL;
+    return type && (g_str_has_prefix(type, "java.util.concurrent.locks.Reentrant") ||
+                    g_str_equal(type, "java.util.concurrent.locks.StampedLock"));
 }
 
 /* What the thread may be, before a look at its last frame. False if it is of no interest. */
@@ -71,6 +87,8 @@ void census_take(const struct census_layout *layout, struct memory *memory, bool
         struct noted_thread noted = {note, thread->inner_tid, monitor, scope.method, scope.bci};
         if (note != NOTE_STALLED || is_stalled_at(layout, memory, scope.method))
             g_array_append_val(census->noted, noted);
+        else if (scope.method)
+            census->parked += is_parked_on_lock(layout, memory, thread->address);
     }
 }
 

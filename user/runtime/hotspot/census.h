@@ -12,10 +12,11 @@ struct census_layout {
     struct scope_layout scopes;
     struct line_layout lines;
     struct field pending_monitor, access_flags, last_sp, last_pc, last_fp;
+    uint32_t park_blocker; /* in a java.lang.Thread */
 };
 
 bool census_layout_resolve(struct census_layout *layout, const struct hotspot *vm,
-                           const struct thread_layout *threads);
+                           const struct thread_layout *threads, struct memory *memory);
 
 void census_take(const struct census_layout *layout, struct memory *memory, bool paused,
                  struct census *census);

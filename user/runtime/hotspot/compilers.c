@@ -1,5 +1,7 @@
 #include "runtime/hotspot/compilers.h"
 
+#include "target/cgroup.h"
+
 enum {
     QUEUE_AFTER_ENV = 24, /* in a CompilerThread; the tables do not say */
     MAX_QUEUE = 1 << 20,
@@ -104,6 +106,9 @@ static void read_thread(const struct compilers *compilers, struct memory *memory
         thread.task = task.id;
         thread.method = task.method;
         thread.osr = task.osr;
+        /* A frozen thread looks asleep, and so in time stuck. */
+        thread.sched.stopped |=
+            !thread.sched.runnable && cgroup_frozen(compilers->vm->runtime.target);
     }
     if (compiler->thread_count == 0)
         compiler->queue = queue_length(compilers->vm, memory, known->queue);

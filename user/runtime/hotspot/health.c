@@ -87,7 +87,8 @@ static struct health_reader *open_reader(const struct runtime *runtime)
     reader->base = (struct health_reader){runtime, remedies_for(reader)};
     reader->has_threads = thread_layout_resolve(&reader->threads, vm, reader->memory, NULL);
     reader->has_census =
-        reader->has_threads && census_layout_resolve(&reader->census, vm, &reader->threads);
+        reader->has_threads &&
+        census_layout_resolve(&reader->census, vm, &reader->threads, reader->memory);
     reader->has_lines = line_layout_resolve(&reader->lines, vm->tables, NULL);
     reader->compilers = (struct compilers){.vm = vm, .layout = &reader->threads};
     reader->safepoint.layout = &reader->threads;

@@ -20,6 +20,7 @@ static const char *const allocation_causes[] = {
     "G1 Compaction Pause",
     "G1 Humongous Allocation",
     "G1 Preventive Collection",
+    "Concurrent GC",
     NULL,
 };
 

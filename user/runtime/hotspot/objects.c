@@ -161,7 +161,7 @@ taddr object_field(const struct object_layout *layout, struct memory *memory, ta
     return narrow ? layout->narrow_base + (narrow << layout->narrow_shift) : 0;
 }
 
-static taddr object_klass(const struct object_layout *layout, struct memory *memory, taddr object)
+taddr object_klass(const struct object_layout *layout, struct memory *memory, taddr object)
 {
     if (!layout->narrow_klasses)
         return memory_pointer(memory, object + sizeof(uint64_t));

@@ -32,6 +32,8 @@ uint32_t klass_field_offset(const struct hotspot *vm, struct memory *memory, tad
 taddr object_field(const struct object_layout *layout, struct memory *memory, taddr field);
 taddr object_root(const struct object_layout *layout, struct memory *memory, taddr slot);
 
+taddr object_klass(const struct object_layout *layout, struct memory *memory, taddr object);
+
 /* A String's first `limit` characters as valid UTF-8, or NULL if no String is there. Free it with
  * g_free. */
 char *object_string(const struct object_layout *layout, struct memory *memory, taddr string,

@@ -119,7 +119,7 @@ GArray *java_threads(const struct thread_layout *layout, struct memory *memory)
     return threads;
 }
 
-static taddr thread_object(const struct thread_layout *layout, struct memory *memory, taddr thread)
+taddr thread_object(const struct thread_layout *layout, struct memory *memory, taddr thread)
 {
     taddr slot = thread + layout->object.offset;
     if (layout->object_in_handle)

@@ -50,6 +50,9 @@ bool java_thread_read(const struct thread_layout *layout, struct memory *memory,
 /* The kernel's id, in the target's pid namespace, of any of the VM's threads; 0 if unreadable. */
 pid_t vm_thread_tid(const struct thread_layout *layout, struct memory *memory, taddr thread);
 
+/* Its java.lang.Thread, or 0. */
+taddr thread_object(const struct thread_layout *layout, struct memory *memory, taddr thread);
+
 /* Thread.getName() as valid UTF-8, cut at 1,024 characters, or NULL. Free it with g_free. */
 char *java_thread_name(const struct thread_layout *layout, struct memory *memory, taddr thread);
 
