@@ -14,8 +14,8 @@ enum {
 
 /* So each stack is copied from the start of a cache line to the start of another. */
 #define FILLS_LINES(type)                                                                          \
-    ((BPF_RINGBUF_HDR_SZ + sizeof(struct sample_record) + sizeof(type)) % CACHE_LINE == 0)
-_Static_assert(FILLS_LINES(struct stacks_record) && FILLS_LINES(struct top_record), "padding");
+    ((BPF_RINGBUF_HDR_SZ + sizeof(struct sample_head) + sizeof(type)) % CACHE_LINE == 0)
+_Static_assert(FILLS_LINES(struct sample_stacks) && FILLS_LINES(struct sample_top), "padding");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -35,13 +35,13 @@ const volatile __u64 wake_at;
 const volatile bool copy_can_deadlock;
 
 /* Whether any user memory may be read for this sample. */
-static __always_inline bool may_copy(const struct sample_record *record)
+static __always_inline bool may_copy(const struct sample_head *record)
 {
     return !copy_can_deadlock || !(record->flags & SAMPLE_IN_KERNEL);
 }
 
 /* Plain loads where they do: in an interrupt, each helper's code and data are cold. */
-static __always_inline void capture_thread(struct sample_record *record, struct task_struct *task,
+static __always_inline void capture_thread(struct sample_head *record, struct task_struct *task,
                                            __u32 pid)
 {
     struct thread_ids ids = thread_ids(task);
@@ -90,7 +90,7 @@ static __always_inline __u64 copy_range(const struct sample_range *range, struct
 }
 
 /* Global, so that the verifier checks it once rather than for each size class. */
-__noinline int copy_ranges(const struct thread_description *thread, struct stacks_record *stacks)
+__noinline int copy_ranges(const struct thread_description *thread, struct sample_stacks *stacks)
 {
     for (int i = 0; thread && stacks && i < SAMPLE_RANGES; i++)
         stacks->copies[i].size = copy_range(&thread->ranges[i], &stacks->copies[i]);
@@ -163,7 +163,7 @@ static __always_inline void copy_side(__u8 *to, __u64 taken, __u64 from, __u64 s
 
 /* Sends `head` with the thread's stacks. False if there is no room. */
 static __always_inline bool capture_stacks(struct bpf_perf_event_data *context,
-                                           struct task_struct *task, struct sample_record *head)
+                                           struct task_struct *task, struct sample_head *head)
 {
     struct thread_key key = {head->pid, head->inner_tid};
     const struct thread_description *thread = NULL;
@@ -207,12 +207,12 @@ static __always_inline bool capture_stacks(struct bpf_perf_event_data *context,
         class *= 2;
         barrier_var(class);
     }
-    struct sample_record *record = bpf_ringbuf_reserve(
-        &ring, sizeof *record + sizeof(struct stacks_record) + class + PAGE_SIZE, 0);
+    struct sample_head *record = bpf_ringbuf_reserve(
+        &ring, sizeof *record + sizeof(struct sample_stacks) + class + PAGE_SIZE, 0);
     if (!record)
         return false;
 
-    struct stacks_record *stacks = (void *)(record + 1);
+    struct sample_stacks *stacks = (void *)(record + 1);
     barrier_var(size);
     if (size > class)
         size = class;

@@ -36,7 +36,7 @@ __noinline int compare_word(__u32 span, __u32 index, __u32 state)
         value = word->size == sizeof(__u64) ? *(const __u64 *)at : *(const __u32 *)at;
     if (state == word->state && value == word->value)
         return 0;
-    struct change_record change = {value, span, index, state};
+    struct changed_word change = {value, span, index, state};
     return bpf_ringbuf_output(&ring, &change, sizeof change, BPF_RB_NO_WAKEUP);
 }
 

@@ -22,7 +22,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, 4096);
     __type(key, struct thread_key);
-    __type(value, struct lost_record);
+    __type(value, struct lost_total);
 } lost SEC(".maps");
 
 /* A constant, so that the verifier skips the other mode. Stacks are most of its work. */
@@ -33,35 +33,35 @@ __u64 period;
 
 /* All that were lost, and those of them for which `lost` had no room. */
 __u64 lost_count;
-struct lost_record overflow;
+struct lost_total overflow;
 
 /* The processes that targets have started, and those of them that could not be made targets. */
 __u64 forks, missed_forks;
 
-static __always_inline void count_lost(const struct sample_record *record)
+static __always_inline void count_lost(const struct sample_head *record)
 {
     struct thread_key key = {record->pid, record->inner_tid};
-    struct lost_record first = {.count = 1, .cpu_time = record->cpu_time, .tid = record->tid};
+    struct lost_total first = {.count = 1, .value = record->value, .tid = record->tid};
     __builtin_memcpy(first.thread_name, record->thread_name, sizeof first.thread_name);
 
-    struct lost_record *total = bpf_map_lookup_elem(&lost, &key);
+    struct lost_total *total = bpf_map_lookup_elem(&lost, &key);
     if (!total && bpf_map_update_elem(&lost, &key, &first, BPF_NOEXIST))
         total = &overflow;
     if (total) {
         __sync_fetch_and_add(&total->count, 1);
-        __sync_fetch_and_add(&total->cpu_time, record->cpu_time);
+        __sync_fetch_and_add(&total->value, record->value);
     }
     __sync_fetch_and_add(&lost_count, 1);
 }
 
-static __always_inline bool capture_top(const struct sample_record *head)
+static __always_inline bool capture_top(const struct sample_head *head)
 {
-    struct sample_record *record =
-        bpf_ringbuf_reserve(&ring, sizeof *record + sizeof(struct top_record), 0);
+    struct sample_head *record =
+        bpf_ringbuf_reserve(&ring, sizeof *record + sizeof(struct sample_top), 0);
     if (!record)
         return false;
     *record = *head;
-    struct top_record *top = (void *)(record + 1);
+    struct sample_top *top = (void *)(record + 1);
     void *sp = (void *)head->registers[STACK_POINTER_WORD];
     bool copied = may_copy(head) && !bpf_probe_read_user(top->bytes, sizeof top->bytes, sp);
     top->size = copied ? sizeof top->bytes : 0;
@@ -93,7 +93,7 @@ int jitctl_sample(struct bpf_perf_event_data *context)
     struct task_struct *task = bpf_get_current_task_btf();
     const struct sampled_target *target = bpf_task_storage_get(&targets, task->group_leader, 0, 0);
     if (target && !(target->from_exec && task->group_leader->flags & PF_FORKNOEXEC)) {
-        struct sample_record record = {.time = now, .cpu_time = duration};
+        struct sample_head record = {.time = now, .value = duration};
         record.flags = interrupted_kernel(context) ? SAMPLE_IN_KERNEL : 0;
         capture_thread(&record, task, target->pid);
 

@@ -82,7 +82,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct sample_record);
+    __type(value, struct sample_head);
 } records SEC(".maps");
 
 struct hit {
@@ -265,7 +265,7 @@ static __always_inline void report(struct bpf_perf_event_data *context, const st
                                    const struct call *call, struct trace_counts *cpu)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct sample_record *record = bpf_map_lookup_elem(&records, &(__u32){0});
+    struct sample_head *record = bpf_map_lookup_elem(&records, &(__u32){0});
     if (!record)
         return;
     record->time = hit->now;

@@ -65,9 +65,9 @@ struct thread_key {
     __u32 pid, inner_tid;
 };
 
-struct sample_record {
+struct sample_head {
     __u64 time;
-    __u64 cpu_time;
+    __u64 value;
     __u32 pid, tid, inner_tid;
     __u32 flags;
     char thread_name[16];
@@ -76,7 +76,7 @@ struct sample_record {
 };
 
 /* With SAMPLE_HAS_STACKS, this follows the record, and the stack's bytes follow this. */
-struct stacks_record {
+struct sample_stacks {
     __u64 stack_address;
     __u32 stack_size, kernel_depth;
     __u64 side_address, side_size; /* its bytes follow the stack's, unless it is that stack */
@@ -85,7 +85,7 @@ struct stacks_record {
 };
 
 /* Without it, this follows the record. */
-struct top_record {
+struct sample_top {
     __u64 size;                   /* 0 if a page was absent */
     __u8 bytes[SAMPLE_STACK_TOP]; /* from the stack pointer */
 };
@@ -95,8 +95,8 @@ struct sampled_target {
     __u32 from_exec;
 };
 
-struct lost_record {
-    __u64 count, cpu_time;
+struct lost_total {
+    __u64 count, value;
     __u32 tid;
     char thread_name[16];
 };

@@ -36,7 +36,7 @@ struct sweep_request {
     __u32 pid;
 };
 
-struct change_record {
+struct changed_word {
     __u64 value;
     __u32 span;
     __u16 word; /* in its span */

@@ -28,7 +28,7 @@ static void account_follows_the_kernel_and_never_falls(G_GNUC_UNUSED void **stat
     for (int i = 0; i < 10000; i++) {
         for (int samples = g_rand_int_range(random, 0, 3); samples > 0; samples--) {
             enum category category = g_rand_double(random) < 0.75 ? CATEGORY_TIER4 : CATEGORY_GC;
-            account_add(&account, &(struct sample){.cpu_time = MILLISECOND, .category = category},
+            account_add(&account, &(struct sample){.value = MILLISECOND, .category = category},
                         NULL);
         }
         struct account before = account;
@@ -45,7 +45,7 @@ static void account_follows_the_kernel_and_never_falls(G_GNUC_UNUSED void **stat
 static void add_method(struct account *account, const char *name, nanos time)
 {
     const struct frame *frame = frame_intern(&(struct frame){.name = name});
-    account_add(account, &(struct sample){.cpu_time = time}, frame);
+    account_add(account, &(struct sample){.value = time}, frame);
     frame_unref((void *)frame);
 }
 
@@ -70,7 +70,7 @@ static void fill(struct history *history, nanos start, int count)
     const struct frame *frame = frame_intern(&(struct frame){.name = "A.f"});
     for (int i = 0; i < count; i++)
         history_add(history, &(struct sample){.time = start + i * MILLISECOND,
-                                              .cpu_time = 1,
+                                              .value = 1,
                                               .pid = 1 + i % 2,
                                               .failed = i % 10 == 0,
                                               .depth = 1,
@@ -90,7 +90,7 @@ static void history_replays_a_window(G_GNUC_UNUSED void **state)
     assert_int_equal(profile->totals.samples, 15000);
     assert_int_equal(profile->totals.failed, 3000);
     assert_int_equal(profile->totals.lost, 5);
-    assert_int_equal(profile->tallies->len, 2);
+    assert_int_equal(profile->aggregates->len, 2);
 
     history_expire(history, start + 2 * HISTORY_TIME);
     g_autoptr(Profile) later = history_profile(history, &query);

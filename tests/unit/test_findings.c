@@ -33,7 +33,7 @@ static int healthy(void **state G_GNUC_UNUSED)
     evidence->cpu = evidence->thread_cpu = total;
     evidence->sampled = evidence->quota_known = evidence->waits_known = true;
     evidence->quotas_above_known = evidence->sites_known = evidence->may_patch = true;
-    evidence->samples = (struct totals){.samples = 1000, .cpu_time = total};
+    evidence->samples = (struct totals){.samples = 1000, .value = total};
     evidence->samples.category_time[CATEGORY_TIER4] = total;
     evidence->health.top_tier = evidence->tiers.first_optimised = TIER_TOP;
     evidence->health.code = (struct code_space){.capacity = 240 << 20, .free = 200 << 20};

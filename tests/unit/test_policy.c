@@ -108,8 +108,7 @@ static void nothing_flaps_however_the_inputs_do(void **state)
 static void add_samples(struct cost *cost, unsigned count, unsigned one_in)
 {
     for (unsigned i = 0; i < count; i++)
-        cost_add(cost,
-                 &(struct sample){.cpu_time = MILLISECOND, .in_counter_site = i % one_in == 0});
+        cost_add(cost, &(struct sample){.value = MILLISECOND, .in_counter_site = i % one_in == 0});
 }
 
 static void cost_needs_evidence_and_follows_change(void **state)

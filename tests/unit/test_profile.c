@@ -59,7 +59,7 @@ static void add_random_sample(struct profile *profile, GHashTable *model, GRand 
 {
     const struct frame *frames[6];
     struct sample sample = {
-        .time = time, .cpu_time = MILLISECOND, .thread_name = "", .frames = frames};
+        .time = time, .value = MILLISECOND, .thread_name = "", .frames = frames};
     sample.depth = (size_t)g_rand_int_range(random, 1, G_N_ELEMENTS(frames) + 1);
     sample.failed = g_rand_int_range(random, 0, 10) == 0;
     sample.cut = !sample.failed && g_rand_int_range(random, 0, 10) == 0;
@@ -84,15 +84,15 @@ static void profile_agrees_with_a_naive_model(G_GNUC_UNUSED void **state)
     const nanos samples = 20000, gap = 50 * MILLISECOND;
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(GHashTable) model = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(Profile) profile = profile_new(SECOND, false);
+    g_autoptr(Profile) profile = profile_new(MEASURE_CPU, SECOND, false);
     for (nanos i = 0; i < samples; i++)
         add_random_sample(profile, model, random, SECOND + i * gap);
 
-    assert_int_equal(profile->tallies->len, g_hash_table_size(model));
-    for (guint i = 0; i < profile->tallies->len; i++) {
-        const struct tally *tally = profile->tallies->pdata[i];
-        g_autofree char *path = path_of(tally->stack);
-        assert_int_equal(tally->count, GPOINTER_TO_SIZE(g_hash_table_lookup(model, path)));
+    assert_int_equal(profile->aggregates->len, g_hash_table_size(model));
+    for (guint i = 0; i < profile->aggregates->len; i++) {
+        const struct aggregate *aggregate = profile->aggregates->pdata[i];
+        g_autofree char *path = path_of(aggregate->stack);
+        assert_int_equal(aggregate->count, GPOINTER_TO_SIZE(g_hash_table_lookup(model, path)));
     }
 
     assert_in_range(profile->slices->len, MAX_SLICES / 2, MAX_SLICES);

@@ -77,7 +77,7 @@ static void add(struct profile *profile, struct frame leaf, enum category catego
 {
     const struct frame *frames[] = {frame_intern(&leaf),
                                     frame_intern(&(struct frame){.name = "A.main"})};
-    profile_add(profile, &(struct sample){.cpu_time = MILLISECOND,
+    profile_add(profile, &(struct sample){.value = MILLISECOND,
                                           .thread_name = HOSTILE,
                                           .category = category,
                                           .failed = failed,
@@ -90,7 +90,7 @@ static void add(struct profile *profile, struct frame leaf, enum category catego
 
 static struct profile *example(bool by_thread)
 {
-    struct profile *profile = profile_new(0, by_thread);
+    struct profile *profile = profile_new(MEASURE_CPU, 0, by_thread);
     add(profile, (struct frame){.name = "A.f", .tier = 3, .line = 1}, CATEGORY_TIER3, false);
     add(profile, (struct frame){.name = "A.f", .tier = 3, .line = 2}, CATEGORY_TIER3, false);
     add(profile, (struct frame){.name = "A.f", .tier = 4, .inlined = true}, CATEGORY_TIER4, false);
@@ -123,7 +123,7 @@ static void summary_shows_shares_and_losses(G_GNUC_UNUSED void **state)
 
 static void summary_names_the_callers_of_native_code(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Profile) profile = profile_new(0, false);
+    g_autoptr(Profile) profile = profile_new(MEASURE_CPU, 0, false);
     const char *const callers[] = {"B.rare", "B.often", "B.often", "B.often"};
     for (size_t i = 0; i < G_N_ELEMENTS(callers); i++) {
         const struct frame *frames[] = {
@@ -132,7 +132,7 @@ static void summary_names_the_callers_of_native_code(G_GNUC_UNUSED void **state)
             frame_intern(&(struct frame){.name = callers[i]}),
             frame_intern(&(struct frame){.name = "A.main"}),
         };
-        profile_add(profile, &(struct sample){.cpu_time = MILLISECOND,
+        profile_add(profile, &(struct sample){.value = MILLISECOND,
                                               .category = CATEGORY_NATIVE,
                                               .depth = G_N_ELEMENTS(frames),
                                               .frames = frames});
@@ -173,7 +173,7 @@ static Pprof__Profile *as_pprof(const struct profile *profile)
 
 static void pprof_functions_of_one_name_keep_their_files(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Profile) profile = profile_new(0, false);
+    g_autoptr(Profile) profile = profile_new(MEASURE_CPU, 0, false);
     add(profile, (struct frame){.name = "memset", .file = "libc.so.6", .kind = FRAME_NATIVE},
         CATEGORY_NATIVE, false);
     add(profile, (struct frame){.name = "memset", .kind = FRAME_KERNEL}, CATEGORY_KERNEL, false);

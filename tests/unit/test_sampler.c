@@ -78,7 +78,7 @@ static void on_sample(const struct raw_sample *sample, void *context)
 {
     struct run *run = context;
     run->samples++;
-    run->cpu_time += sample->cpu_time;
+    run->cpu_time += sample->value;
     run->in_kernel += (sample->flags & SAMPLE_IN_KERNEL) != 0;
     run->with_kernel_frames += sample->kernel_depth > 0;
     run->copied_in_kernel +=
@@ -96,7 +96,7 @@ static void on_lost(const struct lost_samples *lost, void *context)
 {
     struct run *run = context;
     run->lost += lost->count;
-    run->cpu_time += lost->cpu_time;
+    run->cpu_time += lost->value;
     run->last_lost = *lost;
 }
 

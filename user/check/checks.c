@@ -12,8 +12,8 @@
 #include "patch/patcher.h"
 #include "patch/store.h"
 #include "runtime/sites.h"
+#include "sources/calls/probe.h"
 #include "sources/calls/trace_method.h"
-#include "sources/calls/trace_watch.h"
 #include "sources/counters/sweep.h"
 #include "sources/cpu/sampler.h"
 #include "sources/kernel.h"
@@ -146,14 +146,14 @@ static void check_sweep(struct check *check, pid_t pid G_GNUC_UNUSED)
 static void check_breakpoints(struct check *check, pid_t pid G_GNUC_UNUSED)
 {
     g_autoptr(GError) error = NULL;
-    struct watcher *watcher =
-        watcher_open(&(struct watch_options){.max_overhead = 1, .latency = SECOND}, &error);
-    if (watcher)
+    struct probe *probe =
+        probe_open(&(struct probe_options){.max_overhead = 1, .latency = SECOND}, &error);
+    if (probe)
         conclude(check, CHECK_OK, "hardware breakpoints work, at %s a hit",
-                 duration_text(watcher_hit_cost(watcher)).text);
+                 duration_text(probe_hit_cost(probe)).text);
     else
         conclude(check, CHECK_LIMITED, "%s", error->message);
-    watcher_close(watcher);
+    probe_close(probe);
 }
 
 static void check_journal(struct check *check, pid_t pid G_GNUC_UNUSED)

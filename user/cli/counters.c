@@ -44,8 +44,8 @@ static bool watch(struct counters *counters, nanos duration, GError **error)
     nanos end = clock_now() + duration;
     for (bool more = true; more;) {
         nanos left = end - clock_now();
-        more = interrupt_sleep(CLAMP(left, 0, RISES_PERIOD)) && left > RISES_PERIOD;
-        if (!rises_sweep(counters->rises, error))
+        more = interrupt_sleep(CLAMP(left, 0, RATES_PERIOD)) && left > RATES_PERIOD;
+        if (!rates_sweep(counters->rates, error))
             return false;
     }
     return true;

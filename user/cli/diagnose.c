@@ -79,7 +79,7 @@ static bool observe(struct watch *watch, nanos duration, bool for_page, GError *
     privilege_drop(PRIVILEGE_LOAD | (for_page ? 0 : PRIVILEGE_OUTPUT));
     watch->observer = observer_new(watch->runtime, duration, watch->profiler != NULL);
     if (for_page && watch->profiler)
-        watch->profile = profile_new(clock_now(), false);
+        watch->profile = profile_new(MEASURE_CPU, clock_now(), false);
     if (isatty(STDERR_FILENO))
         log_info("watching JVM %d for %s; Ctrl-C ends early", target->pid,
                  duration_text(duration).text);

@@ -61,7 +61,7 @@ double evidence_cpus(const struct evidence *evidence, nanos time)
 
 double evidence_share(const struct evidence *evidence, nanos time)
 {
-    return MIN((double)time / (double)MAX(evidence->samples.cpu_time, 1), 1);
+    return MIN((double)time / (double)MAX(evidence->samples.value, 1), 1);
 }
 
 bool evidence_idle(const struct evidence *evidence)

@@ -82,7 +82,7 @@ static void add_method_time(struct observer *observer, const struct observation 
     const struct sample *sample = &observation->sample;
     const struct body *body = &observation->body;
     Places *places = observer->places;
-    nanos time = sample->cpu_time;
+    nanos time = sample->value;
     if (observation->deoptimising) {
         places_add(places, body->method, WHOLE_METHOD, AMOUNT_DEOPT, time);
         observer->last_deoptimised = body->method;
@@ -107,7 +107,7 @@ void observer_sample(struct observer *observer, const struct observation *observ
 {
     const struct sample *sample = &observation->sample;
     const struct tiers *tiers = &observer->runtime->ops->tiers;
-    nanos time = sample->cpu_time;
+    nanos time = sample->value;
     totals_add(&observer->samples, sample);
     runqueue_follow(observer->runqueue, sample->tid);
     attendance_sample(&observer->attendance, observation);

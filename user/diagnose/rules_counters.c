@@ -32,7 +32,7 @@ static bool optimiser_works(const struct evidence *evidence)
 static void predict_gain(const struct evidence *evidence, struct finding *finding)
 {
     const struct totals *samples = &evidence->samples;
-    nanos working = samples->cpu_time - samples->category_time[CATEGORY_COMPILER];
+    nanos working = samples->value - samples->category_time[CATEGORY_COMPILER];
     double share = (double)samples->counter_time / (double)MAX(working, samples->counter_time);
     double in_sites = (double)samples->samples * evidence_share(evidence, samples->counter_time);
     bool shared = evidence->cpus > 1 && evidence->handovers >= MAX(0.1 * in_sites, 3);

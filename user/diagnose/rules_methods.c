@@ -186,7 +186,7 @@ void rule_megamorphic_call(const struct evidence *evidence, struct finding *find
 {
     if (lacks_samples(evidence, finding))
         return;
-    double sampled = evidence_cpus(evidence, evidence->samples.cpu_time), cost = 0;
+    double sampled = evidence_cpus(evidence, evidence->samples.value), cost = 0;
     const struct hot_spot *calls = (const struct hot_spot *)evidence->calls->data;
     for (guint i = 0; i < evidence->calls->len && calls[i].amount >= call_notable * sampled; i++) {
         cost += calls[i].amount;

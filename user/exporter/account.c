@@ -66,7 +66,7 @@ void account_add(struct account *account, const struct sample *sample,
         method->frame = frame_ref(java_frame);
         g_hash_table_insert(account->methods, (void *)java_frame->name, method);
     }
-    method->time += sample->cpu_time;
+    method->time += sample->value;
 }
 
 void account_skip(struct account *account, nanos cpu_time)
@@ -80,16 +80,16 @@ void account_settle(struct account *account, nanos cpu_time)
     if (used <= 0)
         return;
     account->settled = cpu_time;
-    if (account->recent.cpu_time > 0)
+    if (account->recent.value > 0)
         account->mix = account->recent;
     account->recent = (struct totals){0};
 
     const struct totals *mix = &account->mix;
-    if (mix->cpu_time == 0) {
+    if (mix->value == 0) {
         account->unknown_time += used;
         return;
     }
-    double scale = (double)used / (double)mix->cpu_time;
+    double scale = (double)used / (double)mix->value;
     for (size_t i = 0; i < CATEGORY_COUNT; i++)
         account->category_time[i] += (nanos)(scale * (double)mix->category_time[i]);
     account->counter_time += (nanos)(scale * (double)mix->counter_time);

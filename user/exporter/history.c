@@ -8,8 +8,8 @@ enum {
 };
 
 struct entry {
-    nanos time, cpu_time;
-    const struct tally *tally; /* NULL for a loss */
+    nanos time, value;
+    const struct aggregate *aggregate; /* NULL for a loss */
     pid_t pid;
     uint32_t count; /* of a sample's frames, or of the samples that were lost */
     bool cut, failed;
@@ -81,8 +81,8 @@ static struct segment *open_segment(struct history *history, nanos time)
     while (total_size(history) > history->size - full)
         drop_oldest(history);
     segment = g_new(struct segment, 1);
-    *segment =
-        (struct segment){profile_new(time, false), g_array_new(FALSE, FALSE, sizeof(struct entry))};
+    *segment = (struct segment){profile_new(MEASURE_CPU, time, false),
+                                g_array_new(FALSE, FALSE, sizeof(struct entry))};
     g_queue_push_tail(&history->segments, segment);
     return segment;
 }
@@ -93,8 +93,8 @@ void history_add(struct history *history, const struct sample *sample)
     struct segment *segment = open_segment(history, sample->time);
     struct entry entry = {
         .time = sample->time,
-        .cpu_time = sample->cpu_time,
-        .tally = profile_add(segment->stacks, sample),
+        .value = sample->value,
+        .aggregate = profile_add(segment->stacks, sample),
         .pid = sample->pid,
         .count = (uint32_t)sample->depth,
         .cut = sample->cut,
@@ -110,7 +110,7 @@ void history_add_loss(struct history *history, const struct loss *loss)
     profile_add_loss(segment->stacks, loss);
     struct entry entry = {
         .time = loss->time,
-        .cpu_time = loss->cpu_time,
+        .value = loss->value,
         .pid = loss->pid,
         .count = (uint32_t)MIN(loss->count, UINT32_MAX),
     };
@@ -129,26 +129,27 @@ void history_expire(struct history *history, nanos now)
 static void replay(const struct entry *entry, struct profile *profile, GHashTable *roots,
                    GPtrArray *frames)
 {
-    if (!entry->tally) {
-        profile_add_loss(profile, &(struct loss){.time = entry->time,
-                                                 .cpu_time = entry->cpu_time,
-                                                 .count = entry->count});
+    if (!entry->aggregate) {
+        profile_add_loss(
+            profile,
+            &(struct loss){.time = entry->time, .value = entry->value, .count = entry->count});
         return;
     }
     g_ptr_array_set_size(frames, 0);
-    for (const struct stack *at = entry->tally->stack; frames->len < entry->count; at = at->caller)
+    for (const struct stack *at = entry->aggregate->stack; frames->len < entry->count;
+         at = at->caller)
         g_ptr_array_add(frames, (void *)at->frame);
 
     const char *root = roots ? g_hash_table_lookup(roots, GINT_TO_POINTER(entry->pid)) : "";
     g_autofree char *unnamed = root ? NULL : g_strdup_printf("pid %d", entry->pid);
     struct sample sample = {
         .time = entry->time,
-        .cpu_time = entry->cpu_time,
+        .value = entry->value,
         .pid = entry->pid,
         .thread_name = root ?: unnamed,
-        .category = entry->tally->category,
-        .in_counter_site = entry->tally->in_counter_site,
-        .sites_unknown = entry->tally->sites_unknown,
+        .category = entry->aggregate->category,
+        .in_counter_site = entry->aggregate->in_counter_site,
+        .sites_unknown = entry->aggregate->sites_unknown,
         .failed = entry->failed,
         .cut = entry->cut,
         .depth = frames->len,
@@ -161,7 +162,7 @@ struct profile *history_profile(struct history *history, const struct history_qu
 {
     HOLD(&history->lock);
     nanos from = MIN(MAX(query->from, history->start), query->until);
-    struct profile *profile = profile_new(from, query->roots != NULL);
+    struct profile *profile = profile_new(MEASURE_CPU, from, query->roots != NULL);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (const GList *link = history->segments.head; link; link = link->next) {
         const struct segment *segment = link->data;

@@ -39,7 +39,7 @@ static void write_overview(FILE *stream, const struct profile *profile)
         json_array_append_new(slices,
                               times_json(&g_array_index(profile->slices, struct totals, i)));
     g_autoptr(json_t) overview =
-        json_pack("{ss so so so}", "unit", profile->of_calls ? "call" : "sample", "times",
+        json_pack("{ss so so so}", "unit", measures[profile->measure].sample, "times",
                   times_json(&profile->totals), "sliceSeconds", json_seconds(profile->slice_time),
                   "slices", slices);
     g_autofree char *text = json_compact(overview);
@@ -78,7 +78,7 @@ static void write_tree(FILE *stream, const GPtrArray *nodes)
         if (node->count == 0)
             continue;
         fprintf(stream, "%s%u,%" PRIu64 ",%" PRId64 ",%" PRId64, comma, i + 1, node->count,
-                MAX(node->cpu_time / MICROSECOND, 1), node->counter_time / MICROSECOND);
+                MAX(node->value / MICROSECOND, 1), node->counter_time / MICROSECOND);
         comma = ",";
     }
     g_autofree char *text = json_compact(names);

@@ -25,9 +25,9 @@ struct __attribute__((packed)) header {
 
 /* A sample waits for the end of its chunk, by when the root of its process is known. */
 struct waiting {
-    nanos time, cpu_time;
+    nanos time, value;
     uint64_t thread;
-    const struct tally *tally;
+    const struct aggregate *aggregate;
     bool failed, cut;
 };
 
@@ -56,7 +56,7 @@ struct jfr *jfr_new(enum jfr_event event, nanos start)
         .body = g_string_new(NULL),
         .pools = jfr_pools_new(),
         .waiting = g_array_new(FALSE, FALSE, sizeof(struct waiting)),
-        .stacks = profile_new(start, false),
+        .stacks = profile_new(MEASURE_CPU, start, false),
     };
     return jfr;
 }
@@ -101,22 +101,22 @@ static void put_call(struct jfr *jfr, struct sample call, uint64_t thread)
         method = jfr_method_key(jfr->pools, *call.frames++);
         call.depth--;
     }
-    PUT_EVENT(jfr, JFR_METHOD_TRACE, call.time, call.cpu_time, thread,
+    PUT_EVENT(jfr, JFR_METHOD_TRACE, call.time, call.value, thread,
               jfr_stack_key(jfr->pools, &call), method);
 }
 
 void jfr_add(struct jfr *jfr, const struct sample *sample)
 {
     uint64_t thread = jfr_thread_key(jfr->pools, sample);
-    if (jfr->event == JFR_AS_CALL) {
+    if (sample->measure == MEASURE_CALL) {
         put_call(jfr, *sample, thread);
         return;
     }
-    const struct tally *tally = profile_add(jfr->stacks, sample);
-    struct waiting waiting = {sample->time, sample->cpu_time, thread,
-                              tally,        sample->failed,   sample->cut};
+    const struct aggregate *aggregate = profile_add(jfr->stacks, sample);
+    struct waiting waiting = {sample->time, sample->value,  thread,
+                              aggregate,    sample->failed, sample->cut};
     g_array_append_val(jfr->waiting, waiting);
-    jfr->waiting_size += sizeof waiting + (tally->count == 1 ? sample->depth * FRAME_SIZE : 0);
+    jfr->waiting_size += sizeof waiting + (aggregate->count == 1 ? sample->depth * FRAME_SIZE : 0);
 }
 
 /* A flag stands for the mark of a failed or cut stack, unless there is no other frame: readers drop
@@ -124,7 +124,7 @@ void jfr_add(struct jfr *jfr, const struct sample *sample)
 static uint64_t stack_key(struct jfr *jfr, const struct waiting *waiting)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    const struct stack *leaf = waiting->tally->stack;
+    const struct stack *leaf = waiting->aggregate->stack;
     /* Mission Control ranks methods by the leaf, so a mark there is followed by its method again.
      */
     if (leaf->frame->kind == FRAME_MARK && leaf->caller && leaf->caller->frame->kind == FRAME_JAVA)
@@ -132,8 +132,8 @@ static uint64_t stack_key(struct jfr *jfr, const struct waiting *waiting)
     for (const struct stack *at = leaf; at; at = at->caller)
         if (at->caller || frames->len == 0 || !(waiting->failed || waiting->cut))
             g_ptr_array_add(frames, (void *)at->frame);
-    if (origin_root(waiting->tally->origin))
-        g_ptr_array_add(frames, (void *)origin_root(waiting->tally->origin));
+    if (origin_root(waiting->aggregate->origin))
+        g_ptr_array_add(frames, (void *)origin_root(waiting->aggregate->origin));
     struct sample sample = {.failed = waiting->failed,
                             .cut = waiting->cut,
                             .depth = frames->len,
@@ -147,7 +147,7 @@ static void put_sample(struct jfr *jfr, const struct waiting *sample, uint64_t s
     const char *state = jfr->event == JFR_AS_RUNNABLE ? "STATE_RUNNABLE" : "STATE_DEFAULT";
     if (jfr->event == JFR_AS_CPU_TIME)
         PUT_EVENT(jfr, JFR_CPU_TIME_SAMPLE, sample->time, stack, sample->thread, sample->failed,
-                  sample->cpu_time, biased);
+                  sample->value, biased);
     else
         PUT_EVENT(jfr, JFR_EXECUTION_SAMPLE, sample->time, sample->thread, stack,
                   jfr_state_key(jfr->pools, state));
@@ -155,25 +155,24 @@ static void put_sample(struct jfr *jfr, const struct waiting *sample, uint64_t s
 
 static void put_waiting(struct jfr *jfr)
 {
-    g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL); /* by tally */
+    g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL); /* by aggregate */
     for (guint i = 0; i < jfr->waiting->len; i++) {
         const struct waiting *sample = &g_array_index(jfr->waiting, struct waiting, i);
-        size_t stack =
-            GPOINTER_TO_SIZE(g_hash_table_lookup(keys, sample->tally)) ?: stack_key(jfr, sample);
-        g_hash_table_insert(keys, (void *)sample->tally, GSIZE_TO_POINTER(stack));
+        size_t stack = GPOINTER_TO_SIZE(g_hash_table_lookup(keys, sample->aggregate))
+                           ?: stack_key(jfr, sample);
+        g_hash_table_insert(keys, (void *)sample->aggregate, GSIZE_TO_POINTER(stack));
         put_sample(jfr, sample, stack);
     }
     g_array_set_size(jfr->waiting, 0);
     jfr->waiting_size = 0;
     profile_free(jfr->stacks);
-    jfr->stacks = profile_new(jfr->chunk_start, false);
+    jfr->stacks = profile_new(MEASURE_CPU, jfr->chunk_start, false);
 }
 
 void jfr_add_loss(struct jfr *jfr, const struct loss *loss)
 {
-    if (jfr->event != JFR_AS_CALL)
-        PUT_EVENT(jfr, JFR_CPU_TIME_SAMPLES_LOST, loss->time, MIN(loss->count, INT32_MAX),
-                  jfr_known_thread_key(jfr->pools, loss->tid));
+    PUT_EVENT(jfr, JFR_CPU_TIME_SAMPLES_LOST, loss->time, MIN(loss->count, INT32_MAX),
+              jfr_known_thread_key(jfr->pools, loss->tid));
 }
 
 static void put_facts(struct jfr *jfr, const struct facts *facts)

@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 #include "runtime/facts.h"
 
-/* What a sample is written as. */
+/* What a CPU sample is written as. */
 enum jfr_event {
     /* The one event that all readers count. They must not get both it and the next:
      * async-profiler's converter adds them up. With --cpu, it takes only the state that
@@ -14,7 +14,6 @@ enum jfr_event {
     JFR_AS_EXECUTION,
     JFR_AS_CPU_TIME,
     JFR_AS_RUNNABLE, /* the first, in the state that the JDK gives it */
-    JFR_AS_CALL,     /* `time` is the call's start, `cpu_time` its duration, the leaf its method */
 };
 
 typedef struct jfr Jfr;

@@ -40,6 +40,7 @@ static const struct {
 
 struct output {
     enum format format;
+    enum measure measure;
     enum jfr_event event;
     bool annotate, threads;
     char *path;
@@ -100,7 +101,7 @@ static bool choose_event(const struct output_options *options, struct output *ou
     if (name && output->format != FORMAT_JFR)
         return fail_as(error, ERROR_USAGE, "--jfr-event is for JFR files; add -o FILE.jfr");
     if (!name)
-        output->event = options->calls ? JFR_AS_CALL : JFR_AS_EXECUTION;
+        output->event = JFR_AS_EXECUTION;
     else if (g_str_equal(name, "cpu-time"))
         output->event = JFR_AS_CPU_TIME;
     else if (g_str_equal(name, "execution-sample"))
@@ -125,6 +126,7 @@ static bool open_file(struct output *output, GError **error)
 struct output *output_open(const struct output_options *options, GError **error)
 {
     g_autoptr(Output) output = g_new0(struct output, 1);
+    output->measure = options->measure;
     output->annotate = options->annotate;
     output->threads = options->threads;
     output->facts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)facts_free);
@@ -157,8 +159,7 @@ bool output_uses_stdout(const struct output *output)
 
 void output_start(struct output *output, nanos start)
 {
-    output->profile = profile_new(start, output->threads);
-    output->profile->of_calls = output->event == JFR_AS_CALL;
+    output->profile = profile_new(output->measure, start, output->threads);
     if (output->format == FORMAT_JFR)
         output->jfr = jfr_new(output->event, start);
 }

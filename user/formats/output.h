@@ -8,10 +8,7 @@
 struct output_options {
     char *path, *format, *jfr_event;
     gboolean json, annotate, threads;
-
-    /* Each sample is a traced call instead: `time` is its start, `cpu_time` its duration, and its
-     * leaf frame the traced method. */
-    bool calls;
+    enum measure measure;
 };
 
 // clang-format off

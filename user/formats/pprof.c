@@ -180,17 +180,18 @@ static void add_root(struct writer *writer, const struct frame *root)
     g_array_append_val(writer->path, id);
 }
 
-static void write_sample(struct writer *writer, const struct tally *tally, GHashTable *services)
+static void write_sample(struct writer *writer, const struct aggregate *aggregate,
+                         GHashTable *services)
 {
-    g_autofree char *pid = g_strdup_printf("%d", tally->pid);
-    const char *in_site = tally->in_counter_site ? "true" : NULL;
+    g_autofree char *pid = g_strdup_printf("%d", aggregate->pid);
+    const char *in_site = aggregate->in_counter_site ? "true" : NULL;
     const char *const texts[MAX_LABELS][2] = {
         {"pid", pid},
         {"service_name",
-         services ? g_hash_table_lookup(services, GINT_TO_POINTER(tally->pid)) : NULL},
-        {"thread", tally->thread_name},
-        {"tier", category_name(tally->category)},
-        {"counter_site", tally->sites_unknown ? "unknown" : in_site},
+         services ? g_hash_table_lookup(services, GINT_TO_POINTER(aggregate->pid)) : NULL},
+        {"thread", aggregate->thread_name},
+        {"tier", category_name(aggregate->category)},
+        {"counter_site", aggregate->sites_unknown ? "unknown" : in_site},
     };
     Pprof__Label labels[MAX_LABELS], *used[MAX_LABELS];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
@@ -203,10 +204,10 @@ static void write_sample(struct writer *writer, const struct tally *tally, GHash
             used[sample.n_label++] = &labels[i];
     }
 
-    find_path(writer, tally->stack);
-    if (origin_root(tally->origin))
-        add_root(writer, origin_root(tally->origin));
-    int64_t values[] = {(int64_t)tally->count, tally->cpu_time};
+    find_path(writer, aggregate->stack);
+    if (origin_root(aggregate->origin))
+        add_root(writer, origin_root(aggregate->origin));
+    int64_t values[] = {(int64_t)aggregate->count, aggregate->value};
     sample.n_value = G_N_ELEMENTS(values);
     sample.value = values;
     sample.n_location_id = writer->path->len;
@@ -234,8 +235,9 @@ static void write_head(struct writer *writer, const struct profile *profile)
     mapping.has_line_numbers = mapping.has_inline_frames = true;
     EMIT(writer, mapping, &mapping);
 
-    Pprof__ValueType count = value_type(writer, profile->of_calls ? "calls" : "samples", "count");
-    Pprof__ValueType time = value_type(writer, profile->of_calls ? "wall" : "cpu", "nanoseconds");
+    Pprof__ValueType count = value_type(writer, measures[profile->measure].pprof_count, "count");
+    Pprof__ValueType time =
+        value_type(writer, measures[profile->measure].pprof_value, "nanoseconds");
     Pprof__ValueType *types[] = {&count, &time};
     g_autofree char *counts = summary_counts(profile);
     int64_t comment = string_index(writer, counts);
@@ -245,7 +247,7 @@ static void write_head(struct writer *writer, const struct profile *profile)
     head.n_sample_type = G_N_ELEMENTS(types);
     head.sample_type = types;
     head.period_type = &time;
-    head.period = totals->samples ? totals->cpu_time / (int64_t)totals->samples : 1;
+    head.period = totals->samples ? totals->value / (int64_t)totals->samples : 1;
     head.time_nanos = clock_to_epoch(profile->start);
     head.duration_nanos = profile->end - profile->start;
     head.n_comment = 1;
@@ -277,8 +279,8 @@ void pprof_write(FILE *stream, const struct profile *profile, GHashTable *servic
         g_error("out of memory");
 
     write_head(&writer, profile);
-    for (guint i = 0; i < profile->tallies->len; i++)
-        write_sample(&writer, profile->tallies->pdata[i], services);
+    for (guint i = 0; i < profile->aggregates->len; i++)
+        write_sample(&writer, profile->aggregates->pdata[i], services);
     compress_batch(&writer, Z_FINISH);
     deflateEnd(&writer.gzip);
 }

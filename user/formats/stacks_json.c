@@ -11,8 +11,8 @@ static json_t *totals_json(const struct totals *totals)
         json_object_set_new(by_tier, category_name(i), json_seconds(totals->category_time[i]));
     return json_pack("{sI sI sI sI so so so so}", "samples", (json_int_t)totals->samples, "lost",
                      (json_int_t)totals->lost, "failed", (json_int_t)totals->failed, "cut",
-                     (json_int_t)totals->cut, "cpu_seconds", json_seconds(totals->cpu_time),
-                     "lost_seconds", json_seconds(totals->lost_time), "counter_seconds",
+                     (json_int_t)totals->cut, "cpu_seconds", json_seconds(totals->value),
+                     "lost_seconds", json_seconds(totals->lost_value), "counter_seconds",
                      totals_know_counters(totals) ? json_seconds(totals->counter_time)
                                                   : json_null(),
                      "seconds_by_tier", by_tier);
@@ -69,23 +69,24 @@ static void write_thread_root(FILE *stream, const char *thread)
     fprintf(stream, "%s,", text);
 }
 
-static void write_tally(FILE *stream, GHashTable *cache, const struct tally *tally)
+static void write_aggregate(FILE *stream, GHashTable *cache, const struct aggregate *aggregate)
 {
     g_autoptr(json_t) object = json_pack(
-        "{sI so ss so}", "count", (json_int_t)tally->count, "cpu_seconds",
-        json_seconds(tally->cpu_time), "tier", category_name(tally->category), "in_counter_site",
-        tally->sites_unknown ? json_null() : json_boolean(tally->in_counter_site));
-    if (tally->thread_name)
-        json_object_set_new(object, "thread", json_text(tally->thread_name));
-    json_object_set_new(object, "pid", json_integer(tally->pid));
+        "{sI so ss so}", "count", (json_int_t)aggregate->count, "cpu_seconds",
+        json_seconds(aggregate->value), "tier", category_name(aggregate->category),
+        "in_counter_site",
+        aggregate->sites_unknown ? json_null() : json_boolean(aggregate->in_counter_site));
+    if (aggregate->thread_name)
+        json_object_set_new(object, "thread", json_text(aggregate->thread_name));
+    json_object_set_new(object, "pid", json_integer(aggregate->pid));
     open_array(stream, object, "frames");
-    if (origin_root(tally->origin))
-        fprintf(stream, "%s,", frame_text(cache, origin_root(tally->origin)));
-    if (tally->thread_name)
-        write_thread_root(stream, tally->thread_name);
+    if (origin_root(aggregate->origin))
+        fprintf(stream, "%s,", frame_text(cache, origin_root(aggregate->origin)));
+    if (aggregate->thread_name)
+        write_thread_root(stream, aggregate->thread_name);
 
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    stack_frames(tally->stack, frames);
+    stack_frames(aggregate->stack, frames);
     for (guint i = 0; i < frames->len; i++) {
         fputs(frame_text(cache, frames->pdata[i]), stream);
         fputs(i + 1 < frames->len ? "," : "]}", stream);
@@ -97,9 +98,9 @@ void stacks_json_write(FILE *stream, const struct profile *profile)
     g_autoptr(GHashTable) cache = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(json_t) head = head_json(profile);
     open_array(stream, head, "stacks");
-    for (guint i = 0; i < profile->tallies->len; i++) {
+    for (guint i = 0; i < profile->aggregates->len; i++) {
         fputs(i > 0 ? ",\n" : "\n", stream);
-        write_tally(stream, cache, profile->tallies->pdata[i]);
+        write_aggregate(stream, cache, profile->aggregates->pdata[i]);
     }
     fputs("\n]}\n", stream);
 }

@@ -18,7 +18,7 @@ struct row {
     const char *name;
     nanos self, total, counter_time, sites_unknown_time;
     nanos category_time[CATEGORY_COUNT];
-    const struct tally *last_seen; /* so that recursion counts once */
+    const struct aggregate *last_seen; /* so that recursion counts once */
     GHashTable *callers; /* of code that is not Java: rows of the nearest Java methods, or NULL */
 };
 
@@ -44,10 +44,10 @@ char *summary_counts(const struct profile *profile)
     const struct totals *totals = &profile->totals;
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s %s%s in %s, %s %s; %s failed", count_text(totals->samples).text,
-                    profile->of_calls ? "call" : "sample", text_plural(totals->samples),
+                    measures[profile->measure].sample, text_plural(totals->samples),
                     duration_text(profile->end - profile->start).text,
-                    duration_text(totals->cpu_time).text,
-                    profile->of_calls ? "in all" : "of CPU time", count_text(totals->failed).text);
+                    duration_text(totals->value).text, measures[profile->measure].sum,
+                    count_text(totals->failed).text);
     if (totals->failed)
         g_string_append_printf(text, " (%s)",
                                share_text((double)totals->failed / (double)totals->samples).text);
@@ -99,18 +99,18 @@ static void write_tiers(FILE *stream, const struct totals *totals, const struct 
     for (enum category i = 0; i < CATEGORY_COUNT; i++) {
         const char *title = tiers && i <= CATEGORY_TIER4 ? tiers->titles[i] : NULL;
         if (totals->category_time[i] > 0)
-            add_bar(table, title ?: category_title(i), totals->category_time[i], totals->cpu_time,
+            add_bar(table, title ?: category_title(i), totals->category_time[i], totals->value,
                     colours[i] ?: COLOUR_BLUE);
     }
     write_section(stream, "Time by tier", table);
     if (totals_know_counters(totals))
         fprintf(stream, "%*sCounter sites took %s of the time.\n", INDENT, "",
-                share_text(share(totals->counter_time, totals->cpu_time)).text);
+                share_text(share(totals->counter_time, totals->value)).text);
     else
         fprintf(stream,
                 "%*sThe time in counter sites is unknown: %s was in code whose sites jitctl "
                 "cannot find.\n",
-                INDENT, "", share_text(share(totals->sites_unknown_time, totals->cpu_time)).text);
+                INDENT, "", share_text(share(totals->sites_unknown_time, totals->value)).text);
 }
 
 static void add_period(struct table *table, const struct profile *profile, guint first, guint end)
@@ -123,10 +123,10 @@ static void add_period(struct table *table, const struct profile *profile, guint
         end < profile->slices->len ? end * profile->slice_time : profile->end - profile->start;
 
     table_cell(table, "%gs", to_seconds(from));
-    table_cell(table, "%.2f", share(sum.cpu_time + sum.lost_time, until - from));
+    table_cell(table, "%.2f", share(sum.value + sum.lost_value, until - from));
     for (enum category i = 0; i < CATEGORY_COUNT; i++)
-        add_share(table, sum.category_time[i], sum.cpu_time);
-    add_counter_share(table, &sum, sum.cpu_time);
+        add_share(table, sum.category_time[i], sum.value);
+    add_counter_share(table, &sum, sum.value);
 }
 
 /* The last period takes in a short remainder, whose few samples would only mislead. */
@@ -156,12 +156,12 @@ static struct row *row_of(GHashTable *rows, const char *name)
     return row;
 }
 
-static void add_self(struct row *row, const struct tally *tally)
+static void add_self(struct row *row, const struct aggregate *aggregate)
 {
-    row->self += tally->cpu_time;
-    row->category_time[tally->category] += tally->cpu_time;
-    row->counter_time += tally->in_counter_site ? tally->cpu_time : 0;
-    row->sites_unknown_time += tally->sites_unknown ? tally->cpu_time : 0;
+    row->self += aggregate->value;
+    row->category_time[aggregate->category] += aggregate->value;
+    row->counter_time += aggregate->in_counter_site ? aggregate->value : 0;
+    row->sites_unknown_time += aggregate->sites_unknown ? aggregate->value : 0;
 }
 
 static int by_self_time(gconstpointer left, gconstpointer right)
@@ -221,7 +221,7 @@ static void add_rows(struct table *table, GHashTable *rows, size_t most, nanos w
         add_share(table, row->self, whole);
         if (totals)
             add_share(table, row->total, whole);
-        struct totals own = {.cpu_time = row->self,
+        struct totals own = {.value = row->self,
                              .counter_time = row->counter_time,
                              .sites_unknown_time = row->sites_unknown_time};
         add_counter_share(table, &own, whole);
@@ -230,48 +230,48 @@ static void add_rows(struct table *table, GHashTable *rows, size_t most, nanos w
     }
 }
 
-static void add_leaf(GHashTable *rows, const struct tally *tally)
+static void add_leaf(GHashTable *rows, const struct aggregate *aggregate)
 {
-    const struct frame *leaf = tally->stack->frame;
+    const struct frame *leaf = aggregate->stack->frame;
     struct row *row = row_of(rows, leaf->name);
-    add_self(row, tally);
+    add_self(row, aggregate);
     if (leaf->kind == FRAME_JAVA || leaf->kind == FRAME_MARK)
         return;
-    const struct stack *caller = tally->stack;
+    const struct stack *caller = aggregate->stack;
     while (caller && caller->frame->kind != FRAME_JAVA)
         caller = caller->caller;
     if (!caller)
         return;
     row->callers = row->callers ?: rows_new();
-    add_self(row_of(row->callers, caller->frame->name), tally);
+    add_self(row_of(row->callers, caller->frame->name), aggregate);
 }
 
 static void write_methods(FILE *stream, const struct profile *profile)
 {
     g_autoptr(GHashTable) rows = rows_new();
-    for (guint i = 0; i < profile->tallies->len; i++) {
-        const struct tally *tally = profile->tallies->pdata[i];
-        add_leaf(rows, tally);
-        for (const struct stack *at = tally->stack; at; at = at->caller) {
+    for (guint i = 0; i < profile->aggregates->len; i++) {
+        const struct aggregate *aggregate = profile->aggregates->pdata[i];
+        add_leaf(rows, aggregate);
+        for (const struct stack *at = aggregate->stack; at; at = at->caller) {
             struct row *row = row_of(rows, at->frame->name);
-            row->total += row->last_seen == tally ? 0 : tally->cpu_time;
-            row->last_seen = tally;
+            row->total += row->last_seen == aggregate ? 0 : aggregate->value;
+            row->last_seen = aggregate;
         }
     }
     g_autoptr(Table) table = table_new(">SELF", ">TOTAL", ">COUNTERS", "WHERE", "METHOD");
-    add_rows(table, rows, MAX_METHODS, profile->totals.cpu_time, true);
+    add_rows(table, rows, MAX_METHODS, profile->totals.value, true);
     write_section(stream, "Top methods", table);
 }
 
 static void write_threads(FILE *stream, const struct profile *profile)
 {
     g_autoptr(GHashTable) rows = rows_new();
-    for (guint i = 0; i < profile->tallies->len; i++) {
-        const struct tally *tally = profile->tallies->pdata[i];
-        add_self(row_of(rows, tally->thread_name), tally);
+    for (guint i = 0; i < profile->aggregates->len; i++) {
+        const struct aggregate *aggregate = profile->aggregates->pdata[i];
+        add_self(row_of(rows, aggregate->thread_name), aggregate);
     }
     g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "THREAD");
-    add_rows(table, rows, MAX_THREADS, profile->totals.cpu_time, false);
+    add_rows(table, rows, MAX_THREADS, profile->totals.value, false);
     write_section(stream, "Top threads", table);
 }
 
@@ -279,16 +279,16 @@ static void write_processes(FILE *stream, const struct profile *profile)
 {
     g_autoptr(GHashTable) rows = rows_new();
     bool any_root = false;
-    for (guint i = 0; i < profile->tallies->len; i++) {
-        const struct tally *tally = profile->tallies->pdata[i];
-        const struct frame *root = origin_root(tally->origin);
-        add_self(row_of(rows, root ? root->name : "the command"), tally);
+    for (guint i = 0; i < profile->aggregates->len; i++) {
+        const struct aggregate *aggregate = profile->aggregates->pdata[i];
+        const struct frame *root = origin_root(aggregate->origin);
+        add_self(row_of(rows, root ? root->name : "the command"), aggregate);
         any_root |= root != NULL;
     }
     if (!any_root)
         return;
     g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "PROCESS");
-    add_rows(table, rows, MAX_PROCESSES, profile->totals.cpu_time, false);
+    add_rows(table, rows, MAX_PROCESSES, profile->totals.value, false);
     write_section(stream, "Top processes", table);
 }
 

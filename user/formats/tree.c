@@ -48,23 +48,23 @@ GPtrArray *tree_build(const struct profile *profile, enum style (*style)(const s
     g_autoptr(GHashTable) known = g_hash_table_new(node_hash, node_equal);
     g_autoptr(GPtrArray) callers = g_ptr_array_new();
 
-    for (guint i = 0; i < profile->tallies->len; i++) {
-        const struct tally *tally = profile->tallies->pdata[i];
-        const struct frame *root = origin_root(tally->origin);
+    for (guint i = 0; i < profile->aggregates->len; i++) {
+        const struct aggregate *aggregate = profile->aggregates->pdata[i];
+        const struct frame *root = origin_root(aggregate->origin);
         struct node *node = root ? child(nodes, known, NULL, root->name, style(root)) : NULL;
-        if (tally->thread_name)
-            node = child(nodes, known, node, tally->thread_name, STYLE_THREAD);
+        if (aggregate->thread_name)
+            node = child(nodes, known, node, aggregate->thread_name, STYLE_THREAD);
 
-        stack_frames(tally->stack->caller, callers);
+        stack_frames(aggregate->stack->caller, callers);
         for (guint depth = 0; depth < callers->len; depth++) {
             const struct frame *frame = callers->pdata[depth];
             node = child(nodes, known, node, frame->name, style(frame));
         }
-        const struct frame *leaf = tally->stack->frame;
+        const struct frame *leaf = aggregate->stack->frame;
         node = child(nodes, known, node, leaf->name, style(leaf));
-        node->count += tally->count;
-        node->cpu_time += tally->cpu_time;
-        node->counter_time += tally->in_counter_site ? tally->cpu_time : 0;
+        node->count += aggregate->count;
+        node->value += aggregate->value;
+        node->counter_time += aggregate->in_counter_site ? aggregate->value : 0;
     }
     return nodes;
 }

@@ -24,7 +24,7 @@ struct node {
 
     /* Of the samples that end here. */
     uint64_t count;
-    nanos cpu_time, counter_time;
+    nanos value, counter_time;
 };
 
 /* The nodes (struct node *), each after its parent. Frames of one name are merged where `style`

@@ -3,9 +3,9 @@
 #define FIRST_SLICE_TIME (125 * MILLISECOND)
 
 struct profile_index {
-    GHashTable *frames;  /* a set that holds one reference to each */
-    GHashTable *stacks;  /* a set of struct stack */
-    GHashTable *tallies; /* a set of struct tally */
+    GHashTable *frames;     /* a set that holds one reference to each */
+    GHashTable *stacks;     /* a set of struct stack */
+    GHashTable *aggregates; /* a set of struct aggregate */
     GStringChunk *thread_names;
     GPtrArray *last_path; /* the stacks from the root to the last sample's leaf */
     const struct frame *failed_mark, *cut_mark;
@@ -40,16 +40,16 @@ void totals_add(struct totals *totals, const struct sample *sample)
     totals->samples++;
     totals->failed += sample->failed;
     totals->cut += sample->cut;
-    totals->cpu_time += sample->cpu_time;
-    totals->counter_time += sample->in_counter_site ? sample->cpu_time : 0;
-    totals->sites_unknown_time += sample->sites_unknown ? sample->cpu_time : 0;
-    totals->category_time[sample->category] += sample->cpu_time;
+    totals->value += sample->value;
+    totals->counter_time += sample->in_counter_site ? sample->value : 0;
+    totals->sites_unknown_time += sample->sites_unknown ? sample->value : 0;
+    totals->category_time[sample->category] += sample->value;
 }
 
 void totals_add_loss(struct totals *totals, const struct loss *loss)
 {
     totals->lost += loss->count;
-    totals->lost_time += loss->cpu_time;
+    totals->lost_value += loss->value;
 }
 
 void totals_merge(struct totals *totals, const struct totals *more)
@@ -58,10 +58,10 @@ void totals_merge(struct totals *totals, const struct totals *more)
     totals->failed += more->failed;
     totals->cut += more->cut;
     totals->lost += more->lost;
-    totals->cpu_time += more->cpu_time;
+    totals->value += more->value;
     totals->counter_time += more->counter_time;
     totals->sites_unknown_time += more->sites_unknown_time;
-    totals->lost_time += more->lost_time;
+    totals->lost_value += more->lost_value;
     for (size_t i = 0; i < CATEGORY_COUNT; i++)
         totals->category_time[i] += more->category_time[i];
 }
@@ -69,7 +69,7 @@ void totals_merge(struct totals *totals, const struct totals *more)
 /* On any VM a body is now and then freed before it is read. That is borne if it can add little. */
 bool totals_know_counters(const struct totals *totals)
 {
-    nanos little = MAX(totals->counter_time / 10, totals->cpu_time / 100);
+    nanos little = MAX(totals->counter_time / 10, totals->value / 100);
     return totals->sites_unknown_time <= (totals->counter_time ? little : 0);
 }
 
@@ -91,27 +91,28 @@ static gboolean stack_equal(gconstpointer left, gconstpointer right)
     return a->caller == b->caller && a->frame == b->frame;
 }
 
-static guint tally_hash(gconstpointer key)
+static guint aggregate_hash(gconstpointer key)
 {
-    const struct tally *tally = key;
-    return mix((uintptr_t)tally->stack, (uintptr_t)tally->thread_name + (uint64_t)tally->pid);
+    const struct aggregate *aggregate = key;
+    return mix((uintptr_t)aggregate->stack,
+               (uintptr_t)aggregate->thread_name + (uint64_t)aggregate->pid);
 }
 
-static gboolean tally_equal(gconstpointer left, gconstpointer right)
+static gboolean aggregate_equal(gconstpointer left, gconstpointer right)
 {
-    const struct tally *a = left, *b = right;
+    const struct aggregate *a = left, *b = right;
     return a->stack == b->stack && a->thread_name == b->thread_name && a->pid == b->pid &&
            a->origin == b->origin && a->category == b->category &&
            a->in_counter_site == b->in_counter_site && a->sites_unknown == b->sites_unknown;
 }
 
-struct profile *profile_new(nanos start, bool by_thread)
+struct profile *profile_new(enum measure measure, nanos start, bool by_thread)
 {
     struct profile_index *index = g_new(struct profile_index, 1);
     *index = (struct profile_index){
         .frames = g_hash_table_new_full(NULL, NULL, frame_unref, NULL),
         .stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL),
-        .tallies = g_hash_table_new(tally_hash, tally_equal),
+        .aggregates = g_hash_table_new(aggregate_hash, aggregate_equal),
         .thread_names = g_string_chunk_new(256),
         .last_path = g_ptr_array_new(),
         .failed_mark = frame_intern(&(struct frame){.name = "[failed]", .kind = FRAME_MARK}),
@@ -124,10 +125,11 @@ struct profile *profile_new(nanos start, bool by_thread)
     *profile = (struct profile){
         .start = start,
         .end = start,
-        .tallies = g_ptr_array_new_with_free_func(g_free),
+        .aggregates = g_ptr_array_new_with_free_func(g_free),
         .slice_time = FIRST_SLICE_TIME,
         .slices = g_array_new(FALSE, TRUE, sizeof(struct totals)),
         .by_thread = by_thread,
+        .measure = measure,
         .index = index,
     };
     return profile;
@@ -137,13 +139,13 @@ void profile_free(struct profile *profile)
 {
     if (!profile)
         return;
-    g_hash_table_unref(profile->index->tallies);
+    g_hash_table_unref(profile->index->aggregates);
     g_hash_table_unref(profile->index->stacks);
     g_hash_table_unref(profile->index->frames);
     g_string_chunk_free(profile->index->thread_names);
     g_ptr_array_unref(profile->index->last_path);
     g_free(profile->index);
-    g_ptr_array_unref(profile->tallies);
+    g_ptr_array_unref(profile->aggregates);
     g_array_unref(profile->slices);
     g_free(profile);
 }
@@ -205,10 +207,10 @@ static const struct stack *intern_stack(struct profile_index *index, const struc
     return stack;
 }
 
-const struct tally *profile_add(struct profile *profile, const struct sample *sample)
+const struct aggregate *profile_add(struct profile *profile, const struct sample *sample)
 {
     struct profile_index *index = profile->index;
-    struct tally wanted = {
+    struct aggregate wanted = {
         .stack = intern_stack(index, sample),
         .origin = sample->origin,
         .pid = sample->pid,
@@ -219,17 +221,17 @@ const struct tally *profile_add(struct profile *profile, const struct sample *sa
     if (profile->by_thread)
         wanted.thread_name = g_string_chunk_insert_const(index->thread_names, sample->thread_name);
 
-    struct tally *tally = g_hash_table_lookup(index->tallies, &wanted);
-    if (!tally) {
-        tally = g_memdup2(&wanted, sizeof wanted);
-        g_hash_table_add(index->tallies, tally);
-        g_ptr_array_add(profile->tallies, tally);
+    struct aggregate *aggregate = g_hash_table_lookup(index->aggregates, &wanted);
+    if (!aggregate) {
+        aggregate = g_memdup2(&wanted, sizeof wanted);
+        g_hash_table_add(index->aggregates, aggregate);
+        g_ptr_array_add(profile->aggregates, aggregate);
     }
-    tally->count++;
-    tally->cpu_time += sample->cpu_time;
+    aggregate->count++;
+    aggregate->value += sample->value;
     totals_add(&profile->totals, sample);
     totals_add(slice_at(profile, sample->time), sample);
-    return tally;
+    return aggregate;
 }
 
 void profile_add_loss(struct profile *profile, const struct loss *loss)
@@ -247,7 +249,7 @@ size_t profile_size(const struct profile *profile)
 {
     const size_t overhead = 40; /* of an allocation and its place in a hash table */
     return g_hash_table_size(profile->index->stacks) * (sizeof(struct stack) + overhead) +
-           profile->tallies->len * (sizeof(struct tally) + overhead);
+           profile->aggregates->len * (sizeof(struct aggregate) + overhead);
 }
 
 void stack_frames(const struct stack *stack, GPtrArray *frames)

@@ -5,8 +5,9 @@
 
 #include "base/clock.h"
 #include "profile/frame.h"
+#include "profile/measure.h"
 
-/* What a sample's CPU time went on. The first five are the tiers' numbers. */
+/* What a sample's time went on. The first five are the tiers' numbers. */
 enum category {
     CATEGORY_INTERPRETER,
     CATEGORY_TIER1,
@@ -41,7 +42,7 @@ static inline const struct frame *origin_root(const struct origin *origin)
 /* Its pointers but `origin` hold only during the call that it is passed to. */
 struct sample {
     nanos time;
-    nanos cpu_time; /* that it stands for */
+    int64_t value; /* that it stands for, in its measure */
     pid_t pid, tid;
     pid_t inner_tid;         /* in the target's pid namespace; 0 if unknown */
     int64_t java_thread_id;  /* 0 if unknown, or not a Java thread */
@@ -50,6 +51,7 @@ struct sample {
     enum category category;
     bool in_counter_site;
     bool sites_unknown; /* it is in a body with counters whose sites cannot be found */
+    enum measure measure;
 
     bool failed; /* the stack does not reach its thread's first frame */
     bool cut;    /* it ends at the depth limit or at a virtual thread's barrier; never both */
@@ -61,7 +63,7 @@ struct sample {
 /* Samples that were due but could not be taken. */
 struct loss {
     nanos time;
-    nanos cpu_time; /* of them all */
+    int64_t value;  /* of them all */
     pid_t pid, tid; /* the thread is 0 if unknown */
     uint64_t count;
 };
@@ -73,7 +75,7 @@ struct stack {
 };
 
 /* The samples that agree in everything above `count`. */
-struct tally {
+struct aggregate {
     const struct stack *stack; /* never NULL; a failed or cut one has a mark at its root */
     const char *thread_name;   /* NULL unless the profile keeps threads apart */
     const struct origin *origin;
@@ -82,14 +84,14 @@ struct tally {
     bool in_counter_site, sites_unknown;
 
     uint64_t count;
-    nanos cpu_time;
+    int64_t value;
 };
 
 struct totals {
     uint64_t samples; /* with the failed and the cut */
     uint64_t failed, cut, lost;
-    nanos cpu_time; /* of the samples */
-    nanos counter_time, lost_time;
+    int64_t value, lost_value; /* of the samples, and of the lost ones */
+    nanos counter_time;
     nanos sites_unknown_time; /* any part of which may be counter time too */
     nanos category_time[CATEGORY_COUNT];
 };
@@ -109,23 +111,23 @@ enum {
 typedef struct profile {
     nanos start, end; /* instants; `end` is that of the last sample until profile_finish */
     struct totals totals;
-    GPtrArray *tallies; /* struct tally *, in the order of their first samples */
+    GPtrArray *aggregates; /* struct aggregate *, in the order of their first samples */
 
     /* Over time: slice i starts at start + i * slice_time, which doubles as the profile grows. */
     nanos slice_time;
     GArray *slices; /* struct totals; at most MAX_SLICES */
 
     bool by_thread;
-    bool of_calls; /* its maker may set this: the times are those of traced calls, not CPU time */
+    enum measure measure; /* of all its samples */
     struct profile_index *index;
 } Profile;
 
-struct profile *profile_new(nanos start, bool by_thread);
+struct profile *profile_new(enum measure measure, nanos start, bool by_thread);
 void profile_free(struct profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
-/* The profile takes references of its own to the frames. Returns the tally that counted it. */
-const struct tally *profile_add(struct profile *profile, const struct sample *sample);
+/* The profile takes references of its own to the frames. Returns the aggregate that counted it. */
+const struct aggregate *profile_add(struct profile *profile, const struct sample *sample);
 void profile_add_loss(struct profile *profile, const struct loss *loss);
 
 void profile_finish(struct profile *profile, nanos end);

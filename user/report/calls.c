@@ -64,10 +64,10 @@ void call_print(FILE *stream, const struct slow_call *call, bool whole_stack)
     const struct sample *sample = &call->sample;
     g_autoptr(GString) line = g_string_new(NULL);
     append_instant(line, sample->time);
-    g_string_append_printf(line, " %9s", duration_text(sample->cpu_time).text);
+    g_string_append_printf(line, " %9s", duration_text(sample->value).text);
     if (call->off_cpu >= 0)
         g_string_append_printf(line, " (%s on CPU, %s off)",
-                               duration_text(sample->cpu_time - call->off_cpu).text,
+                               duration_text(sample->value - call->off_cpu).text,
                                duration_text(call->off_cpu).text);
     g_string_append_printf(line, "%s  [%s]  %s", call->threw ? " threw" : "", sample->thread_name,
                            sample->frames[0]->name);
@@ -99,8 +99,8 @@ void call_print_json(FILE *stream, const struct slow_call *call)
     g_autoptr(json_t) object = json_pack(
         "{so so so so so so sb si sI si ss so}", "method", json_text(sample->frames[0]->name),
         "thread", json_text(sample->thread_name), "start", json_instant(sample->time),
-        "duration_seconds", json_seconds(sample->cpu_time), "on_cpu_seconds",
-        split ? json_seconds(sample->cpu_time - call->off_cpu) : json_null(), "off_cpu_seconds",
+        "duration_seconds", json_seconds(sample->value), "on_cpu_seconds",
+        split ? json_seconds(sample->value - call->off_cpu) : json_null(), "off_cpu_seconds",
         split ? json_seconds(call->off_cpu) : json_null(), "threw", call->threw, "tid", sample->tid,
         "java_thread_id", (json_int_t)sample->java_thread_id, "tier", sample->frames[0]->tier,
         "stack_state", stack_state(sample), "stack", stack);

@@ -47,7 +47,7 @@ void counters_print_overview(const struct counters *counters, size_t limit, FILE
     table_print(table, stream, 0);
     fprintf(stream, "\nThe busiest %s of %s methods that have counts, with rates over %s.\n",
             count_text(shown).text, count_text(count).text,
-            duration_text(rises_time(counters->rises)).text);
+            duration_text(rates_time(counters->rates)).text);
     if (frozen)
         fputs("A frozen method's own code counts nothing, however often it runs.\n", stream);
     if (wrapped)
@@ -59,7 +59,7 @@ void counters_print_overview(const struct counters *counters, size_t limit, FILE
 /* The rows of one point. Only the first says where it is. */
 struct rows {
     struct table *table;
-    const struct rises *rises;
+    const struct rates *rates;
     const struct profile_point *point;
     bool started;
 };
@@ -90,8 +90,8 @@ static void add_row(struct rows *rows, const char *label, const struct count *co
     double share = shared ? (double)count->value / (double)point_passes(point) : 0;
     table_cell(rows->table, "%s", count ? count_text(count->value).text : "");
     table_cell(rows->table, "%s", shared ? share_text(share).text : "");
-    double rate = point->terms ? rises_derived_rate(rows->rises, point->terms)
-                  : followed   ? rises_rate(rows->rises, *count)
+    double rate = point->terms ? rates_of_terms(rows->rates, point->terms)
+                  : followed   ? rates_of_count(rows->rates, *count)
                                : -1;
     table_cell(rows->table, "%s", rate >= 0 ? rate_text(rate).text : "");
     table_cell(rows->table, "%s", label);
@@ -136,10 +136,10 @@ static void add_outcomes(struct rows *rows)
     }
 }
 
-static void add_point(struct table *table, const struct rises *rises,
+static void add_point(struct table *table, const struct rates *rates,
                       const struct profile_point *point)
 {
-    struct rows rows = {table, rises, point, false};
+    struct rows rows = {table, rates, point, false};
     if (point_passes(point))
         add_outcomes(&rows);
     if (point->other.value && point->kind == POINT_BLOCK)
@@ -167,7 +167,7 @@ static void print_points(const struct counters *counters, const GArray *points, 
     size_t unreached = 0;
     for (guint i = 0; i < points->len; i++) {
         size_t before = table_rows(table);
-        add_point(table, counters->rises, &g_array_index(points, struct profile_point, i));
+        add_point(table, counters->rates, &g_array_index(points, struct profile_point, i));
         unreached += table_rows(table) == before;
     }
     if (table_rows(table))

@@ -14,23 +14,23 @@ static json_t *json_line(int line)
 
 /* Sets "NAME" and "RATE_NAME". */
 static void set_count(json_t *object, const char *name, const char *rate_name,
-                      const struct rises *rises, struct count count)
+                      const struct rates *rates, struct count count)
 {
     json_object_set_new(object, name, json_count(count.value));
-    json_object_set_new(object, rate_name, json_rounded(rises_rate(rises, count), 1));
+    json_object_set_new(object, rate_name, json_rounded(rates_of_count(rates, count), 1));
 }
 
-static void describe_branch(json_t *object, const struct rises *rises,
+static void describe_branch(json_t *object, const struct rates *rates,
                             const struct profile_point *point)
 {
     const struct outcome *sides = (const struct outcome *)point->outcomes->data;
-    set_count(object, "taken", "taken_per_second", rises, sides[0].count);
-    set_count(object, "not_taken", "not_taken_per_second", rises, sides[1].count);
+    set_count(object, "taken", "taken_per_second", rates, sides[0].count);
+    set_count(object, "not_taken", "not_taken_per_second", rates, sides[1].count);
     json_object_set_new(object, "taken_line", json_line(sides[0].line));
     json_object_set_new(object, "not_taken_line", json_line(sides[1].line));
 }
 
-static void describe_switch(json_t *object, const struct rises *rises,
+static void describe_switch(json_t *object, const struct rates *rates,
                             const struct profile_point *point)
 {
     json_t *cases = json_array();
@@ -39,53 +39,53 @@ static void describe_switch(json_t *object, const struct rises *rises,
         const struct outcome *outcome = &g_array_index(point->outcomes, struct outcome, i);
         json_t *key = outcome->has_key ? json_integer(outcome->key) : json_null();
         json_t *entry = json_pack("{so so}", "key", key, "line", json_line(outcome->line));
-        set_count(entry, "count", "per_second", rises, outcome->count);
+        set_count(entry, "count", "per_second", rates, outcome->count);
         json_array_append_new(cases, entry);
     }
     json_object_set_new(object, "interpreter_only", json_boolean(point->interpreter_only));
 }
 
-static json_t *types_json(const struct rises *rises, const struct profile_point *point)
+static json_t *types_json(const struct rates *rates, const struct profile_point *point)
 {
     json_t *types = json_array();
     for (guint i = 0; i < point->outcomes->len; i++) {
         const struct outcome *outcome = &g_array_index(point->outcomes, struct outcome, i);
         json_t *entry = json_pack("{so}", "class", json_text(outcome->type));
-        set_count(entry, "count", "per_second", rises, outcome->count);
+        set_count(entry, "count", "per_second", rates, outcome->count);
         json_array_append_new(types, entry);
     }
     return types;
 }
 
-static void describe_call(json_t *object, const struct rises *rises,
+static void describe_call(json_t *object, const struct rates *rates,
                           const struct profile_point *point)
 {
-    json_object_set_new(object, "receivers", types_json(rises, point));
-    set_count(object, "other", "other_per_second", rises, point->other);
+    json_object_set_new(object, "receivers", types_json(rates, point));
+    set_count(object, "other", "other_per_second", rates, point->other);
 }
 
-static void describe_direct_call(json_t *object, const struct rises *rises,
+static void describe_direct_call(json_t *object, const struct rates *rates,
                                  const struct profile_point *point)
 {
-    set_count(object, "count", "per_second", rises, point->other);
+    set_count(object, "count", "per_second", rates, point->other);
 }
 
-static void describe_block(json_t *object, const struct rises *rises,
+static void describe_block(json_t *object, const struct rates *rates,
                            const struct profile_point *point)
 {
-    describe_direct_call(object, rises, point);
+    describe_direct_call(object, rates, point);
     json_object_set_new(object, "derived", json_boolean(point->terms));
     if (point->terms)
         json_object_set_new(object, "per_second",
-                            json_rounded(rises_derived_rate(rises, point->terms), 1));
+                            json_rounded(rates_of_terms(rates, point->terms), 1));
 }
 
-static void describe_type_check(json_t *object, const struct rises *rises,
+static void describe_type_check(json_t *object, const struct rates *rates,
                                 const struct profile_point *point)
 {
     json_object_update_new(
         object,
-        json_pack("{ss so so so sb}", "kind", point->operation, "types", types_json(rises, point),
+        json_pack("{ss so so so sb}", "kind", point->operation, "types", types_json(rates, point),
                   "other", point->other_unknown ? json_null() : json_count(point->other.value),
                   "failed", json_count(point->failed), "null_seen", point->null_seen));
 }
@@ -95,7 +95,7 @@ static const struct list {
     const char *name;
     enum point_kind kind;
     bool dynamic;
-    void (*describe)(json_t *object, const struct rises *rises, const struct profile_point *point);
+    void (*describe)(json_t *object, const struct rates *rates, const struct profile_point *point);
 } lists[] = {
     {"branches", POINT_BRANCH, false, describe_branch},
     {"switches", POINT_SWITCH, false, describe_switch},
@@ -105,7 +105,7 @@ static const struct list {
     {"type_checks", POINT_TYPE_CHECK, false, describe_type_check},
 };
 
-static json_t *points_json(const struct list *list, const struct rises *rises,
+static json_t *points_json(const struct list *list, const struct rates *rates,
                            const struct method_profile *profile)
 {
     json_t *points = json_array();
@@ -117,7 +117,7 @@ static json_t *points_json(const struct list *list, const struct rises *rises,
         json_t *object = json_pack("{si so}", "bci", point->bci, "line", json_line(point->line));
         if (point->kind == POINT_CALL)
             json_object_set_new(object, "callee", json_text(point->callee));
-        list->describe(object, rises, point);
+        list->describe(object, rates, point);
         json_array_append_new(points, object);
     }
     return points;
@@ -140,7 +140,7 @@ static json_t *traps_json(const struct method_profile *profile)
     return json_pack("{so so}", "traps", totals, "trap_places", places);
 }
 
-static json_t *method_json(const struct rises *rises, const struct counted_method *method)
+static json_t *method_json(const struct rates *rates, const struct counted_method *method)
 {
     static const char *const states[] = {
         [PROFILE_NONE] = "none",
@@ -164,7 +164,7 @@ static json_t *method_json(const struct rises *rises, const struct counted_metho
     };
     json_t *object = json_members(members, G_N_ELEMENTS(members));
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        json_object_set_new(object, lists[i].name, points_json(&lists[i], rises, method->profile));
+        json_object_set_new(object, lists[i].name, points_json(&lists[i], rates, method->profile));
     json_object_update_new(object, traps_json(method->profile));
     return object;
 }
@@ -172,13 +172,13 @@ static json_t *method_json(const struct rises *rises, const struct counted_metho
 /* One method at a time: as a single tree, 100,000 of them would take hundreds of megabytes. */
 void counters_print_json(const struct counters *counters, size_t limit, FILE *stream)
 {
-    g_autoptr(json_t) duration = json_seconds(rises_time(counters->rises));
+    g_autoptr(json_t) duration = json_seconds(rates_time(counters->rates));
     g_autofree char *seconds = json_compact(duration);
     fprintf(stream, "{\"pid\": %d, \"duration_seconds\": %s, \"methods\": [",
             counters->runtime->target->pid, seconds);
     for (size_t i = 0; i < MIN(limit, counters->methods->len); i++) {
         g_autoptr(json_t) method = method_json(
-            counters->rises, &g_array_index(counters->methods, struct counted_method, i));
+            counters->rates, &g_array_index(counters->methods, struct counted_method, i));
         g_autofree char *text = json_compact(method);
         fprintf(stream, "%s\n%s", i ? "," : "", text);
     }

@@ -21,7 +21,7 @@ static int take(void *context, void *record, size_t size)
 {
     const struct ring *ring = context;
     struct raw_sample sample;
-    sample_from_record(&sample, record, size);
+    raw_sample_view(&sample, record, size);
     ring->handle(&sample, ring->context);
     return sample.time > ring->began ? -EAGAIN : 0;
 }

@@ -4,7 +4,7 @@
 
 #include "observe/optimiser.h"
 #include "patch/patched.h"
-#include "sources/counters/rises.h"
+#include "sources/counters/rates.h"
 
 enum {
     CACHE_PAGES = 64,
@@ -34,7 +34,7 @@ struct activity {
     uint64_t samples, lost;
     nanos by_category[CATEGORY_COUNT];
     GHashTable *entries;  /* a set of struct entry */
-    struct rises *rises;  /* NULL while no method is followed */
+    struct rates *rates;  /* NULL while no method is followed */
     GHashTable *followed; /* a set of taddr */
 };
 
@@ -70,7 +70,7 @@ static void start_period(struct activity *activity, const struct health *health)
     memset(activity->by_category, 0, sizeof activity->by_category);
     g_hash_table_remove_all(activity->entries);
     g_hash_table_remove_all(activity->followed);
-    g_clear_pointer(&activity->rises, rises_free);
+    g_clear_pointer(&activity->rates, rates_free);
 }
 
 struct activity *activity_new(const struct runtime *runtime, struct sweeper *sweeper)
@@ -96,7 +96,7 @@ void activity_free(struct activity *activity)
         return;
     health_close(activity->health);
     patched_free(activity->patched);
-    rises_free(activity->rises);
+    rates_free(activity->rates);
     g_hash_table_unref(activity->entries);
     g_hash_table_unref(activity->followed);
     g_free(activity);
@@ -138,23 +138,23 @@ void activity_add_sample(struct activity *activity, const struct observation *ob
     const struct sample *sample = &observation->sample;
     const struct frame *frame = observation->java_frame;
     activity->samples++;
-    activity->by_category[sample->category] += sample->cpu_time;
+    activity->by_category[sample->category] += sample->value;
 
     bool in_method = observation->in_java || observation->in_dispatch_stub;
     if (!in_method || !observation->method || sample->category == CATEGORY_KERNEL) {
         g_autofree char *name = other_name(sample);
         struct entry key = {.name = name, .caller = frame ? (char *)frame->name : NULL};
-        entry_for(activity, key)->by_tier[0] += sample->cpu_time;
+        entry_for(activity, key)->by_tier[0] += sample->value;
         return;
     }
     struct entry *entry =
         entry_for(activity, (struct entry){.method = observation->method,
                                            .name = (char *)frame->name,
                                            .signature = (char *)frame->signature});
-    entry->by_tier[frame->tier] += sample->cpu_time;
+    entry->by_tier[frame->tier] += sample->value;
     entry->bodies[frame->tier] = observation->body;
-    entry->inlined += frame->inlined ? sample->cpu_time : 0;
-    entry->vague += sample->frames[0]->kind == FRAME_MARK ? sample->cpu_time : 0;
+    entry->inlined += frame->inlined ? sample->value : 0;
+    entry->vague += sample->frames[0]->kind == FRAME_MARK ? sample->value : 0;
 }
 
 void activity_add_loss(struct activity *activity, const struct loss *loss)
@@ -180,13 +180,13 @@ static void read_totals(const struct activity *activity, GArray *totals)
 static void follow_totals(struct activity *activity, GArray *totals)
 {
     read_totals(activity, totals);
-    activity->rises = activity->rises ?: rises_new(activity->sweeper, activity->runtime->target);
+    activity->rates = activity->rates ?: rates_new(activity->sweeper, activity->runtime->target);
     for (guint i = 0; i < totals->len; i++) {
         const struct method_totals *one = &g_array_index(totals, struct method_totals, i);
-        rises_follow_total(activity->rises, &one->invocations);
-        rises_follow_total(activity->rises, &one->loops);
+        rates_follow_total(activity->rates, &one->invocations);
+        rates_follow_total(activity->rates, &one->loops);
     }
-    rises_sweep(activity->rises, NULL);
+    rates_sweep(activity->rates, NULL);
 }
 
 static bool is_counted(const struct entry *entry, unsigned tier)
@@ -251,8 +251,8 @@ static void add_rows(const struct activity *activity, GArray *rows)
 
 static void add_rates(const struct activity *activity, GArray *rows)
 {
-    if (!activity->rises || activity->runtime->lacks[PART_COUNTS] ||
-        !rises_sweep(activity->rises, NULL))
+    if (!activity->rates || activity->runtime->lacks[PART_COUNTS] ||
+        !rates_sweep(activity->rates, NULL))
         return;
     g_autoptr(GArray) totals = g_array_new(FALSE, FALSE, sizeof(struct method_totals));
     g_autoptr(GPtrArray) counted = g_ptr_array_new();
@@ -272,9 +272,9 @@ static void add_rates(const struct activity *activity, GArray *rows)
         struct top_row *row = counted->pdata[i];
         if (!one->invocations.words[0].address) { /* as under -Xint */
             row->counters = COUNTERS_NONE;
-        } else if (rises_measured(activity->rises, &one->invocations)) {
-            row->call_rate = rises_total_rate(activity->rises, &one->invocations);
-            row->loop_rate = rises_total_rate(activity->rises, &one->loops);
+        } else if (rates_measured(activity->rates, &one->invocations)) {
+            row->call_rate = rates_of_total(activity->rates, &one->invocations);
+            row->loop_rate = rates_of_total(activity->rates, &one->loops);
         }
     }
 }
@@ -333,7 +333,7 @@ void activity_report(struct activity *activity, struct top_jvm *jvm)
     patched_refresh(activity->patched);
     add_rows(activity, jvm->rows);
     add_rates(activity, jvm->rows);
-    bool following = activity->rises;
+    bool following = activity->rates;
 
     start_period(activity, &health);
     if (following)

@@ -17,7 +17,7 @@ void activity_free(struct activity *activity);
 void activity_add_sample(struct activity *activity, const struct observation *observation);
 void activity_add_loss(struct activity *activity, const struct loss *loss);
 
-/* Follows the counts of the methods sampled so far. Without a call every RISES_PERIOD, their rates
+/* Follows the counts of the methods sampled so far. Without a call every RATES_PERIOD, their rates
  * stay unknown. */
 void activity_follow(struct activity *activity);
 

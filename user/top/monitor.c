@@ -10,7 +10,7 @@
 
 #define DISCOVERY_PERIOD (5 * SECOND)
 /* A method that is first sampled this shortly before a snapshot has no rate in it. */
-#define FOLLOW_PERIOD (RISES_PERIOD / 2)
+#define FOLLOW_PERIOD (RATES_PERIOD / 2)
 
 struct watched {
     struct runtime *runtime;
@@ -161,7 +161,7 @@ static void follow(struct monitor *monitor)
     if (watched)
         activity_follow(watched->activity);
     if (monitor->counters)
-        rises_sweep(monitor->counters->rises, NULL);
+        rates_sweep(monitor->counters->rates, NULL);
     monitor->next_follow = clock_now() + FOLLOW_PERIOD;
 }
 
@@ -221,7 +221,7 @@ char *monitor_method_text(struct monitor *monitor)
     g_autoptr(GError) unknown = NULL;
     if (watched && !runtime_knows(watched->runtime, PART_COUNTS, &unknown))
         return g_strdup_printf("jitctl %s.\n", unknown->message);
-    if (!counters || !rises_sweep(counters->rises, NULL) || !counters_read(counters, NULL))
+    if (!counters || !rates_sweep(counters->rates, NULL) || !counters_read(counters, NULL))
         return NULL;
     char *text = NULL;
     size_t size;

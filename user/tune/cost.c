@@ -10,8 +10,8 @@ enum {
 
 static void span_add(struct cost_span *span, const struct sample *sample)
 {
-    span->all += sample->cpu_time;
-    span->in_sites += sample->in_counter_site ? sample->cpu_time : 0;
+    span->all += sample->value;
+    span->in_sites += sample->in_counter_site ? sample->value : 0;
     span->samples++;
 }
 
@@ -22,7 +22,7 @@ static double span_share(const struct cost_span *span)
 
 void cost_add(struct cost *cost, const struct sample *sample)
 {
-    double time = (double)sample->cpu_time, fade = 1 - 1.0 / MEMORY;
+    double time = (double)sample->value, fade = 1 - 1.0 / MEMORY;
     cost->recent = cost->recent * fade + time;
     cost->recent_in_sites = cost->recent_in_sites * fade + (sample->in_counter_site ? time : 0);
     cost->samples++;

@@ -2,28 +2,28 @@
 
 #include <string.h>
 
-void sample_from_record(struct raw_sample *sample, const struct sample_record *record, size_t size)
+void raw_sample_view(struct raw_sample *sample, const struct sample_head *record, size_t size)
 {
     *sample = (struct raw_sample){
         .pid = (pid_t)record->pid,
         .tid = (pid_t)record->tid,
         .inner_tid = (pid_t)record->inner_tid,
         .time = (nanos)record->time,
-        .cpu_time = (nanos)record->cpu_time,
+        .value = (nanos)record->value,
         .call = record->call,
         .flags = record->flags,
     };
     memcpy(sample->thread_name, record->thread_name, sizeof sample->thread_name - 1);
     registers_from_kernel(&sample->registers, (const uint64_t *)record->registers);
     if (!(record->flags & SAMPLE_HAS_STACKS)) {
-        const struct top_record *top = (const void *)(record + 1);
+        const struct sample_top *top = (const void *)(record + 1);
         sample->stack_address = sample->registers.sp;
         sample->stack = top->bytes;
         sample->stack_size = top->size;
         return;
     }
 
-    const struct stacks_record *stacks = (const void *)(record + 1);
+    const struct sample_stacks *stacks = (const void *)(record + 1);
     sample->kernel_frames = (const uint64_t *)stacks->kernel_frames;
     sample->kernel_depth = stacks->kernel_depth;
     sample->stack_address = stacks->stack_address;

@@ -11,7 +11,7 @@ struct raw_sample {
     pid_t pid, tid;  /* in jitctl's pid namespace */
     pid_t inner_tid; /* in the target's own, as the VM knows it */
     nanos time;
-    nanos cpu_time;       /* how much it stands for; it varies under a rate */
+    nanos value;          /* how much it stands for; it varies under a rate */
     unsigned flags;       /* enum sample_flag */
     char thread_name[16]; /* the kernel's: cut short, and any bytes */
     struct registers registers;
@@ -36,4 +36,4 @@ struct raw_sample {
 };
 
 /* Makes `sample` a view of a record of `size` bytes from a ring buffer. */
-void sample_from_record(struct raw_sample *sample, const struct sample_record *record, size_t size);
+void raw_sample_view(struct raw_sample *sample, const struct sample_head *record, size_t size);

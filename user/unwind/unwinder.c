@@ -212,7 +212,7 @@ static void walk_leaf(struct walk *walk)
 static void start_observation(struct unwinder *unwinder, const struct raw_sample *raw)
 {
     unwinder->observation = (struct observation){
-        .sample = {raw->time, raw->cpu_time, raw->pid, raw->tid, raw->inner_tid,
+        .sample = {raw->time, raw->value, raw->pid, raw->tid, raw->inner_tid,
                    .frames = unwinder->frames},
         .runtime = unwinder->runtime,
         .pc = raw->registers.pc,

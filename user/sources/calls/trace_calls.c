@@ -90,7 +90,8 @@ const struct slow_call *call_reader_read(struct call_reader *reader, const struc
         .threw = raw->call.threw,
     };
     reader->call.sample.time = (nanos)raw->call.start;
-    reader->call.sample.cpu_time = duration;
+    reader->call.sample.value = duration;
+    reader->call.sample.measure = MEASURE_CALL;
     reader->call.sample.in_counter_site = reader->call.sample.sites_unknown = false;
     set_frames(reader, seen);
     if (raw->call.virtual_object)

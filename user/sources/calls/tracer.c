@@ -6,8 +6,8 @@
 
 #include "base/interrupt.h"
 #include "base/log.h"
+#include "sources/calls/probe.h"
 #include "sources/calls/trace_calls.h"
-#include "sources/calls/trace_watch.h"
 
 /* Calls that enter a new body go unseen for up to one step. */
 #define STEP (10 * MILLISECOND)
@@ -29,7 +29,7 @@ struct pause {
 struct tracer {
     struct traced_method *method;
     const struct runtime *runtime;
-    struct watcher *watcher;
+    struct probe *probe;
     struct call_reader *reader;
     struct health_reader *health;
     struct trace_totals totals;
@@ -103,7 +103,7 @@ static void tell_unsealed(struct tracer *tracer)
 {
     const struct trace_plan *plan = &tracer->plan;
     bool wanted = plan->by_callers || tracer->around.virtual_calls == VIRTUAL_SEEN;
-    if (!wanted || !plan->points[0].address || watcher_is_sealed(tracer->watcher) ||
+    if (!wanted || !plan->points[0].address || probe_is_sealed(tracer->probe) ||
         tracer->told_unsealed == plan->points[0].body || tracer->paused)
         return;
     tracer->told_unsealed = plan->points[0].body;
@@ -162,37 +162,37 @@ static bool follow_body(struct tracer *tracer, bool thorough, nanos now)
     }
     tracer->current = found;
     if (found.exits)
-        watcher_set_body(tracer->watcher, &found, ref->body_word);
+        probe_set_body(tracer->probe, &found, ref->body_word);
     return true;
 }
 
 static void follow_callers(struct tracer *tracer, bool thorough)
 {
-    uint64_t strays = watcher_strays(tracer->watcher);
+    uint64_t strays = probe_strays(tracer->probe);
     if (!thorough && (tracer->around.caller || strays == tracer->strays))
         return;
     struct caller_count counts[TRACE_CALLERS];
     tracer->strays = strays;
     tracer->around.caller =
-        plan_caller(tracer->around.caller, counts, watcher_take_callers(tracer->watcher, counts));
+        plan_caller(tracer->around.caller, counts, probe_take_callers(tracer->probe, counts));
 }
 
 static bool arm(struct tracer *tracer, GError **error)
 {
     if (tracer->paused)
         return true;
-    if (watcher_saw_virtual(tracer->watcher))
+    if (probe_saw_virtual(tracer->probe))
         tracer->around.virtual_calls = VIRTUAL_SEEN;
     tracer->plan = plan_points(tracer->current.exits ? &tracer->current : NULL,
                                tracer->earlier.exits ? &tracer->earlier : NULL, &tracer->around);
-    return watcher_apply(tracer->watcher, &tracer->plan, error);
+    return probe_apply(tracer->probe, &tracer->plan, error);
 }
 
 /* Shares out the time since the last call. A step in which the body changed counts as unwatched. */
 static void account(struct tracer *tracer, nanos now, bool same_body)
 {
     nanos from = tracer->accounted;
-    nanos paused_at = tracer->paused ? from : watcher_paused_at(tracer->watcher) ?: now;
+    nanos paused_at = tracer->paused ? from : probe_paused_at(tracer->probe) ?: now;
     paused_at = CLAMP(paused_at, from, now);
     if (same_body && tracer->plan.points[0].address)
         tracer->totals.watched += paused_at - from;
@@ -206,14 +206,14 @@ static void account(struct tracer *tracer, nanos now, bool same_body)
 
 static void note_debt(struct tracer *tracer)
 {
-    watcher_counts(tracer->watcher, &tracer->totals.counts);
+    probe_counts(tracer->probe, &tracer->totals.counts);
     tracer->debt = (nanos)tracer->totals.counts.debt;
     tracer->cpu_time = target_cpu_time(tracer->runtime->target);
 }
 
 static void begin_pause(struct tracer *tracer, nanos now)
 {
-    watcher_clear(tracer->watcher);
+    probe_clear(tracer->probe);
     /* The hits may be the deoptimiser's, which is not worth watching just in case. */
     if (tracer->around.virtual_calls == VIRTUAL_POSSIBLE)
         tracer->around.virtual_calls = VIRTUAL_IMPOSSIBLE;
@@ -233,7 +233,7 @@ static void begin_pause(struct tracer *tracer, nanos now)
 static void guard(struct tracer *tracer, nanos now)
 {
     const struct pause *pause = &tracer->pause;
-    if (!tracer->paused && watcher_paused_at(tracer->watcher)) {
+    if (!tracer->paused && probe_paused_at(tracer->probe)) {
         begin_pause(tracer, now);
     } else if (tracer->paused && now >= pause->earliest_end &&
                (now >= pause->latest_end ||
@@ -265,7 +265,7 @@ static bool review(struct tracer *tracer, nanos now, GError **error)
     /* A CPU that has come online has no breakpoints. */
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
     if (cpus != tracer->cpus)
-        watcher_clear(tracer->watcher);
+        probe_clear(tracer->probe);
     tracer->cpus = cpus;
     return true;
 }
@@ -274,11 +274,11 @@ struct tracer *tracer_open(struct traced_method *method, const struct tracer_opt
                            GError **error)
 {
     g_autoptr(Tracer) tracer = g_new0(struct tracer, 1);
-    struct watch_options watch = {
+    struct probe_options watch = {
         method->runtime->target->pid, options->threshold, options->max_overhead,
         .deoptimiser = runtime_deoptimiser(method->runtime), .latency = STEP};
     if (!runtime_virtual_threads(method->runtime, &watch.virtuals, error) ||
-        !(tracer->watcher = watcher_open(&watch, error)) ||
+        !(tracer->probe = probe_open(&watch, error)) ||
         !(tracer->reader = call_reader_new(method, error)))
         return NULL;
 
@@ -289,7 +289,7 @@ struct tracer *tracer_open(struct traced_method *method, const struct tracer_opt
     tracer->around.virtual_calls = watch.virtuals.current ? VIRTUAL_POSSIBLE : VIRTUAL_IMPOSSIBLE;
     tracer->cpus = sysconf(_SC_NPROCESSORS_ONLN);
     tracer->totals = (struct trace_totals){method, options->threshold,
-                                           .hit_cost = watcher_hit_cost(tracer->watcher)};
+                                           .hit_cost = probe_hit_cost(tracer->probe)};
     note_debt(tracer);
     follow_body(tracer, true, clock_now());
     if (!arm(tracer, error))
@@ -304,7 +304,7 @@ void tracer_close(struct tracer *tracer)
 {
     if (!tracer)
         return;
-    watcher_close(tracer->watcher);
+    probe_close(tracer->probe);
     call_reader_free(tracer->reader);
     health_close(tracer->health);
     forget_body(&tracer->current);
@@ -326,13 +326,13 @@ static void hand_over(const struct raw_sample *raw, void *context)
 
 static void drain(struct tracer *tracer, slow_call_handler handle, void *context)
 {
-    ring_drain(watcher_ring(tracer->watcher), hand_over,
+    ring_drain(probe_ring(tracer->probe), hand_over,
                &(struct handover){tracer->reader, handle, context});
 }
 
 bool tracer_step(struct tracer *tracer, slow_call_handler handle, void *context, GError **error)
 {
-    struct pollfd events[] = {{ring_fd(watcher_ring(tracer->watcher)), POLLIN, 0},
+    struct pollfd events[] = {{ring_fd(probe_ring(tracer->probe)), POLLIN, 0},
                               {interrupt_fd(), POLLIN, 0}};
     poll(events, G_N_ELEMENTS(events), -1);
 
@@ -366,12 +366,12 @@ void tracer_finish(struct tracer *tracer, slow_call_handler handle, void *contex
 {
     nanos now = clock_now();
     account(tracer, now, !follow_body(tracer, false, now));
-    watcher_clear(tracer->watcher);
+    probe_clear(tracer->probe);
     drain(tracer, handle, context);
     scan_for_inlining(tracer);
 
     const struct trace_counts *counts = &tracer->totals.counts;
-    watcher_counts(tracer->watcher, &tracer->totals.counts);
+    probe_counts(tracer->probe, &tracer->totals.counts);
     tracer->totals.untimed =
         counts->entered - MIN(counts->timed, counts->entered) + counts->orphans;
     tracer->totals.elapsed = now - tracer->started;

@@ -16,9 +16,8 @@ struct tracer_options {
 
 /* Its pointers hold only during the call that it is passed to. */
 struct slow_call {
-    /* `time` is its start, `cpu_time` its whole duration, and the leaf frame the method. */
-    struct sample sample;
-    nanos off_cpu; /* -1 on a virtual thread, where it is unknown */
+    struct sample sample; /* of MEASURE_CALL */
+    nanos off_cpu;        /* -1 on a virtual thread, where it is unknown */
     bool threw;
 };
 

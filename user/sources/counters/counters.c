@@ -78,14 +78,14 @@ static GArray *read_methods(const struct counters *counters)
     return methods;
 }
 
-static bool follow(struct rises *rises, const struct counted_method *method)
+static bool follow(struct rates *rates, const struct counted_method *method)
 {
     const GArray *words = method->profile ? method->profile->words : NULL;
     for (guint i = 0; words && i < words->len; i++)
-        if (!rises_follow(rises, g_array_index(words, taddr, i), 0))
+        if (!rates_follow(rates, g_array_index(words, taddr, i), 0))
             return false;
-    return rises_follow_total(rises, &method->totals.invocations) &&
-           rises_follow_total(rises, &method->totals.loops);
+    return rates_follow_total(rates, &method->totals.invocations) &&
+           rates_follow_total(rates, &method->totals.loops);
 }
 
 static bool start(struct counters *counters, GError **error)
@@ -96,10 +96,10 @@ static bool start(struct counters *counters, GError **error)
         !patterns_check(counters->choice.patterns, "loaded method", error))
         return false;
     for (guint i = 0; i < counters->methods->len; i++)
-        if (!follow(counters->rises, &g_array_index(counters->methods, struct counted_method, i)))
+        if (!follow(counters->rates, &g_array_index(counters->methods, struct counted_method, i)))
             return fail(error, "that is more than %d counts to follow; name fewer methods",
                         SWEEP_MAX_WORDS);
-    return rises_sweep(counters->rises, error);
+    return rates_sweep(counters->rates, error);
 }
 
 struct counters *counters_start(const struct runtime *runtime, struct sweeper *sweeper,
@@ -112,7 +112,7 @@ struct counters *counters_start(const struct runtime *runtime, struct sweeper *s
         .runtime = runtime,
         .choice = choice,
         .patched = patched_new(runtime),
-        .rises = rises_new(sweeper, runtime->target),
+        .rates = rates_new(sweeper, runtime->target),
     };
     counters->methods = read_methods(counters);
     return start(counters, error) ? g_steal_pointer(&counters) : NULL;
@@ -122,7 +122,7 @@ void counters_free(struct counters *counters)
 {
     if (!counters)
         return;
-    rises_free(counters->rises);
+    rates_free(counters->rates);
     patched_free(counters->patched);
     g_array_unref(counters->methods);
     g_free(counters);
@@ -163,8 +163,8 @@ bool counters_read(struct counters *counters, GError **error)
     }
     for (guint i = 0; i < counters->methods->len; i++) {
         struct counted_method *method = &g_array_index(counters->methods, struct counted_method, i);
-        method->invocation_rate = rises_total_rate(counters->rises, &method->totals.invocations);
-        method->loop_rate = rises_total_rate(counters->rises, &method->totals.loops);
+        method->invocation_rate = rates_of_total(counters->rates, &method->totals.invocations);
+        method->loop_rate = rates_of_total(counters->rates, &method->totals.loops);
     }
     g_array_sort(counters->methods, busiest_first);
     return alive;

@@ -3,7 +3,7 @@
 
 #include "base/pattern.h"
 #include "patch/patched.h"
-#include "sources/counters/rises.h"
+#include "sources/counters/rates.h"
 
 /* Why a method's counts stand still while it runs. */
 enum frozen {
@@ -30,7 +30,7 @@ typedef struct counters {
     const struct runtime *runtime;
     struct counters_choice choice;
     struct patched *patched;
-    struct rises *rises; /* sweep it while watching; it gives the rates of the profiles' counts */
+    struct rates *rates; /* sweep it while watching; it gives the rates of the profiles' counts */
     GArray *methods;     /* struct counted_method, busiest first, as of the last counters_read */
 } Counters;
 

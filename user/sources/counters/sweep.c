@@ -169,7 +169,7 @@ static void rebuild(struct sweep *sweep)
     sweep->stale = false;
 }
 
-static void note_change(const struct change_record *record, void *context)
+static void note_change(const struct changed_word *record, void *context)
 {
     struct sweep *sweep = context;
     const struct span *span = &g_array_index(sweep->spans, struct span, record->span);

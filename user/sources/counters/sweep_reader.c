@@ -124,7 +124,7 @@ static void compare_span(const struct sweep_job *job, uint32_t index, const uint
     const struct span *span = &job->spans[index];
     for (uint16_t i = 0; i < span->count; i++) {
         const struct swept_word *word = &job->words[span->first + i];
-        struct change_record change = {0, index, i, bytes ? WORD_READ : WORD_UNREADABLE};
+        struct changed_word change = {0, index, i, bytes ? WORD_READ : WORD_UNREADABLE};
         if (bytes)
             memcpy(&change.value, bytes + word->offset, word->size);
         if (change.state != word->state || change.value != word->value)

@@ -13,7 +13,7 @@ struct sweep_job {
     int *iterator; /* the target's, kept between jobs for the caller to close; -1 at first */
 
     /* Must note the change in `words` before it returns. */
-    void (*changed)(const struct change_record *change, void *context);
+    void (*changed)(const struct changed_word *change, void *context);
     void *context;
 };
 

@@ -233,7 +233,7 @@ static const struct observation *observe_gone(struct process_tree *tree,
         tree->frames[i] = ksyms_frame(raw->kernel_frames[i] - (i > 0));
     tree->observation.sample = (struct sample){
         raw->time,
-        raw->cpu_time,
+        raw->value,
         raw->pid,
         raw->tid,
         raw->inner_tid,

@@ -115,9 +115,8 @@ static void on_lost(const struct lost_samples *lost, void *context)
 {
     const struct profiler_handlers *handlers = ((struct drain *)context)->handlers;
     if (handlers->loss)
-        handlers->loss(
-            &(struct loss){clock_now(), lost->cpu_time, lost->pid, lost->tid, lost->count},
-            handlers->context);
+        handlers->loss(&(struct loss){clock_now(), lost->value, lost->pid, lost->tid, lost->count},
+                       handlers->context);
 }
 
 static const struct observation *observe(const struct profiler *profiler,

@@ -48,7 +48,7 @@ static uint32_t ring_size(const struct sampler_options *options)
 
     bool stacks = options->mode == SAMPLER_STACKS;
     double record = stacks ? TYPICAL_STACK_RECORD
-                           : 4 * (sizeof(struct sample_record) + sizeof(struct top_record));
+                           : 4 * (sizeof(struct sample_head) + sizeof(struct sample_top));
     uint32_t size = stacks ? 4 * MEGABYTE : MEGABYTE / 4;
     uint32_t most = (cpus > 4 ? 16 : 8) * MEGABYTE;
     while (size < most && size < 2 * rate * record * to_seconds(options->latency))
@@ -235,17 +235,17 @@ static void pass_sample(const struct raw_sample *sample, void *context)
 {
     struct drain *drain = context;
     drain->samples++;
-    drain->cpu_time += sample->cpu_time;
+    drain->cpu_time += sample->value;
     drain->handlers->sample(sample, drain->handlers->context);
 }
 
-static void pass_lost(struct drain *drain, struct thread_key key, const struct lost_record *record)
+static void pass_lost(struct drain *drain, struct thread_key key, const struct lost_total *record)
 {
     struct lost_samples lost = {(pid_t)key.pid, (pid_t)record->tid, (pid_t)key.inner_tid,
-                                .count = record->count, .cpu_time = (nanos)record->cpu_time};
+                                .count = record->count, .value = (nanos)record->value};
     memcpy(lost.thread_name, record->thread_name, sizeof lost.thread_name - 1);
     drain->lost += lost.count;
-    drain->cpu_time += lost.cpu_time;
+    drain->cpu_time += lost.value;
     if (lost.count && drain->handlers->lost)
         drain->handlers->lost(&lost, drain->handlers->context);
 }
@@ -260,7 +260,7 @@ static void drain_lost(struct sampler *sampler, struct drain *drain)
 
     const struct bpf_map *map = sampler->bpf->maps.lost;
     struct thread_key key;
-    struct lost_record record;
+    struct lost_total record;
     for (uint32_t left = bpf_map__max_entries(map); left > 0; left--) {
         if (bpf_map_get_next_key(bpf_map__fd(map), NULL, &key) ||
             bpf_map_lookup_and_delete_elem(bpf_map__fd(map), &key, &record))
@@ -268,10 +268,10 @@ static void drain_lost(struct sampler *sampler, struct drain *drain)
         pass_lost(drain, key, &record);
     }
 
-    record = (struct lost_record){.count = counts->overflow.count - sampler->overflow_count,
-                                  .cpu_time = counts->overflow.cpu_time - sampler->overflow_time};
+    record = (struct lost_total){.count = counts->overflow.count - sampler->overflow_count,
+                                 .value = counts->overflow.value - sampler->overflow_time};
     sampler->overflow_count += record.count;
-    sampler->overflow_time += record.cpu_time;
+    sampler->overflow_time += record.value;
     pass_lost(drain, (struct thread_key){0}, &record);
 }
 

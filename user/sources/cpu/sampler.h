@@ -41,7 +41,7 @@ struct lost_samples {
     pid_t pid, tid, inner_tid;
     char thread_name[16];
     uint64_t count;
-    nanos cpu_time;
+    nanos value;
 };
 
 struct sampler_handlers {

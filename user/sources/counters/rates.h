@@ -8,32 +8,32 @@
 #include "sources/counters/sweep.h"
 
 /* Sweep at least this often, or the fastest counts could go all the way round unseen. */
-#define RISES_PERIOD (500 * MILLISECOND)
+#define RATES_PERIOD (500 * MILLISECOND)
 
-typedef struct rises Rises;
+typedef struct rates Rates;
 
 /* The sweeper and the target outlive it. */
-struct rises *rises_new(struct sweeper *sweeper, const struct target *target);
-void rises_free(struct rises *rises);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rises, rises_free)
+struct rates *rates_new(struct sweeper *sweeper, const struct target *target);
+void rates_free(struct rates *rates);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rates, rates_free)
 
 /* Follows a word from the next sweep on, unless it does already. False if the sweep is full. */
-bool rises_follow(struct rises *rises, taddr address, unsigned shift);
-bool rises_follow_total(struct rises *rises, const struct total *total);
+bool rates_follow(struct rates *rates, taddr address, unsigned shift);
+bool rates_follow_total(struct rates *rates, const struct total *total);
 
-bool rises_sweep(struct rises *rises, GError **error);
+bool rates_sweep(struct rates *rates, GError **error);
 
 /* The time between the first sweep and the latest. */
-nanos rises_time(const struct rises *rises);
+nanos rates_time(const struct rates *rates);
 
 /* Whether two sweeps have seen each of its words. */
-bool rises_measured(const struct rises *rises, const struct total *total);
+bool rates_measured(const struct rates *rates, const struct total *total);
 
 /* A count's rise a second while it was followed. One that was not followed is taken to be new, and
  * so to have risen from 0 since the first sweep. */
-double rises_rate(const struct rises *rises, struct count count);
-double rises_total_rate(const struct rises *rises, const struct total *total);
-double rises_derived_rate(const struct rises *rises, const GArray *terms);
+double rates_of_count(const struct rates *rates, struct count count);
+double rates_of_total(const struct rates *rates, const struct total *total);
+double rates_of_terms(const struct rates *rates, const GArray *terms);
 
 /* What a word's count rose by between two readings; negative if it stepped back. */
-int64_t count_rise(uint32_t before, uint32_t after, unsigned shift);
+int64_t count_delta(uint32_t before, uint32_t after, unsigned shift);

@@ -1,0 +1,227 @@
+#include "sources/calls/probe.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <math.h>
+
+#include "sources/calls/breakpoints.h"
+#include "sources/kernel.h"
+#include "trace.skel.h"
+
+/* What hits may cost a CPU in one go, before the guard holds them to their share. */
+#define BURST (20 * MILLISECOND)
+
+enum {
+    RING_SIZE = 4 << 20
+};
+
+struct probe {
+    struct trace_bpf *bpf;
+    volatile struct watch *watch; /* the program's */
+    struct ring *ring;
+    struct breakpoint_traits traits;
+    struct breakpoint *breakpoints[TRACE_POINTS]; /* those of watch->points */
+    uint32_t seals;                               /* so far */
+};
+
+static int program_of(const struct probe *probe)
+{
+    return bpf_program__fd(probe->bpf->progs.jitctl_trace);
+}
+
+static bool load(struct probe *probe, const struct probe_options *options, GError **error)
+{
+    kernel_quiet_libbpf();
+    struct trace_bpf *bpf = probe->bpf = trace_bpf__open();
+    if (!bpf)
+        return kernel_refused("tracing", errno, error);
+
+    bpf_map__set_max_entries(bpf->maps.ring, RING_SIZE);
+    bpf_map__set_max_entries(bpf->maps.threads, 1);
+    bpf->rodata->wake_at = RING_SIZE / 4;
+    bpf->rodata->own_pid_namespace = kernel_pid_namespace();
+    bpf->rodata->target_pid = (uint32_t)options->pid;
+    bpf->rodata->threshold = (uint64_t)options->threshold;
+    bpf->rodata->virtuals = options->virtuals;
+    bpf->rodata->deoptimiser = options->deoptimiser;
+    if (trace_bpf__load(bpf) < 0 || trace_bpf__attach(bpf) < 0 ||
+        !(probe->ring = ring_open(bpf_map__fd(bpf->maps.ring), options->latency)))
+        return kernel_refused("tracing", errno, error);
+    probe->watch = &bpf->bss->watch;
+    return true;
+}
+
+struct probe *probe_open(const struct probe_options *options, GError **error)
+{
+    struct probe *probe = g_new0(struct probe, 1);
+    if (!load(probe, options, error) ||
+        !breakpoint_probe(program_of(probe), &probe->traits, error)) {
+        probe_close(probe);
+        return NULL;
+    }
+    if (options->max_overhead < 1) {
+        double factor = 1 / options->max_overhead;
+        probe->watch->hit_debt = (uint64_t)((double)probe->traits.hit_cost * factor);
+        probe->watch->debt_factor = (uint64_t)ceil(factor);
+        probe->watch->credit = (uint64_t)(BURST * factor);
+    }
+    return probe;
+}
+
+void probe_close(struct probe *probe)
+{
+    if (!probe)
+        return;
+    if (probe->watch)
+        probe_clear(probe);
+    ring_close(probe->ring);
+    trace_bpf__destroy(probe->bpf);
+    g_free(probe);
+}
+
+struct ring *probe_ring(const struct probe *probe)
+{
+    return probe->ring;
+}
+
+nanos probe_hit_cost(const struct probe *probe)
+{
+    return probe->traits.hit_cost;
+}
+
+void probe_set_body(struct probe *probe, const struct body_ends *ends, taddr body_word)
+{
+    probe->watch->seal = 0;
+    probe->watch->body = ends->body.address;
+    probe->watch->body_end = ends->body.code + ends->body.code_size;
+    probe->watch->body_word = body_word;
+    probe->watch->entry = ends->entry;
+}
+
+static void remove_point(struct probe *probe, size_t slot)
+{
+    volatile struct watch_point *point = &probe->watch->points[slot];
+    if (point->address)
+        probe->watch->seal = 0;
+    point->address = 0;
+    point->body = point->role = 0;
+    g_clear_pointer(&probe->breakpoints[slot], breakpoint_clear);
+}
+
+/* The program learns of a point only once every CPU has it. */
+static bool add_point(struct probe *probe, size_t slot, struct watch_point point, GError **error)
+{
+    probe->breakpoints[slot] =
+        breakpoint_set(point.address, program_of(probe), &probe->traits, error);
+    if (!probe->breakpoints[slot])
+        return false;
+    probe->watch->points[slot].body = point.body;
+    probe->watch->points[slot].role = point.role;
+    /* Pairs with the program's reading the point only after it has matched the address. */
+    __atomic_store_n(&probe->watch->points[slot].address, point.address, __ATOMIC_RELEASE);
+    return true;
+}
+
+/* The index of `wanted` in `points`, or TRACE_POINTS. */
+static size_t index_of(const volatile struct watch_point *points, size_t first,
+                       struct watch_point wanted)
+{
+    size_t i = first;
+    while (i < TRACE_POINTS &&
+           (points[i].address != wanted.address || points[i].body != wanted.body))
+        i++;
+    return i;
+}
+
+static bool add_points(struct probe *probe, const struct trace_plan *plan, size_t from, size_t to,
+                       GError **error)
+{
+    const volatile struct watch_point *points = probe->watch->points;
+    for (size_t i = from; i < to; i++) {
+        struct watch_point point = plan->points[i];
+        size_t slot = i == 0 ? 0 : index_of(points, 1, (struct watch_point){0});
+        if (point.address && index_of(points, 0, point) == TRACE_POINTS &&
+            !add_point(probe, slot, point, error))
+            return false;
+    }
+    return true;
+}
+
+bool probe_apply(struct probe *probe, const struct trace_plan *plan, GError **error)
+{
+    for (size_t slot = 0; slot < TRACE_POINTS; slot++)
+        if (index_of(plan->points, 0, probe->watch->points[slot]) == TRACE_POINTS)
+            remove_point(probe, slot);
+    probe->watch->by_callers = plan->by_callers;
+
+    /* Exits come before the entry, so that no call that is seen to begin goes unseen to its end. */
+    size_t needed = MAX(plan->needed, 1);
+    if (!add_points(probe, plan, 1, needed, error) || !add_points(probe, plan, 0, 1, error))
+        return false;
+    if (add_points(probe, plan, needed, TRACE_POINTS, NULL) && plan->seals && !probe->watch->seal)
+        probe->watch->seal = ++probe->seals;
+    return true;
+}
+
+bool probe_is_sealed(const struct probe *probe)
+{
+    return probe->watch->seal != 0;
+}
+
+void probe_clear(struct probe *probe)
+{
+    for (size_t slot = TRACE_POINTS; slot-- > 0;)
+        remove_point(probe, slot);
+    probe->watch->round++;
+    probe->watch->paused_at = 0;
+}
+
+nanos probe_paused_at(const struct probe *probe)
+{
+    return (nanos)probe->watch->paused_at;
+}
+
+bool probe_saw_virtual(const struct probe *probe)
+{
+    return probe->watch->saw_virtual;
+}
+
+uint64_t probe_strays(const struct probe *probe)
+{
+    return probe->watch->strays;
+}
+
+size_t probe_take_callers(struct probe *probe, struct caller_count counts[TRACE_CALLERS])
+{
+    int map = bpf_map__fd(probe->bpf->maps.callers);
+    size_t count = 0;
+    for (const taddr *last = NULL;
+         count < TRACE_CALLERS && bpf_map_get_next_key(map, last, &counts[count].address) == 0;)
+        last = &counts[count++].address;
+    for (size_t i = 0; i < count; i++)
+        if (bpf_map_lookup_and_delete_elem(map, &counts[i].address, &counts[i].calls))
+            counts[i].calls = 0;
+    return count;
+}
+
+void probe_counts(const struct probe *probe, struct trace_counts *counts)
+{
+    int cpus = MAX(libbpf_num_possible_cpus(), 1);
+    g_autofree struct trace_counts *each = g_new0(struct trace_counts, cpus);
+    bpf_map_lookup_elem(bpf_map__fd(probe->bpf->maps.counts), &(uint32_t){0}, each);
+
+    *counts = (struct trace_counts){0};
+    for (const struct trace_counts *cpu = each; cpu < each + cpus; cpu++) {
+        counts->paid_at = MAX(counts->paid_at, cpu->paid_at);
+        counts->longest = MAX(counts->longest, cpu->longest);
+        counts->debt += cpu->debt;
+        counts->entered += cpu->entered;
+        counts->orphans += cpu->orphans;
+        counts->timed += cpu->timed;
+        counts->slow += cpu->slow;
+        counts->lost += cpu->lost;
+        counts->total += cpu->total;
+        for (size_t i = 0; i < TRACE_BUCKETS; i++)
+            counts->buckets[i] += cpu->buckets[i];
+    }
+}
