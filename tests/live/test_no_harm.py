@@ -42,6 +42,24 @@ def test_the_optimiser_inlines_as_in_an_untouched_twin(jdk, jitctl, freezer, pro
         assert verdicts(jvm) == verdicts(twin)
 
 
+@pytest.mark.parametrize("bulk", [True, False])
+@pytest.mark.jdks(min=17)
+def test_old_counts_may_not_drown_a_later_change(jdk, jitctl, bulk):
+    """The VM is never told of the counts, as if its optimiser had no room."""
+    untold = [f"-XX:Tier3{name}NotifyFreqLog=30" for name in ("Invoke", "Backedge")]
+    with Jvm(jdk, "LateHeat", ["-Xbatch", *untold]) as jvm:
+        jvm.ask(f"early 50000 {bulk}")
+        patched = jitctl.json("patch", jvm.pid, "LateHeat.price")["bodies"]
+        assert patched == (bulk or jdk.version < 18)
+
+
+def test_no_request_cuts_short_the_profiling_after_a_deoptimisation(any_jdk, jitctl):
+    with Jvm(any_jdk, "LateHeat", ["-Xbatch"]) as jvm:
+        jvm.ask("early 8000 false")
+        jvm.ask("early 1500 true")
+        assert "anew" in jitctl.fails("promote", jvm.pid, "LateHeat.price")
+
+
 def test_a_profile_that_is_left_on_is_counted(any_jdk, jitctl):
     with Jvm(any_jdk, "LateHeat", ["-Xbatch"]) as jvm:
         jvm.ask(PROFILES["thin"])

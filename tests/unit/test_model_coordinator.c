@@ -68,6 +68,9 @@ static void disturb(struct coordinator *coordinator)
     model.restless = true;
     for (unsigned step = 0; step < 10; step++) {
         model_any_slot()->hot = !one_in(3);
+        struct slot *deoptimised = model_any_slot();
+        if (slot_sites_off(deoptimised) == SITES && deoptimised->hot && one_in(2))
+            deoptimised->freezing = FREEZE_NOT_YET;
         model.no_room ^= one_in(4);
         model.failing_read = one_in(3) ? g_rand_int_range(model.random, 1, 60) : 0;
         model_churn();

@@ -29,11 +29,12 @@ struct world {
 
 static struct world *world;
 
-static bool read_world(struct memory *memory, taddr address, void *buffer, size_t size)
+static bool read_world(struct memory *memory G_GNUC_UNUSED, taddr address, void *buffer,
+                       size_t size)
 {
     if (address - BASE > SIZE || size > SIZE - (address - BASE))
         return false;
-    memcpy(buffer, ((struct world *)memory)->bytes + (address - BASE), size);
+    memcpy(buffer, world->bytes + (address - BASE), size);
     return true;
 }
 
@@ -217,7 +218,7 @@ static int make_world(void **state G_GNUC_UNUSED)
 {
     static const struct runtime_ops ops = {.inspect = &openj9_inspect_ops};
     world = g_new0(struct world, 1);
-    world->memory.read = read_world;
+    world->memory.read = world->target.memory.read = read_world;
     world->free = BASE;
     g_autoptr(J9Blob) blob = j9_blob_read(&world->memory, put_blob(""));
     assert_true(blob && j9_layout_resolve(&world->vm.layout, blob, NULL));

@@ -90,7 +90,10 @@ def shares(speeds: Sequence[Series]) -> list[str]:
 def application(jitctl: Jitctl, name: str) -> Sequence[object]:
     with ExitStack() as stack:
         plan = [*[(untouched, 0.0)] * TWINS, *TREATMENTS.values()]
-        jvms = [warmed(stack, jitctl, name, *each) for each in plan]
+        # The untouched are warmed among the others, since the machine's load drifts.
+        order = sorted(range(len(plan)), key=lambda index: index % TWINS)
+        made = {index: warmed(stack, jitctl, name, *plan[index]) for index in order}
+        jvms = [made[index] for index in range(len(plan))]
         speeds = alternate(*(partial(speed, jvm) for jvm in jvms), rounds=ROUNDS)
     return [name, *shares(speeds)]
 

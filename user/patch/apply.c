@@ -56,6 +56,10 @@ static void gather(struct memory *memory, enum body_state body, struct change *c
             return;
         }
         bool wanted = write_rules[write->kind].made_by == change->action;
+        if (wanted && state == WRITE_MOOT && !write_is_site(write)) {
+            change_refuse(change, "the JVM has changed it meanwhile");
+            return;
+        }
         if (state != (wanted ? WRITE_OUT : WRITE_IN) || (change->withdraws && write_is_site(write)))
             continue;
         void *bytes = (void *)(wanted ? write->new : write->old);

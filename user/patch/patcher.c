@@ -52,9 +52,9 @@ static bool fail_to_read(const struct target *target, GError **error)
 struct patcher *patcher_open(const struct runtime *runtime, const struct patcher_options *options,
                              GError **error)
 {
-    /* Whatever was made of a read that failed may be wrong, the VM's layout included. */
-    if (!(runtime->target->read_faults == 0 || fail_to_read(runtime->target, error)) ||
-        !runtime_may_patch(runtime, error))
+    unsigned read_faults = runtime->target->read_faults;
+    if (runtime->misread ? !fail_to_read(runtime->target, error)
+                         : !runtime_may_patch(runtime, error))
         return NULL;
     /* The lock comes first, or another jitctl's stop would be taken for a debugger. */
     g_autoptr(Store) store = store_open(runtime->target, !options->dry_run, error);
@@ -75,6 +75,7 @@ struct patcher *patcher_open(const struct runtime *runtime, const struct patcher
         .applying = PTHREAD_MUTEX_INITIALIZER,
         .health = health_open(runtime),
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .read_faults = read_faults,
         .journal = journal,
     };
     return patcher;

@@ -98,6 +98,7 @@ static bool open_vm(struct target *target, struct runtime **runtime, GError **er
     if (!*runtime)
         return false;
     (*runtime)->vm = vm->name;
+    (*runtime)->misread = target->read_faults > 0;
     if (!*(*runtime)->main)
         name_after_program(*runtime);
     return true;

@@ -59,6 +59,7 @@ typedef struct runtime {
     char *version;           /* "17.0.15+6" */
     char *main;              /* the main class or jar without arguments, or else the program */
     char *lacks[PART_COUNT]; /* a clause that names what is missing, or NULL */
+    bool misread;            /* a read failed while it was opened, so its layout may be wrong */
 } Runtime;
 
 /* What a VM implements. Each part has a header of its own in this directory. */

@@ -1,7 +1,7 @@
 #include "tune/choose.h"
 
 /* A cold body's profile hardly moves, so one that is not ready is not read again at once. */
-static const nanos cold_retry_time = 60 * SECOND;
+static const nanos cold_retry_time = 60 * SECOND, hot_retry_time = 2 * SECOND;
 
 struct candidate {
     struct member *member;
@@ -30,6 +30,8 @@ static char *reason_for(const struct roster *roster, const struct choice *choice
         return g_strdup("the optimiser has room again");
     case DECIDE_ON_WARM:
         return g_strdup("samples show it warming up");
+    case DECIDE_ON_NEEDED:
+        return g_strdup("the optimiser needs its counts again");
     case DECIDE_ON_HALF:
         return g_strdup("its last switch was cut short");
     default:
@@ -84,20 +86,26 @@ static int longest_waiting_first(const void *a, const void *b)
     return left == right ? hottest_first(a, b) : left < right ? -1 : 1;
 }
 
-/* The profile is read only of a body that would otherwise go off. */
+/* The profile is read only of a body that would otherwise go off, or that runs while it is off: a
+ * deoptimisation elsewhere may have sent its method back to profiling. */
 static enum decision decide(const struct roster *roster, const struct choice *choice,
                             struct memory *memory, struct member *member)
 {
     struct body_facts facts = roster_facts(roster, member, choice->now);
     enum decision decision = policy_decide(choice->policy, &choice->situation, &facts);
     bool cold = decision == DECIDE_OFF_COLD;
-    if (!cold && decision != DECIDE_OFF_HOT)
+    bool running_off = decision == DECIDE_KEEP && facts.off && facts.sampled && !facts.replaced;
+    if (!cold && decision != DECIDE_OFF_HOT && !running_off)
         return decision;
-    if (choice->now < (cold ? member->cold_not_before : 0) || choice->now < member->not_before)
+    nanos wait = cold ? cold_retry_time : hot_retry_time;
+    if (choice->now < member->not_before ||
+        (member->kept_at && choice->now - member->kept_at < wait))
         return DECIDE_KEEP;
-    if (policy_may_freeze(decision, runtime_freezing(choice->runtime, memory, &member->body)))
-        return decision;
-    member->cold_not_before = choice->now + cold_retry_time;
+    bool may =
+        policy_may_freeze(decision, runtime_freezing(choice->runtime, memory, &member->body));
+    if (may != running_off)
+        return may ? decision : DECIDE_ON_NEEDED;
+    member->kept_at = choice->now;
     return DECIDE_KEEP;
 }
 

@@ -30,6 +30,7 @@ struct coordinator {
     GPtrArray *changes;
     GPtrArray *requests;    /* changes that the VM has yet to answer */
     GPtrArray *withdrawals; /* changes that take back standing requests; a batch of their own */
+    bool withdrew;          /* with the last batch */
     nanos backoff, resume_at;
     struct tuning_totals totals;
 };
@@ -148,6 +149,7 @@ static void note_switch(struct coordinator *coordinator, struct member *member,
     bool off = change->action == ACTION_OFF;
     set_off(coordinator, member, off && change->entry ? change->entry->sites : 0);
     member->switched_at = now;
+    member->requested = false; /* a switch takes a request back */
     member->times_off += member->off;
     if (!off)
         member->born = roster_cpu_time(coordinator->roster);
@@ -244,7 +246,9 @@ static void decide(struct coordinator *coordinator, nanos now)
         .request_room = policy_request_room(coordinator->requests->len, queued),
         .now = now,
     };
-    bool withdrawing = coordinator->withdrawals->len > 0;
+    /* They take turns, so that one which keeps failing holds nothing else up. */
+    bool withdrawing = coordinator->withdrawals->len > 0 && !coordinator->withdrew;
+    coordinator->withdrew = withdrawing;
     g_autoptr(GPtrArray) changes =
         withdrawing ? coordinator->withdrawals : choose_changes(coordinator->roster, &choice);
     if (withdrawing)

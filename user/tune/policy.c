@@ -27,12 +27,13 @@ enum {
 static const nanos longest_pending = 10 * SECOND;
 static const nanos shortest_stay = 2 * SECOND;
 
-/* Each time that a body has to go off again, it stays off twice as long. So nothing flaps. */
+/* Each time that a body has had to go on again, it stays on twice as long. So nothing flaps, and
+ * nothing is kept from an optimiser that has room. */
 static bool has_stayed(const struct body_facts *body)
 {
     if (body->times_off == 0)
         return true;
-    unsigned doublings = body->off ? MIN(body->times_off - 1, MAX_DOUBLINGS) : 0;
+    unsigned doublings = body->off ? 0 : MIN(body->times_off - 1, MAX_DOUBLINGS);
     return body->since_switch >= shortest_stay << doublings;
 }
 

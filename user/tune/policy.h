@@ -51,6 +51,7 @@ enum decision {
     DECIDE_ON_ROOM,
     DECIDE_ON_WARM,
     DECIDE_ON_HALF,
+    DECIDE_ON_NEEDED, /* see policy_may_freeze */
 };
 
 enum decision policy_decide(const struct policy *policy, const struct situation *situation,

@@ -22,7 +22,8 @@ struct member {
     /* The rest is the roster's user's. */
     bool off, half_off, off_for_room, requested;
     unsigned sites_off, times_off;
-    nanos switched_at, wanted_since, not_before, cold_not_before;
+    nanos switched_at, wanted_since, not_before;
+    nanos kept_at; /* when its profile last said to leave it as it is */
 };
 
 typedef struct roster Roster;

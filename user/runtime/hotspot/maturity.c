@@ -4,6 +4,7 @@
 
 enum {
     COUNT_LIMIT = 1 << 30, /* where the VM's counts stop, at the latest */
+    HOT_ONE_IN = 4,        /* a call is hot from this share of its method's calls */
     BRANCH_TAKEN = 0,      /* cells */
     BRANCH_NOT_TAKEN = 2,
 };
@@ -63,4 +64,39 @@ bool maturity_complete(const struct hotspot *vm, struct memory *memory, taddr me
             return false;
     }
     return true;
+}
+
+bool maturity_goes_by_share(const struct hotspot *vm)
+{
+    return g_hash_table_contains(vm->flags, "MinInlineFrequencyRatio");
+}
+
+/* -1 for a record that is not of a call. */
+static int64_t call_count(const struct method_data *data, const struct record *record)
+{
+    bool is_virtual = record->tag == TAG_VIRTUAL_CALL || record->tag == TAG_VIRTUAL_CALL_TYPE;
+    if (!is_virtual && record->tag != TAG_COUNTER && record->tag != TAG_CALL_TYPE)
+        return -1;
+    int64_t count = (uint32_t)record_cell(data, record, 0);
+    for (uint32_t row = 0; is_virtual && row < data->rows; row++)
+        count += (uint32_t)record_cell(data, record, data->first_row + 2 * row + 1);
+    return count;
+}
+
+/* Profiling anew adds one threshold's worth of counts to the old ones. */
+bool maturity_drowns_change(const struct hotspot *vm, struct memory *memory, taddr method,
+                            taddr address, int64_t calls)
+{
+    int64_t added = thresholds_of(vm, memory).calls;
+    g_auto(MethodData) data = {0};
+    if (added * HOT_ONE_IN >= calls + added)
+        return false;
+    if (!method_data_read(vm, memory, method, address, &data))
+        return true;
+    for (guint i = 0; i < data.records->len; i++) {
+        int64_t count = call_count(&data, &g_array_index(data.records, struct record, i));
+        if (count >= 0 && (count + added) * HOT_ONE_IN < calls + added)
+            return true;
+    }
+    return false;
 }

@@ -22,3 +22,11 @@ bool maturity_ripe(const struct hotspot *vm, struct memory *memory, struct profi
  * has no call, type check or loop, and each branch has gone both ways. */
 bool maturity_complete(const struct hotspot *vm, struct memory *memory, taddr method, taddr address,
                        struct profile_counts counts);
+
+/* Whether this VM inlines by a call's share of all that was ever counted, as from JDK 18 on. */
+bool maturity_goes_by_share(const struct hotspot *vm);
+
+/* Whether, on such a VM, a call that is cold in this profile would still look cold after it had
+ * turned hot and the VM had profiled anew. True also if the profile cannot be read. */
+bool maturity_drowns_change(const struct hotspot *vm, struct memory *memory, taddr method,
+                            taddr address, int64_t calls);

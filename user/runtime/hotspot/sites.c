@@ -147,6 +147,39 @@ static bool is_complete(const struct hotspot *vm, struct memory *memory, const s
                              counts);
 }
 
+/* After a deoptimisation the VM profiles anew, and goes by the counts since then. */
+static struct profile_counts counts_since_start(struct memory *memory,
+                                                const struct counter_words *words)
+{
+    struct profile_counts counts = counts_of(memory, words);
+    int32_t calls_before = memory_i32(memory, words->invocations + INVOCATIONS_AT_START);
+    int32_t loops_before = memory_i32(memory, words->invocations + LOOPS_AT_START);
+    return (struct profile_counts){counts.calls - MAX(calls_before, 0),
+                                   counts.loops - MAX(loops_before, 0)};
+}
+
+/* The body feeds the profiles of the methods that it inlines too. */
+static bool drowns_change(const struct runtime *runtime, struct memory *memory,
+                          const struct body *body)
+{
+    const struct hotspot *vm = hotspot_of(runtime);
+    auto_code struct code code = {0};
+    if (!maturity_goes_by_share(vm))
+        return false;
+    if (!hotspot_describe(runtime, runtime_memory(runtime), body, &code))
+        return true;
+    for (guint i = 0; i < code.areas->len; i++) {
+        taddr data = g_array_index(code.areas, struct profile_area, i).base;
+        uint32_t word = memory_u32(memory, data + vm->sites->data_counter + INVOCATIONS);
+        unsigned shift = vm->sites->count_shift;
+        int64_t calls = word & 1U << (shift - 1) ? INT32_MAX : word >> shift;
+        taddr method = field_pointer(memory, data, vm->sites->data_method);
+        if (maturity_drowns_change(vm, memory, method, data, calls))
+            return true;
+    }
+    return false;
+}
+
 /* Tier 2 has no profile, and with its counters off would never get one. */
 static enum freezing freezing(const struct runtime *runtime, struct memory *memory,
                               const struct body *body)
@@ -158,16 +191,11 @@ static enum freezing freezing(const struct runtime *runtime, struct memory *memo
     if (!counters(runtime, memory, body, &words) || !words.promotable)
         return FREEZE_NOT_YET;
 
-    /* After a deoptimisation the VM profiles anew, and goes by the counts since then. */
-    struct profile_counts counts = counts_of(memory, &words);
-    int32_t calls_before = memory_i32(memory, words.invocations + INVOCATIONS_AT_START);
-    int32_t loops_before = memory_i32(memory, words.invocations + LOOPS_AT_START);
-    struct profile_counts since = {counts.calls - MAX(calls_before, 0),
-                                   counts.loops - MAX(loops_before, 0)};
-    if (is_complete(vm, memory, body, counts))
+    if (is_complete(vm, memory, body, counts_of(memory, &words)))
         return FREEZE_COMPLETE;
-    return has_overflowed(memory, &words) || maturity_ripe(vm, memory, since) ? FREEZE_RIPE
-                                                                              : FREEZE_NOT_YET;
+    bool ripe = has_overflowed(memory, &words) ||
+                maturity_ripe(vm, memory, counts_since_start(memory, &words));
+    return ripe && !drowns_change(runtime, memory, body) ? FREEZE_RIPE : FREEZE_NOT_YET;
 }
 
 static void add_word(struct request *request, taddr address)
@@ -189,6 +217,10 @@ static bool request(const struct runtime *runtime, struct memory *memory, const 
     struct profile_counts counts = counts_of(memory, &words);
     if (has_overflowed(memory, &words))
         return fail(error, "its counts are far past the JVM's thresholds already");
+    struct profile_counts since = counts_since_start(memory, &words);
+    if (since.calls + since.loops < counts.calls + counts.loops &&
+        !maturity_ripe(vm, memory, since))
+        return fail(error, "the JVM is profiling it anew, after a deoptimisation");
     bool usable = maturity_believed(vm, memory, counts) || maturity_unreachable(vm, memory) ||
                   is_complete(vm, memory, body, counts);
     if (counts.calls + counts.loops < MATURE_COUNT || !usable)

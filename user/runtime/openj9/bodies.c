@@ -191,14 +191,15 @@ static bool is_same(const struct body *now, const struct body *body)
 }
 
 /* A lookup can miss while the VM rearranges its tables. A body that its method still enters has not
- * been freed, whatever they say. */
+ * been freed, whatever they say. One that has may point to memory that is gone, so those reads are
+ * allowed to fail. */
 enum body_state openj9_body_state(const struct runtime *runtime, struct memory *memory,
                                   const struct body *body)
 {
     struct body now;
     if (openj9_body_at(runtime, memory, body->code, &now))
         return !is_same(&now, body) ? BODY_GONE : now.entrant ? BODY_CURRENT : BODY_REPLACED;
-    bool entered = read_body(openj9_of(runtime), memory, body->address, &now) &&
+    bool entered = read_body(openj9_of(runtime), runtime_memory(runtime), body->address, &now) &&
                    is_same(&now, body) && now.entrant && !now.osr;
     return entered ? BODY_UNKNOWN : BODY_GONE;
 }
