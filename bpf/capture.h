@@ -35,28 +35,28 @@ const volatile __u64 wake_at;
 const volatile bool copy_can_deadlock;
 
 /* Whether any user memory may be read for this sample. */
-static __always_inline bool may_copy(const struct sample_head *record)
+static __always_inline bool may_copy(const struct sample_head *sample)
 {
-    return !copy_can_deadlock || !(record->flags & SAMPLE_IN_KERNEL);
+    return !copy_can_deadlock || !(sample->flags & SAMPLE_IN_KERNEL);
 }
 
 /* Plain loads where they do: in an interrupt, each helper's code and data are cold. */
-static __always_inline void capture_thread(struct sample_head *record, struct task_struct *task,
+static __always_inline void capture_thread(struct sample_head *sample, struct task_struct *task,
                                            __u32 pid)
 {
     struct thread_ids ids = thread_ids(task);
-    record->pid = pid;
-    record->tid = ids.visible;
-    record->inner_tid = ids.inner;
+    sample->pid = pid;
+    sample->tid = ids.visible;
+    sample->inner_tid = ids.inner;
 
     const volatile __u32 *name = (const void *)task->comm;
     const volatile __u64 *registers = (const void *)bpf_task_pt_regs(task);
 #pragma unroll
-    for (unsigned i = 0; i < sizeof record->thread_name / sizeof *name; i++)
-        ((__u32 *)record->thread_name)[i] = name[i];
+    for (unsigned i = 0; i < sizeof sample->thread_name / sizeof *name; i++)
+        ((__u32 *)sample->thread_name)[i] = name[i];
 #pragma unroll
     for (unsigned i = 0; i < SAMPLE_REGISTER_WORDS; i++)
-        record->registers[i] = registers[FIRST_REGISTER_WORD + i];
+        sample->registers[i] = registers[FIRST_REGISTER_WORD + i];
 }
 
 static __always_inline __u64 wake_flag(void)
@@ -207,18 +207,18 @@ static __always_inline bool capture_stacks(struct bpf_perf_event_data *context,
         class *= 2;
         barrier_var(class);
     }
-    struct sample_head *record = bpf_ringbuf_reserve(
-        &ring, sizeof *record + sizeof(struct sample_stacks) + class + PAGE_SIZE, 0);
-    if (!record)
+    struct sample_head *sample = bpf_ringbuf_reserve(
+        &ring, sizeof *sample + sizeof(struct sample_stacks) + class + PAGE_SIZE, 0);
+    if (!sample)
         return false;
 
-    struct sample_stacks *stacks = (void *)(record + 1);
+    struct sample_stacks *stacks = (void *)(sample + 1);
     barrier_var(size);
     if (size > class)
         size = class;
-    *record = *head;
+    *sample = *head;
     if (may_copy(head))
-        record->flags |= copy_stack((void *)(stacks + 1), from, size, class);
+        sample->flags |= copy_stack((void *)(stacks + 1), from, size, class);
     stacks->stack_address = from;
     stacks->stack_size = size;
     copy_side((void *)(stacks + 1), size, side.start, side_size, class);
@@ -226,11 +226,11 @@ static __always_inline bool capture_stacks(struct bpf_perf_event_data *context,
     stacks->side_size = on_side ? size : side_size;
 
     long length = 0;
-    if (record->flags & SAMPLE_IN_KERNEL)
+    if (sample->flags & SAMPLE_IN_KERNEL)
         length = bpf_get_stack(context, stacks->kernel_frames, sizeof stacks->kernel_frames, 0);
     stacks->kernel_depth = length > 0 ? (__u64)length / sizeof(__u64) : 0;
     copy_ranges(thread, stacks);
 
-    bpf_ringbuf_submit(record, wake_flag());
+    bpf_ringbuf_submit(sample, wake_flag());
     return true;
 }

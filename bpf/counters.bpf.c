@@ -2,7 +2,7 @@
  * Reads a list of words in a target and emits those that changed. It runs inside jitctl's read() of
  * a task iterator, so it may sleep, and can read the list from jitctl's memory.
  *
- * It remembers nothing: jitctl notes a word's new value when it takes the record. So a change for
+ * It remembers nothing: jitctl notes a word's new value when it takes the change. So a change for
  * which the ring had no room is found again by the next run, which starts at that span.
  */
 #include "ids.h"

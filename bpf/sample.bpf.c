@@ -38,34 +38,34 @@ struct lost_total overflow;
 /* The processes that targets have started, and those of them that could not be made targets. */
 __u64 forks, missed_forks;
 
-static __always_inline void count_lost(const struct sample_head *record)
+static __always_inline void count_lost(const struct sample_head *sample)
 {
-    struct thread_key key = {record->pid, record->inner_tid};
-    struct lost_total first = {.count = 1, .value = record->value, .tid = record->tid};
-    __builtin_memcpy(first.thread_name, record->thread_name, sizeof first.thread_name);
+    struct thread_key key = {sample->pid, sample->inner_tid};
+    struct lost_total first = {.count = 1, .value = sample->value, .tid = sample->tid};
+    __builtin_memcpy(first.thread_name, sample->thread_name, sizeof first.thread_name);
 
     struct lost_total *total = bpf_map_lookup_elem(&lost, &key);
     if (!total && bpf_map_update_elem(&lost, &key, &first, BPF_NOEXIST))
         total = &overflow;
     if (total) {
         __sync_fetch_and_add(&total->count, 1);
-        __sync_fetch_and_add(&total->value, record->value);
+        __sync_fetch_and_add(&total->value, sample->value);
     }
     __sync_fetch_and_add(&lost_count, 1);
 }
 
 static __always_inline bool capture_top(const struct sample_head *head)
 {
-    struct sample_head *record =
-        bpf_ringbuf_reserve(&ring, sizeof *record + sizeof(struct sample_top), 0);
-    if (!record)
+    struct sample_head *sample =
+        bpf_ringbuf_reserve(&ring, sizeof *sample + sizeof(struct sample_top), 0);
+    if (!sample)
         return false;
-    *record = *head;
-    struct sample_top *top = (void *)(record + 1);
+    *sample = *head;
+    struct sample_top *top = (void *)(sample + 1);
     void *sp = (void *)head->registers[STACK_POINTER_WORD];
     bool copied = may_copy(head) && !bpf_probe_read_user(top->bytes, sizeof top->bytes, sp);
     top->size = copied ? sizeof top->bytes : 0;
-    bpf_ringbuf_submit(record, wake_flag());
+    bpf_ringbuf_submit(sample, wake_flag());
     return true;
 }
 
@@ -93,18 +93,18 @@ int jitctl_sample(struct bpf_perf_event_data *context)
     struct task_struct *task = bpf_get_current_task_btf();
     const struct sampled_target *target = bpf_task_storage_get(&targets, task->group_leader, 0, 0);
     if (target && !(target->from_exec && task->group_leader->flags & PF_FORKNOEXEC)) {
-        struct sample_head record = {.time = now, .value = duration};
-        record.flags = interrupted_kernel(context) ? SAMPLE_IN_KERNEL : 0;
-        capture_thread(&record, task, target->pid);
+        struct sample_head sample = {.time = now, .value = duration};
+        sample.flags = interrupted_kernel(context) ? SAMPLE_IN_KERNEL : 0;
+        capture_thread(&sample, task, target->pid);
 
-        if (!(whole_stacks ? capture_stacks(context, task, &record) : capture_top(&record)))
-            count_lost(&record);
+        if (!(whole_stacks ? capture_stacks(context, task, &sample) : capture_top(&sample)))
+            count_lost(&sample);
     }
     cpu->spent += bpf_ktime_get_ns() - now;
     return 0;
 }
 
-/* Makes a target of each child of a target, before it first runs. A thread gets the record too,
+/* Makes a target of each child of a target, before it first runs. A thread gets the entry too,
  * since it becomes its process's first if it calls exec. */
 SEC("tp_btf/sched_process_fork")
 int jitctl_follow(__u64 *arguments)

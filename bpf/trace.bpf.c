@@ -25,7 +25,7 @@ const volatile __u64 threshold;
 const volatile struct virtual_threads virtuals;
 const volatile struct deoptimiser deoptimiser;
 
-struct watch watch;
+struct probe_state state;
 
 /* The target as the kernel itself numbers it, from the first hit on. */
 __u32 target_tgid;
@@ -51,7 +51,7 @@ struct {
 
 struct history {
     __u64 off_cpu, off_since;
-    __u64 deoptimised_at; /* or when this record began */
+    __u64 deoptimised_at; /* or when this entry was made */
 };
 
 /* Of each thread that has called the method. */
@@ -62,7 +62,7 @@ struct {
     __type(value, struct history);
 } histories SEC(".maps");
 
-/* Calls by return address, while `watch.by_callers`. */
+/* Calls by return address, while `state.by_callers`. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, TRACE_CALLERS);
@@ -77,19 +77,19 @@ struct {
     __type(value, struct trace_counts);
 } counts SEC(".maps");
 
-/* The record being made, for which the stack has no room. */
+/* The sample being made, for which the stack has no room. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
     __type(value, struct sample_head);
-} records SEC(".maps");
+} samples SEC(".maps");
 
 struct hit {
     __u64 now, sp; /* the stack pointer is as the body found it */
     __u64 link;
     __u64 virtual_id, virtual_object;
-    struct watch_point point;
+    struct probe_point point;
     struct call_key key;
     __u32 tid;
 };
@@ -154,16 +154,16 @@ __noinline int caller_is_watched(__u64 address)
         bpf_map_update_elem(&callers, &address, &(__u64){1}, BPF_NOEXIST);
 
     for (int i = 0; i < TRACE_POINTS; i++)
-        if (watch.points[i].address == address)
+        if (state.points[i].address == address)
             return true;
-    watch.strays++;
+    state.strays++;
     return false;
 }
 
-__noinline int find_point(__u64 pc, struct watch_point *point)
+__noinline int find_point(__u64 pc, struct probe_point *point)
 {
     for (int i = 0; point && i < TRACE_POINTS; i++) {
-        *point = watch.points[i];
+        *point = state.points[i];
         if (point->address == pc)
             return true;
     }
@@ -180,20 +180,20 @@ static __always_inline void enter(const struct hit *hit)
     struct call call = {
         .start = hit->now,
         .off_cpu = off_cpu_total(hit),
-        .round = watch.round,
-        .seal = watch.seal,
+        .round = state.round,
+        .seal = state.seal,
         .body = hit->point.body,
     };
     /* A virtual thread may return by way of the VM, and so miss the call site. */
-    if (watch.by_callers && (!hit->key.sp || !caller_is_watched(return_address(hit))))
+    if (state.by_callers && (!hit->key.sp || !caller_is_watched(return_address(hit))))
         call.start = 0;
 
     struct call *last = bpf_map_lookup_elem(&calls, &hit->key);
     if (!hit->key.sp) {
         bool nested = last && last->round == call.round && last->body == call.body;
         call.depth = nested ? last->depth + 1 : 1;
-        if (!watch.saw_virtual)
-            watch.saw_virtual = true;
+        if (!state.saw_virtual)
+            state.saw_virtual = true;
     }
     if (last)
         *last = call;
@@ -203,9 +203,9 @@ static __always_inline void enter(const struct hit *hit)
 
 static __always_inline bool may_hide_an_exit(__u64 pc)
 {
-    struct watch_point point = {0};
+    struct probe_point point = {0};
     return pc < deoptimiser.code_low || pc >= deoptimiser.code_high ||
-           (pc >= watch.body && pc <= watch.body_end) || find_point(pc, &point);
+           (pc >= state.body && pc <= state.body_end) || find_point(pc, &point);
 }
 
 static __always_inline void note_deoptimisation(const struct hit *hit, __u64 vm_thread)
@@ -225,7 +225,7 @@ static __always_inline void note_deoptimisation(const struct hit *hit, __u64 vm_
 /* A body that is out of use may send a call that has entered it on to another. */
 static __always_inline bool sealed(const struct call *call)
 {
-    return call->seal && call->seal == watch.seal && user_word(watch.body_word) == watch.body;
+    return call->seal && call->seal == state.seal && user_word(state.body_word) == state.body;
 }
 
 static __always_inline bool belongs(const struct hit *hit, const struct call *call)
@@ -241,9 +241,9 @@ static __always_inline bool leave(const struct hit *hit, struct trace_counts *cp
                                   struct call *ended)
 {
     struct call *call = bpf_map_lookup_elem(&calls, &hit->key);
-    if (!call || call->round != watch.round || call->body != hit->point.body ||
+    if (!call || call->round != state.round || call->body != hit->point.body ||
         (!call->start && !call->depth)) {
-        cpu->orphans += !watch.by_callers;
+        cpu->orphans += !state.by_callers;
         return false;
     }
     *ended = *call;
@@ -256,8 +256,8 @@ static __always_inline void charge(struct trace_counts *cpu, __u64 now, __u64 de
 {
     cpu->paid_at = (cpu->paid_at > now ? cpu->paid_at : now) + debt;
     cpu->debt += debt;
-    if (cpu->paid_at - now > watch.credit && !watch.paused_at)
-        watch.paused_at = now;
+    if (cpu->paid_at - now > state.credit && !state.paused_at)
+        state.paused_at = now;
 }
 
 /* The stack is as it was at the entry, so the sample is made to look as if it was taken there. */
@@ -265,22 +265,22 @@ static __always_inline void report(struct bpf_perf_event_data *context, const st
                                    const struct call *call, struct trace_counts *cpu)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    struct sample_head *record = bpf_map_lookup_elem(&records, &(__u32){0});
-    if (!record)
+    struct sample_head *sample = bpf_map_lookup_elem(&samples, &(__u32){0});
+    if (!sample)
         return;
-    record->time = hit->now;
-    record->flags = 0;
-    record->call =
+    sample->time = hit->now;
+    sample->flags = 0;
+    sample->call =
         (struct call_details){call->start, off_cpu_total(hit) - call->off_cpu, hit->virtual_id,
                               hit->virtual_object, hit->point.role == ROLE_THROW};
-    capture_thread(record, task, target_pid);
-    record->registers[STACK_POINTER_WORD] = hit->sp;
-    record->registers[PC_WORD] = watch.entry;
+    capture_thread(sample, task, target_pid);
+    sample->registers[STACK_POINTER_WORD] = hit->sp;
+    sample->registers[PC_WORD] = state.entry;
 
     cpu->slow++;
-    if (!capture_stacks(context, task, record))
+    if (!capture_stacks(context, task, sample))
         cpu->lost++;
-    charge(cpu, hit->now, (bpf_ktime_get_ns() - hit->now) * watch.debt_factor);
+    charge(cpu, hit->now, (bpf_ktime_get_ns() - hit->now) * state.debt_factor);
 }
 
 /* The breakpoints are the CPU's, and another process may have code at the same address. */
@@ -300,8 +300,8 @@ int jitctl_trace(struct bpf_perf_event_data *context)
     struct trace_counts *cpu = bpf_map_lookup_elem(&counts, &(__u32){0});
     if (!cpu)
         return 0;
-    charge(cpu, hit.now, watch.hit_debt);
-    if (watch.paused_at)
+    charge(cpu, hit.now, state.hit_debt);
+    if (state.paused_at)
         return 1;
 
     __u64 ids = bpf_get_current_pid_tgid();

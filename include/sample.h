@@ -5,7 +5,7 @@
 
 enum {
     SAMPLE_REGISTER_WORDS = 21,
-    SAMPLE_KERNEL_FRAMES = 75, /* so that a record fills whole cache lines */
+    SAMPLE_KERNEL_FRAMES = 75, /* so that a sample fills whole cache lines */
     SAMPLE_MAX_STACK = 512 * 1024,
     SAMPLE_RED_ZONE = 128,  /* a copy starts at least this far below the stack pointer */
     SAMPLE_STACK_TOP = 432, /* what comes with the registers alone */
@@ -75,7 +75,7 @@ struct sample_head {
     struct call_details call;
 };
 
-/* With SAMPLE_HAS_STACKS, this follows the record, and the stack's bytes follow this. */
+/* With SAMPLE_HAS_STACKS, this follows the head, and the stack's bytes follow this. */
 struct sample_stacks {
     __u64 stack_address;
     __u32 stack_size, kernel_depth;
@@ -84,7 +84,7 @@ struct sample_stacks {
     __u64 kernel_frames[SAMPLE_KERNEL_FRAMES];
 };
 
-/* Without it, this follows the record. */
+/* Without it, this follows the head. */
 struct sample_top {
     __u64 size;                   /* 0 if a page was absent */
     __u8 bytes[SAMPLE_STACK_TOP]; /* from the stack pointer */

@@ -20,13 +20,13 @@ enum point_role {
     ROLE_DEOPTIMISER, /* in the VM; it has no body */
 };
 
-struct watch_point {
+struct probe_point {
     __u64 address; /* 0 if unused */
     __u32 body;    /* its id */
     __u32 role;
 };
 
-/* How to tell which virtual thread is running: two members of the VM's record of a thread lead,
+/* How to tell which virtual thread is running: two members of the VM's structure for a thread lead,
  * through a slot each, to the Java objects of the thread in charge and of its carrier. */
 struct virtual_threads {
     __u32 current, carrier; /* their offsets; 0 in a VM without virtual threads */
@@ -35,16 +35,17 @@ struct virtual_threads {
 };
 
 /* An instruction that a thread passes whenever one of its frames is deoptimised, before it runs any
- * more of the application. A member of the VM's record of the thread then leads to the frame's. */
+ * more of the application. A member of the VM's structure for the thread then leads to the frame's.
+ */
 struct deoptimiser {
     __u64 address;             /* 0 if it is not known */
-    __u32 frame, pc;           /* the offsets of that member, and of the pc in the frame's record */
+    __u32 frame, pc;           /* the offsets of that member, and of the pc in the frame's */
     __u64 code_low, code_high; /* of the code cache; a pc outside it was misread */
 };
 
 /* Set by jitctl, except where it says so. */
-struct watch {
-    struct watch_point points[TRACE_POINTS];
+struct probe_state {
+    struct probe_point points[TRACE_POINTS];
     __u32 round;      /* calls that began in another are not timed */
     __u32 by_callers; /* returns are caught by ROLE_CALLER points */
 
@@ -58,7 +59,7 @@ struct watch {
     __u64 body, body_word, entry, body_end;
 
     /* The guard: a hit puts a CPU in debt for `hit_debt`, and a capture for `debt_factor` times
-     * what it took. Time pays debt off. The program pauses the watch once a CPU owes over `credit`.
+     * what it took. Time pays debt off. The program pauses tracing once a CPU owes over `credit`.
      */
     __u64 hit_debt, debt_factor, credit;
     __u64 paused_at; /* set by the program */

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "runtime/frames.h"
+#include "sources/cpu/sampler.h"
 #include "unwind/unwinder.h"
 
 enum {
@@ -86,9 +87,9 @@ static GArray *take_samples(const struct runtime *runtime)
     struct sampler_options options = {.interval.period = MILLISECOND / 2, .mode = SAMPLER_STACKS};
     g_autoptr(Sampler) sampler = sampler_open(&options, NULL);
     g_assert(sampler && sampler_add(sampler, runtime->target, NULL));
-    g_autoptr(Unwinder) describer =
-        unwinder_new(runtime->target, &(struct unwinder_options){.sampler = sampler});
+    g_autoptr(Unwinder) describer = unwinder_new(runtime->target, &(struct unwinder_options){0});
     g_assert(unwinder_set_runtime(describer, runtime, NULL));
+    sampler_describe_threads(sampler, runtime->target->pid, unwinder_threads(describer));
 
     GArray *samples = new_samples();
     while (samples->len < SAMPLES) {

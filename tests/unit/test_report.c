@@ -13,6 +13,7 @@
 #define HOSTILE "</script>\"';\n\033[31m\xc2\x9b\xe2\x80\xae\xf0\x9f\x94\xa5"
 
 /* What `statement` writes to `stream`. */
+#define OPTIONS(...) (&(struct format_options){__VA_ARGS__})
 #define WRITTEN(statement)                                                                         \
     ({                                                                                             \
         char *text_;                                                                               \
@@ -103,9 +104,10 @@ static struct profile *example(bool by_thread)
 static void collapsed_lines_are_distinct(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Profile) profile = example(false);
-    g_autofree char *plain = WRITTEN(collapsed_write(stream, profile, false));
+    g_autofree char *plain = WRITTEN(collapsed_write(stream, profile, OPTIONS(.annotate = false)));
     assert_string_equal(plain, "A.main;A.f 3\n[failed];A.main;a\\u003bb 1\n");
-    g_autofree char *annotated = WRITTEN(collapsed_write(stream, profile, true));
+    g_autofree char *annotated =
+        WRITTEN(collapsed_write(stream, profile, OPTIONS(.annotate = true)));
     assert_string_equal(annotated, "A.main_[0];A.f_[3] 2\nA.main_[0];A.f_[i] 1\n"
                                    "[failed];A.main_[0];a\\u003bb_[k] 1\n");
 }
@@ -113,7 +115,7 @@ static void collapsed_lines_are_distinct(G_GNUC_UNUSED void **state)
 static void summary_shows_shares_and_losses(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Profile) profile = example(true);
-    g_autofree char *text = WRITTEN(summary_write(stream, profile, HOSTILE, NULL));
+    g_autofree char *text = WRITTEN(summary_write(stream, profile, OPTIONS(.subject = HOSTILE)));
     assert_harmless(text);
     assert_non_null(strstr(text, "1 failed (25.0%), 7 lost"));
     assert_non_null(strstr(text, "Counter sites took 50.0%"));
@@ -141,7 +143,7 @@ static void summary_names_the_callers_of_native_code(G_GNUC_UNUSED void **state)
     }
     add(profile, (struct frame){.name = "memset", .kind = FRAME_NATIVE}, CATEGORY_NATIVE, false);
     profile_finish(profile, SECOND);
-    g_autofree char *text = WRITTEN(summary_write(stream, profile, NULL, NULL));
+    g_autofree char *text = WRITTEN(summary_write(stream, profile, OPTIONS(.subject = NULL)));
     assert_non_null(strstr(text, " [libc.so.6] from B.often 75%, B.rare 25%\n"));
     assert_non_null(strstr(text, " memset from A.main\n"));
 }
@@ -159,7 +161,7 @@ static Pprof__Profile *as_pprof(const struct profile *profile)
 {
     uint8_t zipped[4096], plain[4096];
     FILE *stream = fmemopen(zipped, sizeof zipped, "w");
-    pprof_write(stream, profile, NULL);
+    pprof_write(stream, profile, OPTIONS(0));
     z_stream gzip = {.next_in = zipped,
                      .avail_in = (uInt)ftell(stream),
                      .next_out = plain,

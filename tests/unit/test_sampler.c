@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sources/cpu/sampler_rate.h"
+#include "sources/cpu/sampler.h"
 #include "sources/kernel.h"
 
 #include "unit.h"

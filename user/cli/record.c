@@ -8,6 +8,7 @@
 #include "cli/cli.h"
 #include "cli/select.h"
 #include "formats/output.h"
+#include "runtime/facts.h"
 #include "sources/cpu/profiler.h"
 #include "target/spawn.h"
 
@@ -51,11 +52,11 @@ static void on_loss(const struct loss *loss, void *output)
 static void describe(const struct runtime *runtime, void *context)
 {
     struct recording *recording = context;
-    output_describe(recording->output, runtime);
+    output_describe(recording->output, runtime_facts(runtime));
     recording->found_jvm = true;
 }
 
-static bool watch(struct recording *recording, GError **error)
+static bool sample_until_end(struct recording *recording, GError **error)
 {
     struct profiler_handlers handlers = {on_sample, on_loss, recording->output};
     nanos end = recording->duration ? clock_now() + recording->duration : INT64_MAX;
@@ -183,7 +184,7 @@ static int run_record(int argc, char **argv)
 {
     struct recording recording = {.interval.period = default_period};
     g_autoptr(GError) error = NULL;
-    bool done = start(&recording, argc, argv, &error) && watch(&recording, &error);
+    bool done = start(&recording, argc, argv, &error) && sample_until_end(&recording, &error);
     clear_recording(&recording);
     int status = done ? EXIT_SUCCESS : cli_fail(error);
     return recording.spawned ? wait_for_command(recording.pid) ?: status : status;

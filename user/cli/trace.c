@@ -10,6 +10,7 @@
 #include "formats/outfile.h"
 #include "formats/output.h"
 #include "report/calls.h"
+#include "runtime/facts.h"
 
 #define DEFAULT_LATENCY (10 * MILLISECOND)
 
@@ -90,7 +91,7 @@ static void on_call(const struct slow_call *call, void *context)
 }
 
 /* An exit of the target ends the watch as Ctrl-C does. */
-static bool watch(struct tracer *tracer, nanos duration, struct sinks *sinks, GError **error)
+static bool follow_calls(struct tracer *tracer, nanos duration, struct sinks *sinks, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     nanos end = duration ? clock_now() + duration : INT64_MAX;
@@ -154,7 +155,7 @@ static bool trace(const struct arguments *arguments, const char *jvm, const char
     if (!method)
         return false;
     if (sinks.profile) {
-        output_describe(sinks.profile, runtime);
+        output_describe(sinks.profile, runtime_facts(runtime));
         output_start(sinks.profile, clock_now());
     }
 
@@ -163,7 +164,7 @@ static bool trace(const struct arguments *arguments, const char *jvm, const char
     if (!tracer)
         return false;
     privilege_drop(PRIVILEGE_LOAD | (arguments->output.path ? 0 : PRIVILEGE_OUTPUT));
-    bool watched = watch(tracer, duration, &sinks, error);
+    bool watched = follow_calls(tracer, duration, &sinks, error);
     struct trace_totals totals;
     tracer_finish(tracer, on_call, &sinks, &totals);
     return finish(&totals, arguments->summary, &sinks, watched ? error : NULL) && watched;

@@ -97,7 +97,7 @@ static enum http_status send_profile(struct http_request *request, FILE *body, s
     HOLD(&profile_lock);
     g_autoptr(Profile) profile = history_profile(
         fleet->history, &(struct history_query){start, start + duration, pid, NULL});
-    pprof_write(body, profile, services);
+    pprof_write(body, profile, &(struct format_options){.services = services});
     return HTTP_OK;
 }
 

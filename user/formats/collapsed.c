@@ -45,9 +45,11 @@ static void write_frame(FILE *stream, GHashTable *cache, const struct node *node
     fputs(suffixes[node->style] ?: "", stream);
 }
 
-void collapsed_write(FILE *stream, const struct profile *profile, bool annotate)
+void collapsed_write(FILE *stream, const struct profile *profile,
+                     const struct format_options *options)
 {
-    g_autoptr(GPtrArray) nodes = tree_build(profile, annotate ? annotated_style : plain_style);
+    g_autoptr(GPtrArray) nodes =
+        tree_build(profile, options->annotate ? annotated_style : plain_style);
     g_autoptr(GHashTable) cache = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GPtrArray) path = g_ptr_array_new();
 

@@ -95,3 +95,10 @@ void flame_write(FILE *stream, const struct profile *profile)
     write_tree(stream, nodes);
     fprintf(stream, "}</script>\n<script>\n%s</script>\n</section>\n", script);
 }
+
+void html_write(FILE *stream, const struct profile *profile, const struct format_options *options)
+{
+    page_begin(stream, options->subject ?: "Profile");
+    flame_write(stream, profile);
+    page_end(stream);
+}

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
+#include "profile/facts.h"
 #include "profile/profile.h"
-#include "runtime/facts.h"
 
 /* What a CPU sample is written as. */
 enum jfr_event {

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* A type's id in the file, which must not change: the JDK's reader cannot read joined recordings
- * that disagree on one. A record's fields are written in the order of jfr_types.c. */
+ * that disagree on one. A type's fields are written in the order of jfr_types.c. */
 enum jfr_type {
     JFR_METADATA,
     JFR_CONSTANT_POOLS,

@@ -7,39 +7,26 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "formats/flame.h"
 #include "formats/formats.h"
 #include "formats/jfr.h"
 #include "formats/outfile.h"
-#include "formats/page.h"
 
-enum format {
-    FORMAT_SUMMARY,
-    FORMAT_HTML,
-    FORMAT_COLLAPSED,
-    FORMAT_PPROF,
-    FORMAT_JFR,
-    FORMAT_JSON,
-    FORMAT_COUNT
-};
-
-static const struct {
+static const struct format {
     const char *name;
+    format_writer *write; /* NULL for JFR */
     const char *extensions[5];
     bool binary;
-} formats[FORMAT_COUNT] = {
-    [FORMAT_SUMMARY] = {"summary", {NULL}, false},
-    [FORMAT_HTML] = {"html", {".html", ".htm"}, false},
-    [FORMAT_COLLAPSED] = {"collapsed", {".collapsed", ".folded", ".txt"}, false},
-    [FORMAT_PPROF] = {"pprof", {".pprof", ".pb.gz", ".pprof.gz", ".prof"}, true},
-    [FORMAT_JFR] = {"jfr", {".jfr"}, true},
-    [FORMAT_JSON] = {"json", {".json"}, false},
+} formats[] = {
+    {"summary", summary_write, {NULL}, false},
+    {"html", html_write, {".html", ".htm"}, false},
+    {"collapsed", collapsed_write, {".collapsed", ".folded", ".txt"}, false},
+    {"pprof", pprof_write, {".pprof", ".pb.gz", ".pprof.gz", ".prof"}, true},
+    {"jfr", NULL, {".jfr"}, true},
+    {"json", stacks_json_write, {".json"}, false},
 };
 
-#define FORMAT_NAMES "html, collapsed, pprof, jfr, json or summary"
-
 struct output {
-    enum format format;
+    const struct format *format;
     enum measure measure;
     enum jfr_event event;
     bool annotate, threads;
@@ -51,8 +38,8 @@ struct output {
     GHashTable *facts; /* for JFR, by pid */
     GHashTable *jvms;  /* a set of pids */
     pid_t first_jvm;
-    char *subject;             /* of the first */
-    const struct tiers *tiers; /* NULL until a JVM is known, and if its JVMs differ in them */
+    char *subject;                  /* of the first */
+    const char *const *tier_titles; /* NULL until a JVM is known, and if its JVMs differ in them */
 };
 
 void output_options_clear(struct output_options *options)
@@ -62,26 +49,27 @@ void output_options_clear(struct output_options *options)
     g_clear_pointer(&options->jfr_event, g_free);
 }
 
-static bool format_named(const char *name, enum format *format, GError **error)
+static bool format_named(const char *name, const struct format **format, GError **error)
 {
-    for (*format = 0; *format < FORMAT_COUNT; ++*format)
-        if (g_str_equal(name, formats[*format].name))
+    for (*format = formats; *format < formats + G_N_ELEMENTS(formats); ++*format)
+        if (g_str_equal(name, (*format)->name))
             return true;
     return fail_as(error, ERROR_USAGE, "--format: '%s' is not " FORMAT_NAMES, name);
 }
 
-static bool format_of_path(const char *path, enum format *format, GError **error)
+static bool format_of_path(const char *path, const struct format **format, GError **error)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
-    for (*format = 0; *format < FORMAT_COUNT; ++*format)
-        for (const char *const *extension = formats[*format].extensions; *extension; extension++)
+    for (*format = formats; *format < formats + G_N_ELEMENTS(formats); ++*format)
+        for (const char *const *extension = (*format)->extensions; *extension; extension++)
             if (g_str_has_suffix(lower, *extension))
                 return true;
     return fail_as(error, ERROR_USAGE,
                    "the name '%s' does not tell the format; add --format " FORMAT_NAMES, path);
 }
 
-static bool choose_format(const struct output_options *options, enum format *format, GError **error)
+static bool choose_format(const struct output_options *options, const struct format **format,
+                          GError **error)
 {
     if (options->json && options->format && !g_str_equal(options->format, "json"))
         return fail_as(error, ERROR_USAGE, "--json and --format %s disagree; give one of them",
@@ -90,15 +78,14 @@ static bool choose_format(const struct output_options *options, enum format *for
         return format_named(options->format ?: "json", format, error);
     if (options->path)
         return format_of_path(options->path, format, error);
-    *format = options->annotate ? FORMAT_COLLAPSED : FORMAT_SUMMARY;
-    return true;
+    return format_named(options->annotate ? "collapsed" : "summary", format, error);
 }
 
 static bool choose_event(const struct output_options *options, struct output *output,
                          GError **error)
 {
     const char *name = options->jfr_event;
-    if (name && output->format != FORMAT_JFR)
+    if (name && output->format->write)
         return fail_as(error, ERROR_USAGE, "--jfr-event is for JFR files; add -o FILE.jfr");
     if (!name)
         output->event = JFR_AS_EXECUTION;
@@ -117,9 +104,9 @@ static bool open_file(struct output *output, GError **error)
     output->file = outfile_open(output->path, error);
     if (!output->file)
         return false;
-    if (formats[output->format].binary && isatty(fileno(outfile_stream(output->file))))
+    if (output->format->binary && isatty(fileno(outfile_stream(output->file))))
         return fail_as(error, ERROR_USAGE, "%s is not for a terminal; name a file with -o",
-                       formats[output->format].name);
+                       output->format->name);
     return true;
 }
 
@@ -160,26 +147,26 @@ bool output_uses_stdout(const struct output *output)
 void output_start(struct output *output, nanos start)
 {
     output->profile = profile_new(output->measure, start, output->threads);
-    if (output->format == FORMAT_JFR)
+    if (!output->format->write)
         output->jfr = jfr_new(output->event, start);
 }
 
-void output_describe(struct output *output, const struct runtime *runtime)
+void output_describe(struct output *output, struct facts *facts)
 {
-    pid_t pid = runtime->target->pid;
-    output->first_jvm = output->first_jvm ?: pid;
-    if (pid == output->first_jvm) {
-        output->tiers = output->subject ? output->tiers : &runtime->ops->tiers;
+    output->first_jvm = output->first_jvm ?: facts->pid;
+    if (facts->pid == output->first_jvm) {
+        output->tier_titles = output->subject ? output->tier_titles : facts->tier_titles;
         g_free(output->subject);
-        output->subject = g_strdup_printf(
-            "%s (pid %d, Java %s)", *runtime->main ? runtime->main : "JVM", pid, runtime->version);
-    } else if (output->tiers != &runtime->ops->tiers) {
-        output->tiers = NULL;
+        output->subject = g_strdup_printf("%s (pid %d, Java %s)", facts->main ?: "JVM", facts->pid,
+                                          facts->version);
+    } else if (output->tier_titles != facts->tier_titles) {
+        output->tier_titles = NULL;
     }
-    g_hash_table_add(output->jvms, GINT_TO_POINTER(pid));
-    struct facts *facts = output->format == FORMAT_JFR ? runtime_facts(runtime) : NULL;
-    if (facts)
-        g_hash_table_insert(output->facts, GINT_TO_POINTER(pid), facts);
+    g_hash_table_add(output->jvms, GINT_TO_POINTER(facts->pid));
+    if (!output->format->write && facts->started)
+        g_hash_table_insert(output->facts, GINT_TO_POINTER(facts->pid), facts);
+    else
+        facts_free(facts);
 }
 
 void output_add(struct output *output, const struct sample *sample)
@@ -230,44 +217,22 @@ static char *subject_of(const struct output *output)
                     : g_strdup(output->subject);
 }
 
-static void write_result(struct output *output, FILE *stream)
-{
-    const struct profile *profile = output->profile;
-    g_autofree char *subject = subject_of(output);
-    switch (output->format) {
-    case FORMAT_HTML:
-        page_begin(stream, subject ?: "Profile");
-        flame_write(stream, profile);
-        page_end(stream);
-        break;
-    case FORMAT_COLLAPSED:
-        collapsed_write(stream, profile, output->annotate);
-        break;
-    case FORMAT_PPROF:
-        pprof_write(stream, profile, NULL);
-        break;
-    case FORMAT_JFR:
-        write_chunk(output, profile->end, true);
-        break;
-    case FORMAT_JSON:
-        stacks_json_write(stream, profile);
-        break;
-    default:
-        summary_write(stream, profile, subject, output->tiers);
-    }
-}
-
 bool output_finish(struct output *output, nanos end, GError **error)
 {
     profile_finish(output->profile, end);
-    write_result(output, outfile_stream(output->file));
+    g_autofree char *subject = subject_of(output);
+    struct format_options options = {subject, output->tier_titles, output->annotate, NULL};
+    if (output->jfr)
+        write_chunk(output, output->profile->end, true);
+    else
+        output->format->write(outfile_stream(output->file), output->profile, &options);
     if (!outfile_commit(output->file, error))
         return false;
 
     g_autofree char *counts = summary_counts(output->profile);
     if (!output_uses_stdout(output))
         log_info("Wrote %s: %s", output->path, counts);
-    else if (output->format != FORMAT_SUMMARY)
+    else if (output->format->write != summary_write)
         log_info("%s", counts);
     return true;
 }

@@ -1,8 +1,10 @@
 /* Where `record` puts its samples: a summary on standard output, or a file in some format. */
 #pragma once
 
+#include "profile/facts.h"
 #include "profile/profile.h"
-#include "runtime/runtime.h"
+
+#define FORMAT_NAMES "html, collapsed, pprof, jfr, json or summary"
 
 /* As given on the command line; NULL or false where nothing was. */
 struct output_options {
@@ -15,8 +17,7 @@ struct output_options {
 #define OUTPUT_OPTIONS(options)                                                                    \
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &(options)->path,                                    \
      "Write the profile to FILE, in the format of its extension", "FILE"},                         \
-    {"format", 0, 0, G_OPTION_ARG_FILENAME, &(options)->format,                                    \
-     "html, collapsed, pprof, jfr, json or summary", "FORMAT"},                                    \
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &(options)->format, FORMAT_NAMES, "FORMAT"},           \
     {"json", 0, 0, G_OPTION_ARG_NONE, &(options)->json, "The same as --format json", NULL},        \
     {"annotate", 0, 0, G_OPTION_ARG_NONE, &(options)->annotate,                                    \
      "End collapsed frames in _[0] to _[4] (tier), _[i] (inlined) or _[k] (kernel)", NULL},        \
@@ -43,9 +44,8 @@ bool output_uses_stdout(const struct output *output);
 /* Call it once, before the first sample, with the instant at which sampling starts. */
 void output_start(struct output *output, nanos start);
 
-/* Reads what the output tells of a JVM. Call it as soon as each runtime is open, before or after
- * the first samples; it keeps no pointer to it. A profile without it is valid too. */
-void output_describe(struct output *output, const struct runtime *runtime);
+/* Takes over the facts of a JVM, at any time; later ones replace them. A profile may lack them. */
+void output_describe(struct output *output, struct facts *facts);
 
 void output_add(struct output *output, const struct sample *sample);
 void output_add_loss(struct output *output, const struct loss *loss);

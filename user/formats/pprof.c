@@ -255,7 +255,7 @@ static void write_head(struct writer *writer, const struct profile *profile)
     pprof__profile__pack_to_buffer(&head, &writer->buffer);
 }
 
-void pprof_write(FILE *stream, const struct profile *profile, GHashTable *services)
+void pprof_write(FILE *stream, const struct profile *profile, const struct format_options *options)
 {
     g_autoptr(GByteArray) batch = g_byte_array_new();
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -280,7 +280,7 @@ void pprof_write(FILE *stream, const struct profile *profile, GHashTable *servic
 
     write_head(&writer, profile);
     for (guint i = 0; i < profile->aggregates->len; i++)
-        write_sample(&writer, profile->aggregates->pdata[i], services);
+        write_sample(&writer, profile->aggregates->pdata[i], options->services);
     compress_batch(&writer, Z_FINISH);
     deflateEnd(&writer.gzip);
 }

@@ -93,7 +93,8 @@ static void write_aggregate(FILE *stream, GHashTable *cache, const struct aggreg
     }
 }
 
-void stacks_json_write(FILE *stream, const struct profile *profile)
+void stacks_json_write(FILE *stream, const struct profile *profile,
+                       G_GNUC_UNUSED const struct format_options *options)
 {
     g_autoptr(GHashTable) cache = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(json_t) head = head_json(profile);

@@ -88,7 +88,7 @@ static void add_bar(struct table *table, const char *title, nanos part, nanos wh
     table_colour(table, colour);
 }
 
-static void write_tiers(FILE *stream, const struct totals *totals, const struct tiers *tiers)
+static void write_tiers(FILE *stream, const struct totals *totals, const char *const *titles)
 {
     static const enum colour colours[CATEGORY_COUNT] = {
         [CATEGORY_INTERPRETER] = COLOUR_RED, [CATEGORY_TIER1] = COLOUR_CYAN,
@@ -97,7 +97,7 @@ static void write_tiers(FILE *stream, const struct totals *totals, const struct 
     };
     g_autoptr(Table) table = table_new("", ">", ">", "");
     for (enum category i = 0; i < CATEGORY_COUNT; i++) {
-        const char *title = tiers && i <= CATEGORY_TIER4 ? tiers->titles[i] : NULL;
+        const char *title = titles && i <= CATEGORY_TIER4 ? titles[i] : NULL;
         if (totals->category_time[i] > 0)
             add_bar(table, title ?: category_title(i), totals->category_time[i], totals->value,
                     colours[i] ?: COLOUR_BLUE);
@@ -292,11 +292,11 @@ static void write_processes(FILE *stream, const struct profile *profile)
     write_section(stream, "Top processes", table);
 }
 
-void summary_write(FILE *stream, const struct profile *profile, const char *subject,
-                   const struct tiers *tiers)
+void summary_write(FILE *stream, const struct profile *profile,
+                   const struct format_options *options)
 {
-    if (subject) {
-        g_autofree char *printable = text_printable(subject);
+    if (options->subject) {
+        g_autofree char *printable = text_printable(options->subject);
         fprintf(stream, "%s\n", printable);
     }
     g_autofree char *counts = summary_counts(profile);
@@ -305,7 +305,7 @@ void summary_write(FILE *stream, const struct profile *profile, const char *subj
         fputs("The JVM was idle: samples follow CPU time, so waiting threads give none.\n", stream);
         return;
     }
-    write_tiers(stream, &profile->totals, tiers);
+    write_tiers(stream, &profile->totals, options->tier_titles);
     write_periods(stream, profile);
     write_processes(stream, profile);
     if (profile->by_thread)

@@ -79,7 +79,7 @@ static void write_facts(FILE *stream, const struct evidence *evidence, const str
     fputs("<h2>The JVM</h2>\n<table>\n", stream);
     write_row(stream, "Watched until", "%s, on %s", time, g_get_host_name());
     write_row(stream, "Running for", "%s", duration_text(evidence->uptime).text);
-    if (facts) {
+    if (facts && facts->started) {
         write_row(stream, "VM", "%s", facts->build ?: facts->name ?: "");
         write_row(stream, "Options", "%s", facts->options ?: "");
         write_row(stream, "Options from its file", "%s", facts->file_options ?: "");

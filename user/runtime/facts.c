@@ -31,24 +31,16 @@ char *facts_redact_all(const GPtrArray *options)
 
 struct facts *runtime_facts(const struct runtime *runtime)
 {
-    g_autoptr(Facts) facts = g_new0(struct facts, 1);
+    struct facts *facts = g_new0(struct facts, 1);
+    facts->pid = runtime->target->pid;
+    facts->version = g_strdup(runtime->version);
+    facts->tier_titles = runtime->ops->tiers.titles;
     facts->main = *runtime->main ? g_strdup(runtime->main) : NULL;
     facts->inner_pid = runtime->target->inner_pid;
     facts->started = clock_to_epoch(clock_now()) - target_age(runtime->target);
 
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 64);
     runtime->ops->facts->read(runtime, cache, facts);
-    return target_alive(runtime->target) ? g_steal_pointer(&facts) : NULL;
-}
-
-void facts_free(struct facts *facts)
-{
-    if (!facts)
-        return;
-    g_free(facts->name);
-    g_free(facts->build);
-    g_free(facts->main);
-    g_free(facts->options);
-    g_free(facts->file_options);
-    g_free(facts);
+    facts->started = target_alive(runtime->target) ? facts->started : 0;
+    return facts;
 }

@@ -1,6 +1,8 @@
 /* What the unwinder makes of one raw sample. */
 #pragma once
 
+#include <sample.h>
+
 #include "profile/profile.h"
 #include "runtime/runtime.h"
 
@@ -13,6 +15,7 @@ struct observation {
     struct sample sample;
     const struct runtime *runtime; /* NULL while a spawned JVM is starting */
     taddr pc;
+    const struct thread_description *description; /* of its thread, if that was just read */
 
     /* The innermost Java frame, inlined or not, and its method; NULL and 0 if there is none. */
     const struct frame *java_frame;

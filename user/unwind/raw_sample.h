@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "isa/registers.h"
+#include "profile/frame.h"
 
 struct raw_sample {
     pid_t pid, tid;  /* in jitctl's pid namespace */
@@ -18,7 +19,7 @@ struct raw_sample {
     struct call_details call; /* only from the tracer */
 
     /* Leaf first; none unless both SAMPLE_HAS_STACKS and SAMPLE_IN_KERNEL. */
-    const uint64_t *kernel_frames;
+    const struct frame *const *kernel_frames;
     size_t kernel_depth;
     /* The stack from a little below the stack pointer, where an epilogue leaves what it popped.
      * Without SAMPLE_HAS_STACKS, only SAMPLE_STACK_TOP bytes from the stack pointer, or none.
@@ -35,5 +36,7 @@ struct raw_sample {
     const struct sample_copy *copies;
 };
 
-/* Makes `sample` a view of a record of `size` bytes from a ring buffer. */
-void raw_sample_view(struct raw_sample *sample, const struct sample_head *record, size_t size);
+struct described_thread {
+    pid_t inner_tid;
+    struct thread_description description;
+};

@@ -9,13 +9,12 @@ enum {
 static const nanos first_recheck = 20 * MILLISECOND, longest_recheck = SECOND;
 
 struct threads {
-    pid_t pid;
-    struct sampler *sampler;
     const struct frame_ops *ops;
     struct walker *walker;
     GHashTable *by_id;
     guint sweep_size;
     nanos now;
+    struct thread_description latest;
 };
 
 static void free_thread(void *thread)
@@ -24,12 +23,10 @@ static void free_thread(void *thread)
     g_free(thread);
 }
 
-struct threads *threads_new(pid_t pid, struct sampler *sampler)
+struct threads *threads_new(void)
 {
     struct threads *threads = g_new(struct threads, 1);
     *threads = (struct threads){
-        .pid = pid,
-        .sampler = sampler,
         .by_id = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
         .sweep_size = SWEEP_SIZE,
     };
@@ -49,25 +46,29 @@ static struct vm_thread ask_vm(const struct threads *threads, const struct threa
     struct vm_thread found = {0};
     if (threads->walker)
         threads->ops->find_thread(threads->walker, query, &found);
-    if (threads->sampler && found.described)
-        sampler_describe_thread(threads->sampler, threads->pid, query->inner_tid,
-                                &found.description);
     return found;
 }
 
-/* Threads are described at their first sample otherwise, which then lacks the copies. */
 void threads_use_walker(struct threads *threads, const struct frame_ops *ops, struct walker *walker)
 {
     threads->ops = ops;
     threads->walker = walker;
     g_hash_table_remove_all(threads->by_id);
-    if (!threads->sampler)
-        return;
-    g_autoptr(GArray) ids = ops->thread_ids(walker);
+}
+
+GArray *threads_describe(struct threads *threads)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(struct described_thread));
+    g_autoptr(GArray) ids = threads->ops->thread_ids(threads->walker);
     for (guint i = 0; i < MIN(ids->len, MAX_DESCRIBED_AT_START); i++) {
         struct thread_query query = {.inner_tid = g_array_index(ids, pid_t, i), .kernel_name = ""};
-        g_free(ask_vm(threads, &query).name);
+        struct vm_thread found = ask_vm(threads, &query);
+        if (found.described)
+            g_array_append_vals(all, &(struct described_thread){query.inner_tid, found.description},
+                                1);
+        g_free(found.name);
     }
+    return all;
 }
 
 static gboolean is_idle(void *id, void *thread, void *threads)
@@ -87,10 +88,12 @@ static struct known_thread *add_thread(struct threads *threads, pid_t inner_tid)
     return thread;
 }
 
-static void check(const struct threads *threads, struct known_thread *thread,
+static void check(struct threads *threads, struct known_thread *thread,
                   const struct thread_query *query, bool is_same)
 {
     struct vm_thread found = ask_vm(threads, query);
+    threads->latest = found.description;
+    thread->news = found.described ? &threads->latest : NULL;
     /* A thread that has ended since its sample keeps what was known of it. */
     if (found.name || !is_same) {
         g_free(thread->name);
@@ -111,6 +114,7 @@ const struct known_thread *threads_find(struct threads *threads, const struct ra
         g_hash_table_lookup(threads->by_id, GINT_TO_POINTER(raw->inner_tid))
             ?: add_thread(threads, raw->inner_tid);
     thread->seen = raw->time;
+    thread->news = NULL;
 
     size_t length = sizeof thread->kernel_name - 1;
     bool is_same = thread->name && strncmp(thread->kernel_name, raw->thread_name, length) == 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/frames.h"
-#include "sources/cpu/sampler.h"
+#include "unwind/raw_sample.h"
 
 struct known_thread {
     char *name;
@@ -10,17 +10,20 @@ struct known_thread {
     enum thread_kind kind;
     char kernel_name[16];
     nanos checked, next_check, seen;
+    const struct thread_description *news; /* NULL unless the latest look-up asked the VM */
 };
 
 struct threads;
 
-/* `sampler`, which may be NULL, is told where each thread's stack is and what to copy with it. */
-struct threads *threads_new(pid_t pid, struct sampler *sampler);
+struct threads *threads_new(void);
 void threads_free(struct threads *threads);
 
 /* From now on it asks the VM. */
 void threads_use_walker(struct threads *threads, const struct frame_ops *ops,
                         struct walker *walker);
+
+/* As unwinder_threads. */
+GArray *threads_describe(struct threads *threads);
 
 /* It holds until the next call. */
 const struct known_thread *threads_find(struct threads *threads, const struct raw_sample *raw,

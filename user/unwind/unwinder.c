@@ -1,7 +1,6 @@
 #include "unwind/unwinder.h"
 
 #include "base/log.h"
-#include "sources/ksyms.h"
 #include "unwind/native.h"
 #include "unwind/overhead.h"
 #include "unwind/threads.h"
@@ -48,7 +47,7 @@ struct unwinder *unwinder_new(struct target *target, const struct unwinder_optio
     unwinder->options.cache_size = options->cache_size ?: DEFAULT_CACHE_SIZE;
     unwinder->options.memory = options->memory ?: &target->memory;
     unwinder->native = native_new(target, unwinder->options.memory, unwinder->options.cache_size);
-    unwinder->threads = threads_new(target->pid, options->sampler);
+    unwinder->threads = threads_new();
     unwinder->gap = frame_intern(&(struct frame){.name = "[native frames]", .kind = FRAME_MARK});
     return unwinder;
 }
@@ -102,6 +101,11 @@ bool unwinder_set_runtime(struct unwinder *unwinder, const struct runtime *runti
     unwinder->overhead = overhead_new(runtime);
     threads_use_walker(unwinder->threads, ops, unwinder->walker);
     return true;
+}
+
+GArray *unwinder_threads(struct unwinder *unwinder)
+{
+    return threads_describe(unwinder->threads);
 }
 
 static void add_frame(struct walk *walk, const struct frame *frame)
@@ -231,7 +235,7 @@ static void start_walk(struct walk *walk, struct unwinder *unwinder, const struc
     };
     cursor_start(&walk->cursor, &raw->registers);
     for (size_t i = 0; i < raw->kernel_depth; i++)
-        add_frame(walk, ksyms_frame(raw->kernel_frames[i] - (i > 0)));
+        add_frame(walk, raw->kernel_frames[i]);
     if (raw->side_size && unwinder->walker && unwinder->ops->side_stack)
         unwinder->ops->side_stack(
             unwinder->walker,
@@ -322,6 +326,7 @@ const struct observation *unwinder_observe(struct unwinder *unwinder, const stru
         threads_find(unwinder->threads, raw, &walk.cursor, &walk.stack);
     result->sample.thread_name = thread->name;
     result->sample.java_thread_id = thread->java_id;
+    result->description = thread->news;
     result->sample.category = category_of(&walk, raw, thread->kind);
     note_counter_site(unwinder, raw);
     return result;

@@ -1,14 +1,13 @@
 /* Turns raw samples of one target into stacks. For one thread at a time. */
 #pragma once
 
-#include "sources/cpu/sampler.h"
 #include "unwind/observation.h"
+#include "unwind/raw_sample.h"
 
 struct unwinder_options {
     size_t cache_size; /* these two as in profiler.h */
     bool no_counter_sites;
-    struct memory *memory;   /* NULL for the target's own */
-    struct sampler *sampler; /* which is told about each thread; may be NULL */
+    struct memory *memory; /* NULL for the target's own */
 };
 
 typedef struct unwinder Unwinder;
@@ -21,6 +20,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
 
 /* Borrows the target's runtime. Call it once. Fails if the VM's frames cannot be read. */
 bool unwinder_set_runtime(struct unwinder *unwinder, const struct runtime *runtime, GError **error);
+
+/* Some of the VM's threads (struct described_thread), so that a source can copy the right memory
+ * with their first samples. Needs a runtime. */
+GArray *unwinder_threads(struct unwinder *unwinder);
 
 /* Call it soon after the sample was taken, while its bodies and classes are still there. A sample
  * without SAMPLE_HAS_STACKS gives only its leaf. The result holds until the next call. */

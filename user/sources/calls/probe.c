@@ -17,10 +17,10 @@ enum {
 
 struct probe {
     struct trace_bpf *bpf;
-    volatile struct watch *watch; /* the program's */
+    volatile struct probe_state *state; /* the program's */
     struct ring *ring;
     struct breakpoint_traits traits;
-    struct breakpoint *breakpoints[TRACE_POINTS]; /* those of watch->points */
+    struct breakpoint *breakpoints[TRACE_POINTS]; /* those of state->points */
     uint32_t seals;                               /* so far */
 };
 
@@ -47,7 +47,7 @@ static bool load(struct probe *probe, const struct probe_options *options, GErro
     if (trace_bpf__load(bpf) < 0 || trace_bpf__attach(bpf) < 0 ||
         !(probe->ring = ring_open(bpf_map__fd(bpf->maps.ring), options->latency)))
         return kernel_refused("tracing", errno, error);
-    probe->watch = &bpf->bss->watch;
+    probe->state = &bpf->bss->state;
     return true;
 }
 
@@ -61,9 +61,9 @@ struct probe *probe_open(const struct probe_options *options, GError **error)
     }
     if (options->max_overhead < 1) {
         double factor = 1 / options->max_overhead;
-        probe->watch->hit_debt = (uint64_t)((double)probe->traits.hit_cost * factor);
-        probe->watch->debt_factor = (uint64_t)ceil(factor);
-        probe->watch->credit = (uint64_t)(BURST * factor);
+        probe->state->hit_debt = (uint64_t)((double)probe->traits.hit_cost * factor);
+        probe->state->debt_factor = (uint64_t)ceil(factor);
+        probe->state->credit = (uint64_t)(BURST * factor);
     }
     return probe;
 }
@@ -72,7 +72,7 @@ void probe_close(struct probe *probe)
 {
     if (!probe)
         return;
-    if (probe->watch)
+    if (probe->state)
         probe_clear(probe);
     ring_close(probe->ring);
     trace_bpf__destroy(probe->bpf);
@@ -91,40 +91,40 @@ nanos probe_hit_cost(const struct probe *probe)
 
 void probe_set_body(struct probe *probe, const struct body_ends *ends, taddr body_word)
 {
-    probe->watch->seal = 0;
-    probe->watch->body = ends->body.address;
-    probe->watch->body_end = ends->body.code + ends->body.code_size;
-    probe->watch->body_word = body_word;
-    probe->watch->entry = ends->entry;
+    probe->state->seal = 0;
+    probe->state->body = ends->body.address;
+    probe->state->body_end = ends->body.code + ends->body.code_size;
+    probe->state->body_word = body_word;
+    probe->state->entry = ends->entry;
 }
 
 static void remove_point(struct probe *probe, size_t slot)
 {
-    volatile struct watch_point *point = &probe->watch->points[slot];
+    volatile struct probe_point *point = &probe->state->points[slot];
     if (point->address)
-        probe->watch->seal = 0;
+        probe->state->seal = 0;
     point->address = 0;
     point->body = point->role = 0;
     g_clear_pointer(&probe->breakpoints[slot], breakpoint_clear);
 }
 
 /* The program learns of a point only once every CPU has it. */
-static bool add_point(struct probe *probe, size_t slot, struct watch_point point, GError **error)
+static bool add_point(struct probe *probe, size_t slot, struct probe_point point, GError **error)
 {
     probe->breakpoints[slot] =
         breakpoint_set(point.address, program_of(probe), &probe->traits, error);
     if (!probe->breakpoints[slot])
         return false;
-    probe->watch->points[slot].body = point.body;
-    probe->watch->points[slot].role = point.role;
+    probe->state->points[slot].body = point.body;
+    probe->state->points[slot].role = point.role;
     /* Pairs with the program's reading the point only after it has matched the address. */
-    __atomic_store_n(&probe->watch->points[slot].address, point.address, __ATOMIC_RELEASE);
+    __atomic_store_n(&probe->state->points[slot].address, point.address, __ATOMIC_RELEASE);
     return true;
 }
 
 /* The index of `wanted` in `points`, or TRACE_POINTS. */
-static size_t index_of(const volatile struct watch_point *points, size_t first,
-                       struct watch_point wanted)
+static size_t index_of(const volatile struct probe_point *points, size_t first,
+                       struct probe_point wanted)
 {
     size_t i = first;
     while (i < TRACE_POINTS &&
@@ -136,10 +136,10 @@ static size_t index_of(const volatile struct watch_point *points, size_t first,
 static bool add_points(struct probe *probe, const struct trace_plan *plan, size_t from, size_t to,
                        GError **error)
 {
-    const volatile struct watch_point *points = probe->watch->points;
+    const volatile struct probe_point *points = probe->state->points;
     for (size_t i = from; i < to; i++) {
-        struct watch_point point = plan->points[i];
-        size_t slot = i == 0 ? 0 : index_of(points, 1, (struct watch_point){0});
+        struct probe_point point = plan->points[i];
+        size_t slot = i == 0 ? 0 : index_of(points, 1, (struct probe_point){0});
         if (point.address && index_of(points, 0, point) == TRACE_POINTS &&
             !add_point(probe, slot, point, error))
             return false;
@@ -150,45 +150,45 @@ static bool add_points(struct probe *probe, const struct trace_plan *plan, size_
 bool probe_apply(struct probe *probe, const struct trace_plan *plan, GError **error)
 {
     for (size_t slot = 0; slot < TRACE_POINTS; slot++)
-        if (index_of(plan->points, 0, probe->watch->points[slot]) == TRACE_POINTS)
+        if (index_of(plan->points, 0, probe->state->points[slot]) == TRACE_POINTS)
             remove_point(probe, slot);
-    probe->watch->by_callers = plan->by_callers;
+    probe->state->by_callers = plan->by_callers;
 
     /* Exits come before the entry, so that no call that is seen to begin goes unseen to its end. */
     size_t needed = MAX(plan->needed, 1);
     if (!add_points(probe, plan, 1, needed, error) || !add_points(probe, plan, 0, 1, error))
         return false;
-    if (add_points(probe, plan, needed, TRACE_POINTS, NULL) && plan->seals && !probe->watch->seal)
-        probe->watch->seal = ++probe->seals;
+    if (add_points(probe, plan, needed, TRACE_POINTS, NULL) && plan->seals && !probe->state->seal)
+        probe->state->seal = ++probe->seals;
     return true;
 }
 
 bool probe_is_sealed(const struct probe *probe)
 {
-    return probe->watch->seal != 0;
+    return probe->state->seal != 0;
 }
 
 void probe_clear(struct probe *probe)
 {
     for (size_t slot = TRACE_POINTS; slot-- > 0;)
         remove_point(probe, slot);
-    probe->watch->round++;
-    probe->watch->paused_at = 0;
+    probe->state->round++;
+    probe->state->paused_at = 0;
 }
 
 nanos probe_paused_at(const struct probe *probe)
 {
-    return (nanos)probe->watch->paused_at;
+    return (nanos)probe->state->paused_at;
 }
 
 bool probe_saw_virtual(const struct probe *probe)
 {
-    return probe->watch->saw_virtual;
+    return probe->state->saw_virtual;
 }
 
 uint64_t probe_strays(const struct probe *probe)
 {
-    return probe->watch->strays;
+    return probe->state->strays;
 }
 
 size_t probe_take_callers(struct probe *probe, struct caller_count counts[TRACE_CALLERS])

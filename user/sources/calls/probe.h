@@ -31,7 +31,7 @@ bool probe_apply(struct probe *probe, const struct trace_plan *plan, GError **er
 /* Removes them all, and forgets the calls in progress. Also ends a pause. */
 void probe_clear(struct probe *probe);
 
-/* When the guard paused the watch, or 0. */
+/* When the guard paused the probe, or 0. */
 nanos probe_paused_at(const struct probe *probe);
 
 /* Whether a virtual thread has made a call. */

@@ -41,7 +41,7 @@ void call_reader_free(struct call_reader *reader)
     g_free(reader);
 }
 
-/* The record looks like a sample at the method's entry. That stands for no line of it, nor for what
+/* The sample looks as if taken at the method's entry. That stands for no line of it, nor for what
  * the unwinder finds inlined nearby. */
 static void set_frames(struct call_reader *reader, const struct observation *seen)
 {

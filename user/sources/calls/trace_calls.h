@@ -1,8 +1,16 @@
-/* Turns the tracing program's records into slow calls. For tracer.c alone. */
+/* Turns the tracing program's samples into slow calls. */
 #pragma once
 
-#include "sources/calls/tracer.h"
+#include "profile/profile.h"
+#include "sources/calls/trace_method.h"
 #include "unwind/raw_sample.h"
+
+/* Its pointers hold only during the call that it is passed to. */
+struct slow_call {
+    struct sample sample; /* of MEASURE_CALL */
+    nanos off_cpu;        /* -1 on a virtual thread, where it is unknown */
+    bool threw;
+};
 
 struct call_reader;
 

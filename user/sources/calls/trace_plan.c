@@ -14,7 +14,7 @@ static void add_exits(struct trace_plan *plan, size_t *used, const struct body_e
     for (guint i = 0; i < ends->exits->len && *used < TRACE_POINTS; i++) {
         struct body_exit exit = g_array_index(ends->exits, struct body_exit, i);
         if (exit.throws == (role == ROLE_THROW))
-            plan->points[(*used)++] = (struct watch_point){exit.address, ends->body.id, role};
+            plan->points[(*used)++] = (struct probe_point){exit.address, ends->body.id, role};
     }
 }
 
@@ -28,7 +28,7 @@ static void seal(struct trace_plan *plan, size_t *used, taddr deoptimiser)
 {
     if (!deoptimiser || !plan->points[0].address || *used == TRACE_POINTS)
         return;
-    plan->points[(*used)++] = (struct watch_point){deoptimiser, 0, ROLE_DEOPTIMISER};
+    plan->points[(*used)++] = (struct probe_point){deoptimiser, 0, ROLE_DEOPTIMISER};
     plan->seals = true;
 }
 
@@ -41,7 +41,7 @@ static void watch_caller(struct trace_plan *plan, const struct body_ends *ends,
     seal(plan, &used, around->deoptimiser);
     plan->needed = MIN(used + 1, TRACE_POINTS);
     if (around->caller && used < TRACE_POINTS)
-        plan->points[used] = (struct watch_point){around->caller, ends->body.id, ROLE_CALLER};
+        plan->points[used] = (struct probe_point){around->caller, ends->body.id, ROLE_CALLER};
 }
 
 struct trace_plan plan_points(const struct body_ends *ends, const struct body_ends *earlier,
@@ -51,7 +51,7 @@ struct trace_plan plan_points(const struct body_ends *ends, const struct body_en
     size_t used = 1;
     /* With no exit recognised, not even a throw could be seen. */
     if (ends && ends->exits->len > 0) {
-        plan.points[0] = (struct watch_point){ends->entry, ends->body.id, ROLE_ENTRY};
+        plan.points[0] = (struct probe_point){ends->entry, ends->body.id, ROLE_ENTRY};
         if (!returns_fit(ends)) {
             watch_caller(&plan, ends, around);
             return plan;

@@ -9,7 +9,7 @@ enum {
 
 /* The entry is the first point, or that is unused. The others are in order of importance. */
 struct trace_plan {
-    struct watch_point points[TRACE_POINTS];
+    struct probe_point points[TRACE_POINTS];
     size_t needed; /* how many of the first points it is useless without */
     bool by_callers;
     bool seals; /* with all its points, no call can end unnoticed */

@@ -43,7 +43,7 @@ struct tracer {
 
     bool paused;
     struct pause pause;
-    nanos cpu_time, debt; /* when the watch last began, or was last within its share */
+    nanos cpu_time, debt; /* when the probe last began, or was last within its share */
 
     nanos started, accounted, next_review, next_scan;
     bool told_backing_off;
@@ -75,7 +75,7 @@ static void tell_interpreted(const struct tracer *tracer)
                  name);
     else
         log_info(
-            "%s is interpreted now, so its calls cannot be seen. The watch starts if it is "
+            "%s is interpreted now, so its calls cannot be seen. The probe starts if it is "
             "called often enough to be compiled; a caller that is compiled can be traced at once.",
             name);
 }

@@ -5,20 +5,12 @@
  */
 #pragma once
 
-#include "profile/profile.h"
-#include "sources/calls/trace_method.h"
+#include "sources/calls/trace_calls.h"
 #include "sources/calls/trace_obstacle.h"
 
 struct tracer_options {
     nanos threshold;
     double max_overhead; /* above 0; at 1 there is no guard */
-};
-
-/* Its pointers hold only during the call that it is passed to. */
-struct slow_call {
-    struct sample sample; /* of MEASURE_CALL */
-    nanos off_cpu;        /* -1 on a virtual thread, where it is unknown */
-    bool threw;
 };
 
 struct trace_totals {
@@ -34,7 +26,7 @@ struct trace_totals {
 
 typedef struct tracer Tracer;
 
-/* Borrows the method. The watch starts at once. */
+/* Borrows the method. The probe starts at once. */
 struct tracer *tracer_open(struct traced_method *method, const struct tracer_options *options,
                            GError **error);
 void tracer_close(struct tracer *tracer);
@@ -42,12 +34,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_close)
 
 typedef void (*slow_call_handler)(const struct slow_call *call, void *context);
 
-/* Waits a few milliseconds at most, hands over the slow calls and keeps the watch up to date. Fails
+/* Waits a few milliseconds at most, hands over the slow calls and keeps the probe up to date. Fails
  * with ERROR_GONE when the target has exited, or the method is unloaded or will never be compiled.
  */
 bool tracer_step(struct tracer *tracer, slow_call_handler handle, void *context, GError **error);
 
-/* Ends the watch and hands over the rest. */
+/* Ends the probe and hands over the rest. */
 void tracer_finish(struct tracer *tracer, slow_call_handler handle, void *context,
                    struct trace_totals *totals);
 

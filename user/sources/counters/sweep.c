@@ -2,8 +2,9 @@
  * reading another process is by the call, not by the byte. Changes to it wait for the next run. */
 #include "sources/counters/sweep.h"
 
+#include <sweep.h>
+
 #include "base/cleanup.h"
-#include "sources/counters/sweep_reader.h"
 
 struct placed_word {
     taddr address;
@@ -169,13 +170,13 @@ static void rebuild(struct sweep *sweep)
     sweep->stale = false;
 }
 
-static void note_change(const struct changed_word *record, void *context)
+static void note_change(const struct changed_word *changed, void *context)
 {
     struct sweep *sweep = context;
-    const struct span *span = &g_array_index(sweep->spans, struct span, record->span);
-    struct swept_word *word = word_of(sweep->words, span, record->word);
-    word->value = record->value;
-    word->state = (uint8_t)record->state;
+    const struct span *span = &g_array_index(sweep->spans, struct span, changed->span);
+    struct swept_word *word = word_of(sweep->words, span, changed->word);
+    word->value = changed->value;
+    word->state = (uint8_t)changed->state;
 
     /* A span that filled the ring is read again, and a word of it may have changed again. */
     struct word_change change = {span->address + word->offset, word->value,

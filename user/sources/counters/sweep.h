@@ -5,23 +5,11 @@
  */
 #pragma once
 
-#include "target/target.h"
+#include "sources/counters/sweep_reader.h"
 
 enum {
     SWEEP_MAX_WORDS = 1 << 20
 };
-
-/* The loaded program, for all targets to share. Thread-safe. Opening it cannot fail. */
-typedef struct sweeper Sweeper;
-struct sweeper *sweeper_open(void);
-void sweeper_close(struct sweeper *sweeper);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sweeper, sweeper_close)
-
-/* NULL if it uses BPF, or else why it does not. */
-const char *sweeper_why_no_bpf(const struct sweeper *sweeper);
-
-/* How many runs process_vm_readv has served, wholly or in part. */
-uint64_t sweeper_fallbacks(const struct sweeper *sweeper);
 
 /* One target's list of words, for one thread at a time. The sweeper and the target outlive it. */
 typedef struct sweep Sweep;

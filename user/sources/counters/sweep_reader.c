@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <pthread.h>
+#include <sweep.h>
 #include <sys/uio.h>
 
 #include "base/cleanup.h"
@@ -23,10 +24,10 @@ struct sweeper {
     const struct sweep_job *job;
 };
 
-static int take_change(void *context, void *record, size_t size G_GNUC_UNUSED)
+static int take_change(void *context, void *changed, size_t size G_GNUC_UNUSED)
 {
     const struct sweep_job *job = ((const struct sweeper *)context)->job;
-    job->changed(record, job->context);
+    job->changed(changed, job->context);
     return 0;
 }
 

@@ -1,9 +1,21 @@
-/* The two ways to read a sweep's words. For sweep.c alone. */
+/* The two ways to read a sweep's words. */
 #pragma once
 
-#include <sweep.h>
+#include "target/target.h"
 
-#include "sources/counters/sweep.h"
+/* The loaded program, for all targets to share. Thread-safe. Opening it cannot fail. */
+typedef struct sweeper Sweeper;
+struct sweeper *sweeper_open(void);
+void sweeper_close(struct sweeper *sweeper);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sweeper, sweeper_close)
+
+/* NULL if it uses BPF, or else why it does not. */
+const char *sweeper_why_no_bpf(const struct sweeper *sweeper);
+
+/* How many runs process_vm_readv has served, wholly or in part. */
+uint64_t sweeper_fallbacks(const struct sweeper *sweeper);
+
+struct changed_word;
 
 struct sweep_job {
     const struct target *target;

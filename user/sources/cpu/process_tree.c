@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "sources/ksyms.h"
 #include "target/spawn.h"
 
 /* A process that is no JVM yet is asked ever less often whether it has become one, and only while
@@ -28,6 +27,7 @@ struct member {
 };
 
 struct process_tree {
+    struct sampler *sampler;
     struct unwinder_options options;
     struct jvm_handler handler;
     GHashTable *members; /* by pid, until they are reaped */
@@ -41,7 +41,6 @@ struct process_tree {
 
     /* Of a process that is gone. */
     struct observation observation;
-    const struct frame *frames[SAMPLE_KERNEL_FRAMES];
 };
 
 static void free_origin(void *pointer)
@@ -137,10 +136,12 @@ static struct member *meet(struct process_tree *tree, pid_t pid, const char *nam
     return member;
 }
 
-struct process_tree *process_tree_new(pid_t command, const struct unwinder_options *options,
+struct process_tree *process_tree_new(pid_t command, struct sampler *sampler,
+                                      const struct unwinder_options *options,
                                       struct jvm_handler handler)
 {
     struct process_tree *tree = g_new0(struct process_tree, 1);
+    tree->sampler = sampler;
     tree->options = *options;
     tree->handler = handler;
     tree->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
@@ -178,6 +179,7 @@ static void open_runtime(struct process_tree *tree, struct member *member)
     g_autoptr(GError) error = NULL;
     g_autoptr(Runtime) runtime = runtime_open(member->target->pid, &error);
     if (runtime && unwinder_set_runtime(member->unwinder, runtime, &error)) {
+        sampler_describe_threads(tree->sampler, member->pid, unwinder_threads(member->unwinder));
         member->runtime = g_steal_pointer(&runtime);
         member->next_description = clock_now() + second_description;
         tree->handler.describe(member->runtime, tree->handler.context);
@@ -228,9 +230,7 @@ void process_tree_update(struct process_tree *tree)
 static const struct observation *observe_gone(struct process_tree *tree,
                                               const struct raw_sample *raw)
 {
-    size_t depth = MIN(raw->kernel_depth, G_N_ELEMENTS(tree->frames));
-    for (size_t i = 0; i < depth; i++)
-        tree->frames[i] = ksyms_frame(raw->kernel_frames[i] - (i > 0));
+    tree->observation.description = NULL;
     tree->observation.sample = (struct sample){
         raw->time,
         raw->value,
@@ -240,8 +240,8 @@ static const struct observation *observe_gone(struct process_tree *tree,
         .thread_name = g_utf8_validate(raw->thread_name, -1, NULL) ? raw->thread_name : "?",
         .category = raw->flags & SAMPLE_IN_KERNEL ? CATEGORY_KERNEL : CATEGORY_NATIVE,
         .failed = true,
-        .depth = depth,
-        .frames = tree->frames,
+        .depth = raw->kernel_depth,
+        .frames = raw->kernel_frames,
     };
     return &tree->observation;
 }
@@ -290,7 +290,7 @@ static gboolean is_running_jvm(G_GNUC_UNUSED void *pid, void *member, G_GNUC_UNU
  * the search, so a fork counts as a sign of life too. */
 static bool any_runs(struct process_tree *tree)
 {
-    struct sampler *sampler = tree->options.sampler;
+    struct sampler *sampler = tree->sampler;
     uint64_t forks = sampler_forks(sampler);
     g_autoptr(GArray) pids = forks > 0 ? target_all_pids() : NULL;
     bool found = false;

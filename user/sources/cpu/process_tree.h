@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "sources/cpu/sampler.h"
 #include "unwind/unwinder.h"
 
 /* Is lent the runtime of each JVM once it has started, and again a little later, when the VM has
@@ -16,8 +17,9 @@ struct jvm_handler {
 
 struct process_tree;
 
-/* `command` is the child that the sampler in `options` has spawned. */
-struct process_tree *process_tree_new(pid_t command, const struct unwinder_options *options,
+/* `command` is the child that `sampler` has spawned. */
+struct process_tree *process_tree_new(pid_t command, struct sampler *sampler,
+                                      const struct unwinder_options *options,
                                       struct jvm_handler handler);
 
 /* The origins of its samples go with it. */

@@ -62,7 +62,6 @@ static struct unwinder_options unwinding_of(const struct profiler *profiler)
     return (struct unwinder_options){
         .cache_size = profiler->options.cache_size,
         .no_counter_sites = profiler->options.no_counter_sites,
-        .sampler = profiler->options.detail == DETAIL_STACK ? profiler->sampler : NULL,
     };
 }
 
@@ -71,8 +70,11 @@ bool profiler_add(struct profiler *profiler, const struct runtime *runtime, GErr
     struct unwinder_options options = unwinding_of(profiler);
     struct process *process = g_new(struct process, 1);
     *process = (struct process){unwinder_new(runtime->target, &options), runtime->target};
-    if (!unwinder_set_runtime(process->unwinder, runtime, error) ||
-        !sampler_add(profiler->sampler, runtime->target, error)) {
+    bool readable = unwinder_set_runtime(process->unwinder, runtime, error);
+    if (readable && profiler->options.detail == DETAIL_STACK)
+        sampler_describe_threads(profiler->sampler, runtime->target->pid,
+                                 unwinder_threads(process->unwinder));
+    if (!readable || !sampler_add(profiler->sampler, runtime->target, error)) {
         free_process(process);
         return false;
     }
@@ -92,7 +94,7 @@ pid_t profiler_spawn(struct profiler *profiler, char *const *argv, struct jvm_ha
     pid_t pid = sampler_spawn(profiler->sampler, argv, error);
     struct unwinder_options options = unwinding_of(profiler);
     if (pid > 0)
-        profiler->tree = process_tree_new(pid, &options, handler);
+        profiler->tree = process_tree_new(pid, profiler->sampler, &options, handler);
     return pid;
 }
 
@@ -135,6 +137,9 @@ static void on_sample(const struct raw_sample *raw, void *context)
 {
     const struct drain *drain = context;
     const struct observation *observation = observe(drain->profiler, raw);
+    if (observation && observation->description && drain->profiler->options.detail == DETAIL_STACK)
+        sampler_describe_thread(drain->profiler->sampler, raw->pid, raw->inner_tid,
+                                observation->description);
     if (observation)
         drain->handlers->sample(observation, drain->handlers->context);
 }

@@ -8,7 +8,6 @@
 
 #include "base/cleanup.h"
 #include "sample.skel.h"
-#include "sources/cpu/sampler_rate.h"
 #include "sources/cpu/sampler_timers.h"
 #include "sources/kernel.h"
 #include "sources/ring.h"
@@ -19,7 +18,7 @@
 
 enum {
     MEGABYTE = 1 << 20,
-    TYPICAL_STACK_RECORD = 24 * 1024,
+    TYPICAL_STACK_SAMPLE = 24 * 1024,
 };
 
 struct sampler {
@@ -47,11 +46,11 @@ static uint32_t ring_size(const struct sampler_options *options)
         rate = MIN(rate, 4 * options->interval.rate);
 
     bool stacks = options->mode == SAMPLER_STACKS;
-    double record = stacks ? TYPICAL_STACK_RECORD
-                           : 4 * (sizeof(struct sample_head) + sizeof(struct sample_top));
+    double each = stacks ? TYPICAL_STACK_SAMPLE
+                         : 4 * (sizeof(struct sample_head) + sizeof(struct sample_top));
     uint32_t size = stacks ? 4 * MEGABYTE : MEGABYTE / 4;
     uint32_t most = (cpus > 4 ? 16 : 8) * MEGABYTE;
-    while (size < most && size < 2 * rate * record * to_seconds(options->latency))
+    while (size < most && size < 2 * rate * each * to_seconds(options->latency))
         size *= 2;
     return size;
 }
@@ -220,6 +219,15 @@ void sampler_describe_thread(struct sampler *sampler, pid_t pid, pid_t inner_tid
         bpf_map_delete_elem(threads, &key);
 }
 
+void sampler_describe_threads(struct sampler *sampler, pid_t pid, GArray *threads)
+{
+    for (guint i = 0; i < threads->len; i++) {
+        const struct described_thread *thread = &g_array_index(threads, struct described_thread, i);
+        sampler_describe_thread(sampler, pid, thread->inner_tid, &thread->description);
+    }
+    g_array_unref(threads);
+}
+
 int sampler_fd(const struct sampler *sampler)
 {
     return ring_fd(sampler->ring);
@@ -239,11 +247,11 @@ static void pass_sample(const struct raw_sample *sample, void *context)
     drain->handlers->sample(sample, drain->handlers->context);
 }
 
-static void pass_lost(struct drain *drain, struct thread_key key, const struct lost_total *record)
+static void pass_lost(struct drain *drain, struct thread_key key, const struct lost_total *total)
 {
-    struct lost_samples lost = {(pid_t)key.pid, (pid_t)record->tid, (pid_t)key.inner_tid,
-                                .count = record->count, .value = (nanos)record->value};
-    memcpy(lost.thread_name, record->thread_name, sizeof lost.thread_name - 1);
+    struct lost_samples lost = {(pid_t)key.pid, (pid_t)total->tid, (pid_t)key.inner_tid,
+                                .count = total->count, .value = (nanos)total->value};
+    memcpy(lost.thread_name, total->thread_name, sizeof lost.thread_name - 1);
     drain->lost += lost.count;
     drain->cpu_time += lost.value;
     if (lost.count && drain->handlers->lost)
@@ -260,19 +268,19 @@ static void drain_lost(struct sampler *sampler, struct drain *drain)
 
     const struct bpf_map *map = sampler->bpf->maps.lost;
     struct thread_key key;
-    struct lost_total record;
+    struct lost_total total;
     for (uint32_t left = bpf_map__max_entries(map); left > 0; left--) {
         if (bpf_map_get_next_key(bpf_map__fd(map), NULL, &key) ||
-            bpf_map_lookup_and_delete_elem(bpf_map__fd(map), &key, &record))
+            bpf_map_lookup_and_delete_elem(bpf_map__fd(map), &key, &total))
             break;
-        pass_lost(drain, key, &record);
+        pass_lost(drain, key, &total);
     }
 
-    record = (struct lost_total){.count = counts->overflow.count - sampler->overflow_count,
-                                 .value = counts->overflow.value - sampler->overflow_time};
-    sampler->overflow_count += record.count;
-    sampler->overflow_time += record.value;
-    pass_lost(drain, (struct thread_key){0}, &record);
+    total = (struct lost_total){.count = counts->overflow.count - sampler->overflow_count,
+                                .value = counts->overflow.value - sampler->overflow_time};
+    sampler->overflow_count += total.count;
+    sampler->overflow_time += total.value;
+    pass_lost(drain, (struct thread_key){0}, &total);
 }
 
 size_t sampler_drain(struct sampler *sampler, const struct sampler_handlers *handlers)

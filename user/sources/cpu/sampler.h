@@ -9,20 +9,9 @@
  */
 #pragma once
 
+#include "sources/cpu/sampler_rate.h"
 #include "target/target.h"
 #include "unwind/raw_sample.h"
-
-#define SAMPLER_MIN_PERIOD (100 * MICROSECOND)
-
-struct interval {
-    /* The CPU time between samples. With a rate, the least that it may be; if that is 0, the rate
-     * holds down to a quarter of a busy CPU. */
-    nanos period;
-    double rate; /* samples a second from all targets together, or 0 */
-};
-
-/* Parses "10ms" or "500/s" as given to --interval. Leaves *interval alone if `text` is NULL. */
-bool interval_parse(const char *text, struct interval *interval, GError **error);
 
 enum sampler_mode {
     SAMPLER_REGISTERS, /* and the top of the stack */
@@ -80,6 +69,9 @@ uint64_t sampler_missed_forks(const struct sampler *sampler);
  */
 void sampler_describe_thread(struct sampler *sampler, pid_t pid, pid_t inner_tid,
                              const struct thread_description *description);
+
+/* The same for each of `threads` (struct described_thread), which it frees. */
+void sampler_describe_threads(struct sampler *sampler, pid_t pid, GArray *threads);
 
 /* Readable when it is time to drain: the latency has passed, or the buffer is filling up. */
 int sampler_fd(const struct sampler *sampler);

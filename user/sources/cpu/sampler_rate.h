@@ -1,7 +1,19 @@
-/* Holding a rate: the period is the number of busy CPUs over the rate. For sampler.c alone. */
+/* Holding a rate: the period is the number of busy CPUs over the rate. */
 #pragma once
 
-#include "sources/cpu/sampler.h"
+#include "base/clock.h"
+
+#define SAMPLER_MIN_PERIOD (100 * MICROSECOND)
+
+struct interval {
+    /* The CPU time between samples. With a rate, the least that it may be; if that is 0, the rate
+     * holds down to a quarter of a busy CPU. */
+    nanos period;
+    double rate; /* samples a second from all targets together, or 0 */
+};
+
+/* Parses "10ms" or "500/s" as given to --interval. Leaves *interval alone if `text` is NULL. */
+bool interval_parse(const char *text, struct interval *interval, GError **error);
 
 struct rate_keeper {
     struct interval interval;
