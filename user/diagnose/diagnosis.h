@@ -2,38 +2,7 @@
 #pragma once
 
 #include "diagnose/evidence.h"
-
-enum outcome_of_rule {
-    RULE_FOUND,
-    RULE_RULED_OUT,
-    RULE_NOT_EXAMINED,
-};
-
-enum severity {
-    SEVERITY_INFO,
-    SEVERITY_WARNING,
-    SEVERITY_CRITICAL,
-};
-
-enum {
-    MAX_FIGURES = 4 /* with the one that ends the list */
-};
-
-/* Its text may hold names from the target: make it printable, or escape it. */
-struct finding {
-    const char *id; /* "counter-overhead" */
-    enum outcome_of_rule outcome;
-    GString *summary; /* a sentence; unless it was found, a clause that says why not */
-
-    enum severity severity;
-    double cost; /* roughly how many CPUs' worth of work it wastes or holds up */
-    GString *evidence, *advice;
-    GPtrArray *methods; /* names, the costliest first */
-    struct figure {
-        const char *key; /* NULL after the last */
-        double value;
-    } figures[MAX_FIGURES];
-};
+#include "diagnose/finding.h"
 
 /* One entry for every rule. Those that were found come first, the costliest first. */
 typedef struct diagnosis {
@@ -44,6 +13,3 @@ typedef struct diagnosis {
 struct diagnosis *diagnose(const struct evidence *evidence);
 void diagnosis_free(struct diagnosis *diagnosis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diagnosis, diagnosis_free)
-
-/* "info", "warning" or "critical". */
-const char *severity_name(enum severity severity);

@@ -1,3 +1,5 @@
+#include "diagnose/observer.h"
+
 #include "diagnose/window.h"
 #include "runtime/inspect.h"
 

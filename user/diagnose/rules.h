@@ -6,7 +6,8 @@
  */
 #pragma once
 
-#include "diagnose/diagnosis.h"
+#include "diagnose/evidence.h"
+#include "diagnose/finding.h"
 
 /* Each calls exactly one of found, ruled_out and not_examined. */
 typedef void rule(const struct evidence *evidence, struct finding *finding);

@@ -1,6 +1,7 @@
 /* Adds up an observer's window. */
 #include <sched.h>
 
+#include "diagnose/observer.h"
 #include "diagnose/window.h"
 #include "runtime/sites.h"
 #include "target/cgroup.h"

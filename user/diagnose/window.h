@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/attendance.h"
-#include "diagnose/observer.h"
+#include "diagnose/evidence.h"
 #include "diagnose/places.h"
 #include "diagnose/runqueue.h"
 #include "patch/patched.h"
