@@ -252,6 +252,7 @@ static const struct feature {
     {"compilers", "diagnose, tune, exporter", CHECK_BLOCKED, .part = PART_COMPILERS},
     {"totals", "top, diagnose, exporter", CHECK_LIMITED, .part = PART_TOTALS},
     {"calls", "trace", CHECK_LIMITED, .works = trace_supports},
+    {"waits", "threads, record, diagnose", CHECK_LIMITED, .part = PART_WAITS},
     {"details", "record, trace", CHECK_LIMITED, .part = PART_DETAILS},
 };
 

@@ -142,6 +142,7 @@ bool runtime_knows(const struct runtime *runtime, enum runtime_part part, GError
         [PART_TOTALS] = "read the totals of compilations and pauses",
         [PART_COMPILERS] = "follow the compilers",
         [PART_DETAILS] = "read the options and the threads' full names",
+        [PART_WAITS] = "read the states and locks of the threads",
     };
     return !runtime->lacks[part] ||
            fail(error, "cannot %s of JVM %d (%s); use another JDK, or a later jitctl",

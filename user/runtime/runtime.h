@@ -49,6 +49,7 @@ enum runtime_part {
     PART_TOTALS,    /* without it, each of struct vm_totals is unknown */
     PART_COMPILERS, /* their tasks, the census and a method's limits, in runtime/health.h */
     PART_DETAILS,   /* without it, threads have the kernel's names, and some facts are NULL */
+    PART_WAITS,     /* runtime/threads.h */
     PART_COUNT
 };
 
@@ -77,6 +78,7 @@ struct runtime_ops {
     const struct facts_ops *facts;
     const struct health_ops *health;
     const struct inspect_ops *inspect;
+    const struct thread_ops *threads;
     const struct trace_ops *trace; /* NULL if its calls cannot be timed */
 };
 

@@ -37,6 +37,7 @@ static const struct runtime_ops ops = {
     .facts = &hotspot_facts_ops,
     .health = &hotspot_health_ops,
     .inspect = &hotspot_inspect_ops,
+    .threads = &hotspot_thread_ops,
     .trace = &hotspot_trace_ops,
 };
 

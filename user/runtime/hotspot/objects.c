@@ -8,7 +8,7 @@ enum {
     MAX_FIELDS = 256,
     MAX_FIELD_LIST = 1 << 16,
     COMPACT_KLASS_SHIFT = 42, /* in the mark word */
-    ZGC_FIRST_COLOUR = 12,    /* one of four bits from here is set; the address follows it */
+    FORWARDED = 3,            /* likewise */
 };
 
 #define NARROW(type, old, member)                                                                  \
@@ -34,6 +34,12 @@ static const struct wanted_name wanted[] = {
     {"OopHandle::_obj", .unless = "Thread::_suspend_flags"},
     {"ZGlobalsForVMStructs::_ZPointerLoadShift",
      .with = "ZGlobalsForVMStructs::_ZPointerLoadGoodMask"},
+    {"ZHeap::_page_allocator", .with = "ZGlobalsForVMStructs::_ZPointerLoadShift"},
+    {"ZHeap::_page_table", .with = "ZGlobalsForVMStructs::_ZPointerLoadShift"},
+    {"ZForwarding", .with = "ZForwarding::_entries"},
+    {"ZForwarding::_entries", .with = "ZForwarding"},
+    {"XForwarding", .with = "XHeap"},
+    {"XHeap", .with = "XForwarding"},
     {0},
 };
 
@@ -132,25 +138,28 @@ bool object_layout_read(struct object_layout *layout, const struct hotspot *vm,
         .vm = vm,
         .string_klass = string,
         .narrow = hotspot_flag(vm, memory, "UseCompressedOops", 1, false),
-        .shifted = hotspot_flag(vm, memory, "UseZGC", 1, false) &&
-                   tables_field(vm->tables, "ZGlobalsForVMStructs::_ZPointerLoadShift").exists &&
-                   hotspot_flag(vm, memory, "ZGenerational", 1, true),
+        .forwards = hotspot_flag(vm, memory, "UseShenandoahGC", 1, false),
         .narrow_base = field_pointer(memory, 0, base),
         .narrow_shift = (unsigned)field_int(memory, 0, shift) % 32,
         .string_value = klass_field_offset(vm, memory, string, "value"),
         .string_coder = klass_field_offset(vm, memory, string, "coder"),
     };
     find_header_layout(layout, memory);
+    zgc_read(&layout->zgc, vm, memory);
     return layout->string_value;
+}
+
+static taddr newest_copy(const struct object_layout *layout, struct memory *memory, taddr object)
+{
+    uint64_t header = layout->forwards && object ? memory_u64(memory, object) : 0;
+    return (header & FORWARDED) == FORWARDED && header != FORWARDED ? header - FORWARDED : object;
 }
 
 taddr object_root(const struct object_layout *layout, struct memory *memory, taddr slot)
 {
     taddr reference = memory_pointer(memory, slot);
-    if (!layout->shifted)
-        return reference;
-    int colour = __builtin_ffs((int)(reference >> ZGC_FIRST_COLOUR & 0xf));
-    return colour ? reference >> (ZGC_FIRST_COLOUR + colour) : 0;
+    return layout->zgc.in_use ? zgc_object(&layout->zgc, memory, reference)
+                              : newest_copy(layout, memory, reference);
 }
 
 taddr object_field(const struct object_layout *layout, struct memory *memory, taddr field)
@@ -158,7 +167,17 @@ taddr object_field(const struct object_layout *layout, struct memory *memory, ta
     if (!layout->narrow)
         return object_root(layout, memory, field);
     taddr narrow = memory_u32(memory, field);
-    return narrow ? layout->narrow_base + (narrow << layout->narrow_shift) : 0;
+    return narrow
+               ? newest_copy(layout, memory, layout->narrow_base + (narrow << layout->narrow_shift))
+               : 0;
+}
+
+taddr klass_mirror(const struct object_layout *layout, struct memory *memory, taddr klass)
+{
+    const struct tables *tables = layout->vm->tables;
+    taddr slot = klass + tables_field(tables, "Klass::_java_mirror").offset;
+    bool in_handle = tables_have(tables, "OopHandle::_obj");
+    return object_root(layout, memory, in_handle ? memory_pointer(memory, slot) : slot);
 }
 
 taddr object_klass(const struct object_layout *layout, struct memory *memory, taddr object)

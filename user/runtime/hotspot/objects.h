@@ -1,13 +1,14 @@
 /* Objects in the Java heap. The collector may move one during a read, so check what comes back. */
 #pragma once
 
-#include "runtime/hotspot/hotspot.h"
+#include "runtime/hotspot/zgc.h"
 
 /* How this VM lays out references, arrays and strings. */
 struct object_layout {
     const struct hotspot *vm;
-    bool narrow;  /* references in objects have 32 bits */
-    bool shifted; /* references carry the generational ZGC's colours below the address */
+    bool narrow;   /* references in objects have 32 bits */
+    bool forwards; /* Shenandoah: the header of an object that has moved says where to */
+    struct zgc zgc;
     taddr narrow_base;
     unsigned narrow_shift;
     bool narrow_klasses, compact_headers;
@@ -33,6 +34,9 @@ taddr object_field(const struct object_layout *layout, struct memory *memory, ta
 taddr object_root(const struct object_layout *layout, struct memory *memory, taddr slot);
 
 taddr object_klass(const struct object_layout *layout, struct memory *memory, taddr object);
+
+/* The java.lang.Class of a Klass, which holds its static fields. */
+taddr klass_mirror(const struct object_layout *layout, struct memory *memory, taddr klass);
 
 /* A String's first `limit` characters as valid UTF-8, or NULL if no String is there. Free it with
  * g_free. */

@@ -115,12 +115,18 @@ static bool check_details(struct hotspot *vm, GError **error)
     return objects_check(vm->tables, error) && tables_require(vm->tables, detail_names, error);
 }
 
+static bool check_waits(struct hotspot *vm, GError **error)
+{
+    return waits_check(vm->tables, error);
+}
+
 void parts_check(struct hotspot *vm)
 {
     static bool (*const checks[PART_COUNT])(struct hotspot *, GError **) = {
         [PART_SITES] = check_sites,         [PART_COUNTS] = check_counts,
         [PART_CALLS] = check_calls,         [PART_TOTALS] = check_totals,
         [PART_COMPILERS] = check_compilers, [PART_DETAILS] = check_details,
+        [PART_WAITS] = check_waits,
     };
     for (enum runtime_part part = 0; part < PART_COUNT; part++) {
         g_autoptr(GError) missing = NULL;

@@ -205,7 +205,7 @@ static bool virtual_threads(const struct runtime *runtime, struct virtual_thread
         .current = (uint32_t)current.offset,
         .carrier = (uint32_t)layout.object.offset,
         .id = layout.id_offset,
-        .colour_bit = layout.objects.shifted ? ZGC_COLOUR_BIT : 0,
+        .colour_bit = layout.objects.zgc.generational ? ZGC_COLOUR_BIT : 0,
     };
     return true;
 }

@@ -41,6 +41,7 @@ static const struct runtime_ops ops = {
     .frames = &openj9_frame_ops,
     .facts = &openj9_facts_ops,
     .health = &openj9_health_ops,
+    .threads = &openj9_thread_ops,
     .inspect = &openj9_inspect_ops,
 };
 

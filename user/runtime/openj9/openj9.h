@@ -45,4 +45,5 @@ extern const struct site_ops openj9_site_ops;
 extern const struct frame_ops openj9_frame_ops;
 extern const struct facts_ops openj9_facts_ops;
 extern const struct health_ops openj9_health_ops;
+extern const struct thread_ops openj9_thread_ops;
 extern const struct inspect_ops openj9_inspect_ops;
