@@ -42,7 +42,6 @@ static __always_inline void count_lost(const struct sample_head *sample)
 {
     struct thread_key key = {sample->pid, sample->inner_tid};
     struct lost_total first = {.count = 1, .value = sample->value, .tid = sample->tid};
-    __builtin_memcpy(first.thread_name, sample->thread_name, sizeof first.thread_name);
 
     struct lost_total *total = bpf_map_lookup_elem(&lost, &key);
     if (!total && bpf_map_update_elem(&lost, &key, &first, BPF_NOEXIST))

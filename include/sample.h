@@ -98,7 +98,6 @@ struct sampled_target {
 struct lost_total {
     __u64 count, value;
     __u32 tid;
-    char thread_name[16];
 };
 
 struct cpu_ticks {

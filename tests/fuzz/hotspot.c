@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/hotspot/codecache.h"
+#include "runtime/hotspot/vm/codecache.h"
 
 enum {
     MAX_READS = 20000000, /* in one round */

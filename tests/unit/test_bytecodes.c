@@ -1,7 +1,7 @@
 /* The ways through a method's bytecodes, and whether an invoke lies on them. */
 #include "unit.h"
 
-#include "runtime/hotspot/bytecodes.h"
+#include "runtime/hotspot/frames/bytecodes.h"
 
 // clang-format off
 static const uint8_t method[] = {

@@ -3,10 +3,10 @@
 #include "unit.h"
 
 #include "runtime/inspect.h"
-#include "runtime/openj9/bodies.h"
-#include "runtime/openj9/describe.h"
-#include "runtime/openj9/jprofile.h"
-#include "runtime/openj9/walk.h"
+#include "runtime/openj9/frames/walk.h"
+#include "runtime/openj9/sites/describe.h"
+#include "runtime/openj9/vm/bodies.h"
+#include "runtime/openj9/vm/jprofile.h"
 
 enum {
     BASE = 0x100000,

@@ -4,7 +4,6 @@
 
 #include "base/json.h"
 #include "base/table.h"
-#include "formats/flame.h"
 #include "formats/formats.h"
 #include "formats/jfr_types.h"
 #include "pprof.pb-c.h"

@@ -70,7 +70,7 @@ struct run {
     uint64_t samples, lost, marked, in_kernel, with_kernel_frames, copied_in_kernel;
     nanos cpu_time;
     struct raw_sample last;
-    struct lost_samples last_lost;
+    struct loss last_lost;
     struct sample_copy copies[SAMPLE_RANGES];
 };
 
@@ -92,7 +92,7 @@ static void on_sample(const struct raw_sample *sample, void *context)
         run->marked += *(const uint32_t *)(const void *)(sample->stack + offset) == MARK;
 }
 
-static void on_lost(const struct lost_samples *lost, void *context)
+static void on_lost(const struct loss *lost, void *context)
 {
     struct run *run = context;
     run->lost += lost->count;
@@ -231,7 +231,7 @@ static void a_full_buffer_counts_the_lost(void **state)
     assert_follows_cpu_time(run, false);
     assert_true(run->lost > run->samples);
     assert_int_equal(run->last_lost.tid, run->spinner->tid);
-    assert_string_equal(run->last_lost.thread_name, "spinner");
+    assert_int_equal(run->last_lost.pid, run->target->pid);
 }
 
 static void an_unknown_thread_gets_its_whole_stack(void **state)

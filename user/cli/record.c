@@ -22,7 +22,7 @@ static const nanos latency = 20 * MILLISECOND;
 static const nanos tick = 250 * MILLISECOND;
 
 struct recording {
-    struct interval interval;
+    struct profiler_options options;
     nanos duration; /* 0 for no limit */
     struct output *output;
     struct profiler *profiler;
@@ -79,17 +79,19 @@ static bool sample_until_end(struct recording *recording, GError **error)
     return output_finish(recording->output, end, error);
 }
 
+static bool open_profiler(struct recording *recording, GError **error)
+{
+    recording->profiler = profiler_open(&recording->options, error);
+    output_start(recording->output, clock_now());
+    return recording->profiler != NULL;
+}
+
 static bool attach(struct recording *recording, const char *argument, GError **error)
 {
     recording->runtime = select_jvm(argument, error);
-    if (!recording->runtime)
+    if (!recording->runtime || !open_profiler(recording, error))
         return false;
     recording->pid = recording->runtime->target->pid;
-    recording->profiler = profiler_open(
-        &(struct profiler_options){.interval = recording->interval, .latency = latency}, error);
-    if (!recording->profiler)
-        return false;
-    output_start(recording->output, clock_now());
     if (!profiler_add(recording->profiler, recording->runtime, error))
         return false;
     describe(recording->runtime, recording);
@@ -105,13 +107,9 @@ static bool spawn(struct recording *recording, char *const *command, GError **er
 {
     /* If it were ignored, the kernel would discard the exit status. */
     signal(SIGCHLD, SIG_DFL);
-    recording->profiler = profiler_open(&(struct profiler_options){.interval = recording->interval,
-                                                                   .latency = latency,
-                                                                   .of_command = true},
-                                        error);
-    if (!recording->profiler)
+    recording->options.of_command = true;
+    if (!open_profiler(recording, error))
         return false;
-    output_start(recording->output, clock_now());
     recording->pid = profiler_spawn(recording->profiler, command,
                                     (struct jvm_handler){describe, recording}, error);
     recording->spawned = recording->pid > 0;
@@ -163,7 +161,7 @@ static bool start(struct recording *recording, int argc, char **argv, GError **e
     int operands = command ? 0 : 1;
     if (!cli_parse(&record_command, options, &argc, &argv, operands, operands, error) ||
         !cli_watch_time(duration, &recording->duration, error) ||
-        !interval_parse(interval, &recording->interval, error))
+        !interval_parse(interval, &recording->options.interval, error))
         return false;
     if (command && !*command)
         return fail_as(error, ERROR_USAGE, "no command after --; try `jitctl record -- java ...`");
@@ -182,7 +180,7 @@ static bool start(struct recording *recording, int argc, char **argv, GError **e
 
 static int run_record(int argc, char **argv)
 {
-    struct recording recording = {.interval.period = default_period};
+    struct recording recording = {.options = {{default_period}, .latency = latency}};
     g_autoptr(GError) error = NULL;
     bool done = start(&recording, argc, argv, &error) && sample_until_end(&recording, &error);
     clear_recording(&recording);

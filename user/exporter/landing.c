@@ -2,7 +2,7 @@
 #include "exporter/landing.h"
 
 #include "base/lock.h"
-#include "formats/flame.h"
+#include "formats/formats.h"
 #include "formats/page.h"
 
 static void write_state(FILE *stream, const struct watch *watch)

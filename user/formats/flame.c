@@ -1,6 +1,4 @@
 /* The data is described where it is read, in assets/flame.js. */
-#include "formats/flame.h"
-
 #include <inttypes.h>
 
 #include "base/json.h"

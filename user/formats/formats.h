@@ -21,3 +21,7 @@ format_writer summary_write, html_write, collapsed_write, stacks_json_write, ppr
 
 /* "1,000 samples in 10s, 9.9s of CPU time; 2 failed (0.2%), 0 lost". Free it with g_free. */
 char *summary_counts(const struct profile *profile);
+
+/* Writes the graph of a finished profile with its controls, style and script, as one element of a
+ * page that page_begin has started. */
+void flame_write(FILE *stream, const struct profile *profile);

@@ -99,17 +99,6 @@ static bool choose_event(const struct output_options *options, struct output *ou
     return true;
 }
 
-static bool open_file(struct output *output, GError **error)
-{
-    output->file = outfile_open(output->path, error);
-    if (!output->file)
-        return false;
-    if (output->format->binary && isatty(fileno(outfile_stream(output->file))))
-        return fail_as(error, ERROR_USAGE, "%s is not for a terminal; name a file with -o",
-                       output->format->name);
-    return true;
-}
-
 struct output *output_open(const struct output_options *options, GError **error)
 {
     g_autoptr(Output) output = g_new0(struct output, 1);
@@ -120,8 +109,13 @@ struct output *output_open(const struct output_options *options, GError **error)
     output->jvms = g_hash_table_new(NULL, NULL);
     output->path = g_strdup(options->path);
     if (!choose_format(options, &output->format, error) || !choose_event(options, output, error) ||
-        !open_file(output, error))
+        !(output->file = outfile_open(output->path, error)))
         return NULL;
+    if (output->format->binary && isatty(fileno(outfile_stream(output->file)))) {
+        g_set_error(error, JITCTL_ERROR, ERROR_USAGE,
+                    "%s is not for a terminal; name a file with -o", output->format->name);
+        return NULL;
+    }
     return g_steal_pointer(&output);
 }
 

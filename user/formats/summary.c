@@ -16,8 +16,8 @@ enum {
 /* A method, a thread or a process. */
 struct row {
     const char *name;
-    nanos self, total, counter_time, sites_unknown_time;
-    nanos category_time[CATEGORY_COUNT];
+    struct totals self;
+    int64_t total;
     const struct aggregate *last_seen; /* so that recursion counts once */
     GHashTable *callers; /* of code that is not Java: rows of the nearest Java methods, or NULL */
 };
@@ -158,24 +158,25 @@ static struct row *row_of(GHashTable *rows, const char *name)
 
 static void add_self(struct row *row, const struct aggregate *aggregate)
 {
-    row->self += aggregate->value;
-    row->category_time[aggregate->category] += aggregate->value;
-    row->counter_time += aggregate->in_counter_site ? aggregate->value : 0;
-    row->sites_unknown_time += aggregate->sites_unknown ? aggregate->value : 0;
+    totals_add(&row->self, &(struct sample){.value = aggregate->value,
+                                            .category = aggregate->category,
+                                            .in_counter_site = aggregate->in_counter_site,
+                                            .sites_unknown = aggregate->sites_unknown});
 }
 
 static int by_self_time(gconstpointer left, gconstpointer right)
 {
     const struct row *a = left, *b = right;
-    return a->self != b->self ? (a->self < b->self) - (a->self > b->self)
-                              : strcmp(a->name, b->name);
+    return a->self.value != b->self.value
+               ? (a->self.value < b->self.value) - (a->self.value > b->self.value)
+               : strcmp(a->name, b->name);
 }
 
 /* "tier 4", or "tier 3 60%, interpreter 35%" if no one category has nearly all of the time. */
 static void add_categories(struct table *table, const struct row *row)
 {
     enum category first = 0, second = 1;
-    const nanos *time = row->category_time;
+    const nanos *time = row->self.category_time;
     for (enum category i = 1; i < CATEGORY_COUNT; i++) {
         if (time[i] > time[first]) {
             second = first;
@@ -184,12 +185,12 @@ static void add_categories(struct table *table, const struct row *row)
             second = i;
         }
     }
-    if (share(time[first], row->self) >= 0.95)
+    if (share(time[first], row->self.value) >= 0.95)
         table_cell(table, "%s", category_title(first));
     else
         table_cell(table, "%s %.0f%%, %s %.0f%%", category_title(first),
-                   100 * share(time[first], row->self), category_title(second),
-                   100 * share(time[second], row->self));
+                   100 * share(time[first], row->self.value), category_title(second),
+                   100 * share(time[second], row->self.value));
 }
 
 /* "memcpy from A.f", or "memcpy from A.f 60%, B.g 30%" if no one caller has nearly all of it. */
@@ -201,7 +202,7 @@ static void add_name(struct table *table, const struct row *row)
     size_t shown = 0;
     for (const GList *item = callers; item && shown < MAX_CALLERS; item = item->next, shown++) {
         const struct row *caller = item->data;
-        double part = share(caller->self, row->self);
+        double part = share(caller->self.value, row->self.value);
         if (shown > 0 && part < 0.1)
             break;
         g_string_append_printf(text, "%s%s", shown > 0 ? ", " : " from ", caller->name);
@@ -216,15 +217,12 @@ static void add_rows(struct table *table, GHashTable *rows, size_t most, nanos w
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(rows), by_self_time);
     for (const GList *item = sorted; item && table_rows(table) < most; item = item->next) {
         const struct row *row = item->data;
-        if (row->self == 0)
+        if (row->self.value == 0)
             break;
-        add_share(table, row->self, whole);
+        add_share(table, row->self.value, whole);
         if (totals)
             add_share(table, row->total, whole);
-        struct totals own = {.value = row->self,
-                             .counter_time = row->counter_time,
-                             .sites_unknown_time = row->sites_unknown_time};
-        add_counter_share(table, &own, whole);
+        add_counter_share(table, &row->self, whole);
         add_categories(table, row);
         add_name(table, row);
     }

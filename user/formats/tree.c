@@ -46,7 +46,7 @@ GPtrArray *tree_build(const struct profile *profile, enum style (*style)(const s
 {
     GPtrArray *nodes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) known = g_hash_table_new(node_hash, node_equal);
-    g_autoptr(GPtrArray) callers = g_ptr_array_new();
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
 
     for (guint i = 0; i < profile->aggregates->len; i++) {
         const struct aggregate *aggregate = profile->aggregates->pdata[i];
@@ -55,13 +55,12 @@ GPtrArray *tree_build(const struct profile *profile, enum style (*style)(const s
         if (aggregate->thread_name)
             node = child(nodes, known, node, aggregate->thread_name, STYLE_THREAD);
 
-        stack_frames(aggregate->stack->caller, callers);
-        for (guint depth = 0; depth < callers->len; depth++) {
-            const struct frame *frame = callers->pdata[depth];
+        stack_frames(aggregate->stack, frames);
+        for (guint depth = 0; depth < frames->len; depth++) {
+            const struct frame *frame = frames->pdata[depth];
             node = child(nodes, known, node, frame->name, style(frame));
         }
-        const struct frame *leaf = aggregate->stack->frame;
-        node = child(nodes, known, node, leaf->name, style(leaf));
+        g_assert(node);
         node->count += aggregate->count;
         node->value += aggregate->value;
         node->counter_time += aggregate->in_counter_site ? aggregate->value : 0;

@@ -1,7 +1,7 @@
 /* What the rest of jitctl asks of an instruction set. These are functions of their arguments. */
 #pragma once
 
-#include "isa/habits.h"
+#include "isa/idioms.h"
 
 struct isa {
     /* The constant that the MARK_CONSTANT instruction at `offset` loads, or 0. */

@@ -1,8 +1,8 @@
 #include "profile/frame.h"
 
 #include <glib.h>
-#include <pthread.h>
 
+#include "base/lock.h"
 #include "base/stable.h"
 
 struct shared_frame {
@@ -48,7 +48,7 @@ const struct frame *frame_intern(const struct frame *model)
     bool names_class = model->kind == FRAME_JAVA || model->kind == FRAME_MARK;
     g_autofree char *name = names_class ? stable_name(model->name) : g_strdup(model->name);
 
-    pthread_mutex_lock(&lock);
+    HOLD(&lock);
     if (!frames)
         frames = g_hash_table_new(frame_hash, frame_equal);
     struct shared_frame wanted = {.frame = *model};
@@ -64,15 +64,13 @@ const struct frame *frame_intern(const struct frame *model)
         g_hash_table_add(frames, shared);
     }
     shared->references++;
-    pthread_mutex_unlock(&lock);
     return &shared->frame;
 }
 
 const struct frame *frame_ref(const struct frame *frame)
 {
-    pthread_mutex_lock(&lock);
+    HOLD(&lock);
     ((struct shared_frame *)frame)->references++;
-    pthread_mutex_unlock(&lock);
     return frame;
 }
 
@@ -81,13 +79,12 @@ void frame_unref(void *frame)
     struct shared_frame *shared = frame;
     if (!shared)
         return;
-    pthread_mutex_lock(&lock);
+    HOLD(&lock);
     if (--shared->references == 0) {
         g_hash_table_remove(frames, shared);
         release_texts(&shared->frame);
         g_free(shared);
     }
-    pthread_mutex_unlock(&lock);
 }
 
 const char *frame_kind_name(const struct frame *frame)

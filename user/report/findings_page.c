@@ -1,5 +1,5 @@
 #include "base/table.h"
-#include "formats/flame.h"
+#include "formats/formats.h"
 #include "formats/page.h"
 #include "report/findings.h"
 

@@ -1,9 +1,8 @@
 #include "sources/ksyms.h"
 
-#include <pthread.h>
-
 #include <bpf/bpf.h>
 
+#include "base/lock.h"
 #include "ksym.skel.h"
 #include "sources/kernel.h"
 
@@ -59,9 +58,6 @@ void ksyms_load(void)
 const struct frame *ksyms_frame(uint64_t address)
 {
     ksyms_load();
-    pthread_mutex_lock(&lock);
-    const struct frame *frame =
-        g_hash_table_lookup(by_address, GSIZE_TO_POINTER(address)) ?: new_frame(address);
-    pthread_mutex_unlock(&lock);
-    return frame;
+    HOLD(&lock);
+    return g_hash_table_lookup(by_address, GSIZE_TO_POINTER(address)) ?: new_frame(address);
 }

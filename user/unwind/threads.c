@@ -25,18 +25,14 @@ static void free_thread(void *thread)
 
 struct threads *threads_new(void)
 {
-    struct threads *threads = g_new(struct threads, 1);
-    *threads = (struct threads){
-        .by_id = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
-        .sweep_size = SWEEP_SIZE,
-    };
+    struct threads *threads = g_new0(struct threads, 1);
+    threads->by_id = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
+    threads->sweep_size = SWEEP_SIZE;
     return threads;
 }
 
 void threads_free(struct threads *threads)
 {
-    if (!threads)
-        return;
     g_hash_table_unref(threads->by_id);
     g_free(threads);
 }

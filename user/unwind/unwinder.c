@@ -103,6 +103,11 @@ bool unwinder_set_runtime(struct unwinder *unwinder, const struct runtime *runti
     return true;
 }
 
+const struct runtime *unwinder_runtime(const struct unwinder *unwinder)
+{
+    return unwinder->runtime;
+}
+
 GArray *unwinder_threads(struct unwinder *unwinder)
 {
     return threads_describe(unwinder->threads);

@@ -20,6 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unwinder, unwinder_free)
 
 /* Borrows the target's runtime. Call it once. Fails if the VM's frames cannot be read. */
 bool unwinder_set_runtime(struct unwinder *unwinder, const struct runtime *runtime, GError **error);
+const struct runtime *unwinder_runtime(const struct unwinder *unwinder); /* or NULL */
 
 /* Some of the VM's threads (struct described_thread), so that a source can copy the right memory
  * with their first samples. Needs a runtime. */

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "isa/habits.h"
+#include "isa/idioms.h"
 #include "isa/x86_64/instruction.h"
 
 struct line {

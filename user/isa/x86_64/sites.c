@@ -2,8 +2,8 @@
 #include "isa/analysis/cover.h"
 #include "isa/isa.h"
 #include "isa/x86_64/encode.h"
+#include "isa/x86_64/increments.h"
 #include "isa/x86_64/instruction.h"
-#include "isa/x86_64/tallies.h"
 
 static bool decode_at(const struct code *code, uint64_t offset, struct instruction *instruction)
 {

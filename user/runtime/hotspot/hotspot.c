@@ -1,9 +1,9 @@
 #include "runtime/hotspot/hotspot.h"
 
-#include "runtime/hotspot/codecache.h"
-#include "runtime/hotspot/metadata.h"
 #include "runtime/hotspot/parts.h"
-#include "runtime/hotspot/sites.h"
+#include "runtime/hotspot/sites/sites.h"
+#include "runtime/hotspot/vm/codecache.h"
+#include "runtime/hotspot/vm/metadata.h"
 #include "runtime/main_name.h"
 #include "runtime/opening.h"
 

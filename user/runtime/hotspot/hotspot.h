@@ -1,7 +1,7 @@
 /* HotSpot, JDK 8 to 25: what the files of this directory share. */
 #pragma once
 
-#include "runtime/hotspot/layout.h"
+#include "runtime/hotspot/vm/layout.h"
 #include "runtime/runtime.h"
 
 enum hotspot_tier {

@@ -5,8 +5,8 @@
  */
 #include "runtime/hotspot/parts.h"
 
-#include "runtime/hotspot/lines.h"
-#include "runtime/hotspot/sites.h"
+#include "runtime/hotspot/sites/sites.h"
+#include "runtime/hotspot/vm/lines.h"
 
 #define JDK_8 "CodeCache::_heap"
 

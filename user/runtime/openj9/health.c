@@ -1,8 +1,8 @@
 /* OpenJ9 has one compiler for all its levels. Its queue and its totals are not in the blob. */
 #include "runtime/health.h"
 
-#include "runtime/openj9/methods.h"
-#include "runtime/openj9/threads.h"
+#include "runtime/openj9/vm/methods.h"
+#include "runtime/openj9/vm/threads.h"
 
 enum {
     CODE_CACHE_FULL = 0x40000000,

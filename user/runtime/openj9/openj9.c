@@ -3,8 +3,8 @@
 
 #include "runtime/main_name.h"
 #include "runtime/opening.h"
-#include "runtime/openj9/bodies.h"
-#include "runtime/openj9/methods.h"
+#include "runtime/openj9/vm/bodies.h"
+#include "runtime/openj9/vm/methods.h"
 #include "target/exports.h"
 #include "target/maps.h"
 

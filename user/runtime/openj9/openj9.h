@@ -1,7 +1,7 @@
 /* OpenJ9: what the files of this directory share. */
 #pragma once
 
-#include "runtime/openj9/layout.h"
+#include "runtime/openj9/vm/layout.h"
 #include "runtime/runtime.h"
 
 struct j9_range {

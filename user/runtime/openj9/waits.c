@@ -1,5 +1,5 @@
 /* OpenJ9's threads by name. Their Java states and locks are not read, and so are unknown. */
-#include "runtime/openj9/threads.h"
+#include "runtime/openj9/vm/threads.h"
 #include "runtime/threads.h"
 
 struct thread_reader {

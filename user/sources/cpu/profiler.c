@@ -9,24 +9,12 @@
 
 static const nanos liveness_period = 100 * MILLISECOND;
 
-struct process {
-    struct unwinder *unwinder;
-    const struct target *target;
-};
-
 struct profiler {
     struct profiler_options options;
     struct sampler *sampler;
-    GHashTable *processes;     /* by pid */
+    GHashTable *unwinders;     /* by pid */
     struct process_tree *tree; /* in their place, for a command */
 };
-
-static void free_process(void *pointer)
-{
-    struct process *process = pointer;
-    unwinder_free(process->unwinder);
-    g_free(process);
-}
 
 struct profiler *profiler_open(const struct profiler_options *options, GError **error)
 {
@@ -42,8 +30,9 @@ struct profiler *profiler_open(const struct profiler_options *options, GError **
     if (options->detail == DETAIL_STACK)
         ksyms_load();
     struct profiler *profiler = g_new(struct profiler, 1);
-    *profiler = (struct profiler){*options, sampler,
-                                  g_hash_table_new_full(NULL, NULL, NULL, free_process), NULL};
+    *profiler = (struct profiler){
+        *options, sampler, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unwinder_free),
+        NULL};
     return profiler;
 }
 
@@ -51,7 +40,7 @@ void profiler_close(struct profiler *profiler)
 {
     if (!profiler)
         return;
-    g_hash_table_unref(profiler->processes);
+    g_hash_table_unref(profiler->unwinders);
     process_tree_free(profiler->tree);
     sampler_close(profiler->sampler);
     g_free(profiler);
@@ -68,23 +57,21 @@ static struct unwinder_options unwinding_of(const struct profiler *profiler)
 bool profiler_add(struct profiler *profiler, const struct runtime *runtime, GError **error)
 {
     struct unwinder_options options = unwinding_of(profiler);
-    struct process *process = g_new(struct process, 1);
-    *process = (struct process){unwinder_new(runtime->target, &options), runtime->target};
-    bool readable = unwinder_set_runtime(process->unwinder, runtime, error);
-    if (readable && profiler->options.detail == DETAIL_STACK)
-        sampler_describe_threads(profiler->sampler, runtime->target->pid,
-                                 unwinder_threads(process->unwinder));
-    if (!readable || !sampler_add(profiler->sampler, runtime->target, error)) {
-        free_process(process);
+    g_autoptr(Unwinder) unwinder = unwinder_new(runtime->target, &options);
+    pid_t pid = runtime->target->pid;
+    if (!unwinder_set_runtime(unwinder, runtime, error))
         return false;
-    }
-    g_hash_table_insert(profiler->processes, GINT_TO_POINTER(runtime->target->pid), process);
+    if (profiler->options.detail == DETAIL_STACK)
+        sampler_describe_threads(profiler->sampler, pid, unwinder_threads(unwinder));
+    if (!sampler_add(profiler->sampler, runtime->target, error))
+        return false;
+    g_hash_table_insert(profiler->unwinders, GINT_TO_POINTER(pid), g_steal_pointer(&unwinder));
     return true;
 }
 
 void profiler_remove(struct profiler *profiler, pid_t pid)
 {
-    if (g_hash_table_remove(profiler->processes, GINT_TO_POINTER(pid)))
+    if (g_hash_table_remove(profiler->unwinders, GINT_TO_POINTER(pid)))
         sampler_remove(profiler->sampler, pid);
 }
 
@@ -113,12 +100,11 @@ struct drain {
     const struct profiler_handlers *handlers;
 };
 
-static void on_lost(const struct lost_samples *lost, void *context)
+static void on_lost(const struct loss *loss, void *context)
 {
     const struct profiler_handlers *handlers = ((struct drain *)context)->handlers;
     if (handlers->loss)
-        handlers->loss(&(struct loss){clock_now(), lost->value, lost->pid, lost->tid, lost->count},
-                       handlers->context);
+        handlers->loss(loss, handlers->context);
 }
 
 static const struct observation *observe(const struct profiler *profiler,
@@ -126,11 +112,11 @@ static const struct observation *observe(const struct profiler *profiler,
 {
     if (profiler->tree)
         return process_tree_observe(profiler->tree, raw);
-    struct process *process = g_hash_table_lookup(profiler->processes, GINT_TO_POINTER(raw->pid));
-    if (!process)
+    struct unwinder *unwinder = g_hash_table_lookup(profiler->unwinders, GINT_TO_POINTER(raw->pid));
+    if (!unwinder)
         return NULL;
-    return profiler->options.detail == DETAIL_BODY ? unwinder_locate(process->unwinder, raw)
-                                                   : unwinder_observe(process->unwinder, raw);
+    return profiler->options.detail == DETAIL_BODY ? unwinder_locate(unwinder, raw)
+                                                   : unwinder_observe(unwinder, raw);
 }
 
 static void on_sample(const struct raw_sample *raw, void *context)
@@ -152,18 +138,17 @@ size_t profiler_drain(struct profiler *profiler, const struct profiler_handlers 
     return sampler_drain(profiler->sampler, &(struct sampler_handlers){on_sample, on_lost, &drain});
 }
 
-static gboolean is_alive(void *pid, void *process, void *unused)
+static gboolean is_alive(G_GNUC_UNUSED void *pid, void *unwinder, G_GNUC_UNUSED void *unused)
 {
-    (void)pid, (void)unused;
-    return target_alive(((struct process *)process)->target);
+    return target_alive(unwinder_runtime(unwinder)->target);
 }
 
 static bool goes_on(const struct profiler *profiler)
 {
     if (profiler->tree)
         return process_tree_goes_on(profiler->tree);
-    return g_hash_table_size(profiler->processes) == 0 ||
-           g_hash_table_find(profiler->processes, is_alive, NULL);
+    return g_hash_table_size(profiler->unwinders) == 0 ||
+           g_hash_table_find(profiler->unwinders, is_alive, NULL);
 }
 
 bool profiler_run(struct profiler *profiler, nanos duration,

@@ -1,12 +1,12 @@
 #include "sources/cpu/sampler.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/syscall.h>
 
 #include <bpf/bpf.h>
 
 #include "base/cleanup.h"
+#include "base/lock.h"
 #include "sample.skel.h"
 #include "sources/cpu/sampler_timers.h"
 #include "sources/kernel.h"
@@ -135,7 +135,7 @@ static bool add_process(struct sampler *sampler, pid_t pid, bool from_exec, GErr
                    : kernel_refused("sampling", code, error);
     }
 
-    pthread_mutex_lock(&sampler->lock);
+    HOLD(&sampler->lock);
     /* A rate is measured from the first target on, and starts from the most that it may use. */
     if (g_hash_table_size(sampler->pidfds) == 0 && sampler->rate.interval.rate > 0) {
         rate_start(&sampler->rate, sampler->rate.interval, MAX(sched_busy_cpus(), 1), clock_now());
@@ -143,7 +143,6 @@ static bool add_process(struct sampler *sampler, pid_t pid, bool from_exec, GErr
     }
     g_hash_table_insert(sampler->pidfds, GINT_TO_POINTER(pid), GINT_TO_POINTER(pidfd));
     run_if_needed(sampler);
-    pthread_mutex_unlock(&sampler->lock);
     return true;
 }
 
@@ -158,21 +157,15 @@ bool sampler_add(struct sampler *sampler, const struct target *target, GError **
     return false;
 }
 
-static int pidfd_of(const struct sampler *sampler, pid_t pid)
-{
-    gpointer pidfd;
-    return g_hash_table_lookup_extended(sampler->pidfds, GINT_TO_POINTER(pid), NULL, &pidfd)
-               ? GPOINTER_TO_INT(pidfd)
-               : -1;
-}
-
 void sampler_remove(struct sampler *sampler, pid_t pid)
 {
-    pthread_mutex_lock(&sampler->lock);
-    bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.targets), &(int){pidfd_of(sampler, pid)});
+    HOLD(&sampler->lock);
+    gpointer pidfd;
+    if (g_hash_table_lookup_extended(sampler->pidfds, GINT_TO_POINTER(pid), NULL, &pidfd))
+        bpf_map_delete_elem(bpf_map__fd(sampler->bpf->maps.targets),
+                            &(int){GPOINTER_TO_INT(pidfd)});
     g_hash_table_remove(sampler->pidfds, GINT_TO_POINTER(pid));
     run_if_needed(sampler);
-    pthread_mutex_unlock(&sampler->lock);
 }
 
 pid_t sampler_spawn(struct sampler *sampler, char *const *argv, GError **error)
@@ -212,11 +205,7 @@ void sampler_describe_thread(struct sampler *sampler, pid_t pid, pid_t inner_tid
                              const struct thread_description *description)
 {
     struct thread_key key = {(uint32_t)pid, (uint32_t)inner_tid};
-    int threads = bpf_map__fd(sampler->bpf->maps.threads);
-    if (description)
-        bpf_map_update_elem(threads, &key, description, BPF_ANY);
-    else
-        bpf_map_delete_elem(threads, &key);
+    bpf_map_update_elem(bpf_map__fd(sampler->bpf->maps.threads), &key, description, BPF_ANY);
 }
 
 void sampler_describe_threads(struct sampler *sampler, pid_t pid, GArray *threads)
@@ -249,9 +238,8 @@ static void pass_sample(const struct raw_sample *sample, void *context)
 
 static void pass_lost(struct drain *drain, struct thread_key key, const struct lost_total *total)
 {
-    struct lost_samples lost = {(pid_t)key.pid, (pid_t)total->tid, (pid_t)key.inner_tid,
-                                .count = total->count, .value = (nanos)total->value};
-    memcpy(lost.thread_name, total->thread_name, sizeof lost.thread_name - 1);
+    struct loss lost = {clock_now(), (nanos)total->value, (pid_t)key.pid, (pid_t)total->tid,
+                        total->count};
     drain->lost += lost.count;
     drain->cpu_time += lost.value;
     if (lost.count && drain->handlers->lost)
@@ -290,35 +278,30 @@ size_t sampler_drain(struct sampler *sampler, const struct sampler_handlers *han
     ring_drain(sampler->ring, pass_sample, &drain);
     drain_lost(sampler, &drain);
 
-    pthread_mutex_lock(&sampler->lock);
+    HOLD(&sampler->lock);
     if (rate_update(&sampler->rate, drain.samples + drain.lost, drain.cpu_time, now))
         apply_period(sampler);
     timers_mend(sampler->timers, now);
-    pthread_mutex_unlock(&sampler->lock);
     return drain.samples;
 }
 
 void sampler_stop(struct sampler *sampler)
 {
-    pthread_mutex_lock(&sampler->lock);
+    HOLD(&sampler->lock);
     sampler->stopped = true;
     run_if_needed(sampler);
-    pthread_mutex_unlock(&sampler->lock);
 }
 
 void sampler_set_rate(struct sampler *sampler, double rate)
 {
-    pthread_mutex_lock(&sampler->lock);
+    HOLD(&sampler->lock);
     sampler->rate.interval.rate = rate;
-    pthread_mutex_unlock(&sampler->lock);
 }
 
 nanos sampler_period(struct sampler *sampler)
 {
-    pthread_mutex_lock(&sampler->lock);
-    nanos period = sampler->rate.period;
-    pthread_mutex_unlock(&sampler->lock);
-    return period;
+    HOLD(&sampler->lock);
+    return sampler->rate.period;
 }
 
 nanos sampler_kernel_time(const struct sampler *sampler)

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "profile/profile.h"
 #include "sources/cpu/sampler_rate.h"
 #include "target/target.h"
 #include "unwind/raw_sample.h"
@@ -25,17 +26,9 @@ struct sampler_options {
     bool follow;   /* a target's descendants are sampled too, from their birth */
 };
 
-/* Samples of one thread that found the buffer full. The ids are 0 if too many threads lost some. */
-struct lost_samples {
-    pid_t pid, tid, inner_tid;
-    char thread_name[16];
-    uint64_t count;
-    nanos value;
-};
-
 struct sampler_handlers {
     void (*sample)(const struct raw_sample *sample, void *context);
-    void (*lost)(const struct lost_samples *lost, void *context); /* may be NULL */
+    void (*lost)(const struct loss *loss, void *context); /* the buffer was full; may be NULL */
     void *context;
 };
 
@@ -63,8 +56,8 @@ uint64_t sampler_forks(const struct sampler *sampler);
 uint64_t sampler_missed_forks(const struct sampler *sampler);
 
 /*
- * Says where a thread's stack is and what else to copy with its samples; NULL forgets it. Those
- * sampled least lately are forgotten anyway, beyond 16,384. A thread with no description still gets
+ * Says where a thread's stack is and what else to copy with its samples. Those
+ * sampled least lately are forgotten beyond 16,384. A thread with no description still gets
  * its whole stack, up to its thread-local storage, where glibc and musl end it.
  */
 void sampler_describe_thread(struct sampler *sampler, pid_t pid, pid_t inner_tid,

@@ -1,6 +1,6 @@
 #include "runtime/hotspot/waits/fields.h"
 
-#include "runtime/hotspot/metadata.h"
+#include "runtime/hotspot/vm/metadata.h"
 
 enum {
     MAX_SUPERS = 64,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/hotspot/objects.h"
+#include "runtime/hotspot/vm/objects.h"
 
 enum java_field {
     F_NAME,

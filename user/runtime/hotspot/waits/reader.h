@@ -1,7 +1,7 @@
 /* What the files of this directory share: the reader, and the threads that it knows of. */
 #pragma once
 
-#include "runtime/hotspot/safepoint.h"
+#include "runtime/hotspot/health/safepoint.h"
 #include "runtime/hotspot/waits/fields.h"
 #include "runtime/threads.h"
 

@@ -1,0 +1,194 @@
+#include "runtime/hotspot/frames/locations.h"
+
+#include "runtime/hotspot/frames/landmarks.h"
+#include "runtime/hotspot/frames/methods.h"
+#include "runtime/hotspot/frames/position.h"
+#include "runtime/hotspot/frames/stubnames.h"
+#include "runtime/hotspot/vm/codecache.h"
+
+static void free_place(void *pointer)
+{
+    struct place *place = pointer;
+    for (size_t i = 0; i < place->count; i++)
+        place->release((void *)place->frames[i]);
+    g_free(place->exit.recipe);
+    g_free(place);
+}
+
+GHashTable *place_table_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, free_place);
+}
+
+static struct place *with_room(const struct place *model, size_t frames)
+{
+    struct place *place = g_malloc(sizeof *place + frames * sizeof(const struct frame *));
+    *place = *model;
+    return place;
+}
+
+static struct exit_query query_for(const struct walker *walker, const struct place *place,
+                                   enum exit_stop stop)
+{
+    const struct conventions *conventions = &walker->conventions;
+    register_set passed_on =
+        REGISTER_BIT(conventions->sender_sp) | REGISTER_BIT(conventions->throwing_pc);
+    return (struct exit_query){
+        .memory = walker->memory,
+        .start = place->blob->code,
+        .end = place->blob->code_end,
+        .pc = place->pc,
+        .keeps = place->blob->role == ROLE_BODY ? 0 : passed_on,
+        .stop = stop,
+    };
+}
+
+struct body_reader {
+    const struct walker *walker;
+    const struct known_blob *blob;
+};
+
+static bool has_record(const void *context, taddr pc)
+{
+    const struct body_reader *reader = context;
+    return position_is_recorded(reader->walker, reader->blob, pc);
+}
+
+/* Some intrinsics, as for strings and arrays, keep values on the stack for long. */
+static bool may_have_pushed(struct walker *walker, const struct place *place)
+{
+    const struct known_blob *blob = place->blob;
+    if (blob->body.tier == 0 || place->pc < blob->frame_complete || place->pc >= blob->stubs)
+        return false;
+    const struct landmarks *landmarks = landmarks_of(walker, blob);
+    struct neighbours after = {0};
+    if (landmarks)
+        landmarks_after(landmarks, blocks_at(landmarks->blocks, (uint32_t)(place->pc - blob->code)),
+                        &after);
+    return after.pops;
+}
+
+/* The frame is whole at each call that the VM has a record of. Elsewhere the code has to tell. */
+static void find_body_exit(struct walker *walker, struct place *place)
+{
+    const struct known_blob *blob = place->blob;
+    struct body_reader reader = {walker, blob};
+    if (!place->running) {
+        place->resumable = has_record(&reader, place->pc);
+        if (place->resumable)
+            return;
+        place->resumable = follows_call(walker->memory, place->pc);
+        if (blob->body.tier == 0)
+            return;
+        place->calls_no_java = true;
+    }
+    enum exit_stop stop = may_have_pushed(walker, place) ? STOP_WHEN_KNOWN : STOP_WHEN_QUIET;
+    struct exit_query query = query_for(walker, place, stop);
+    query.is_settled = has_record;
+    query.context = &reader;
+    place->exit = exit_find(&query);
+
+    bool is_inside = place->exit.kind == EXIT_SETTLED || place->exit.kind == EXIT_DISPATCH ||
+                     place->exit.kind == EXIT_JUMP;
+    if (is_inside && blob->frame_size && !place->exit.changes_frame &&
+        place->pc >= blob->frame_complete) {
+        g_free(place->exit.recipe);
+        place->exit = (struct exit_path){EXIT_NONE};
+    }
+}
+
+static struct place *in_body(struct walker *walker, struct place *model)
+{
+    const struct known_blob *blob = model->blob;
+    if (blob->body.tier > 0 &&
+        (model->pc == blob->deopt_handlers[0] || model->pc == blob->deopt_handlers[1]))
+        model->is_deopt_handler = model->resumable = true;
+    else
+        find_body_exit(walker, model);
+
+    struct position position;
+    position_find(walker, model, &position);
+    struct place *place = with_room(model, position.count + position.is_vague);
+    place->method = position.scopes[0].method;
+    place->is_vague = position.is_vague;
+    for (size_t i = 0; i < position.count; i++) {
+        const struct known_method *method = method_at(walker, position.scopes[i].method);
+        if (!method) {
+            free_place(place);
+            return NULL;
+        }
+        if (i == 0 && position.is_vague)
+            place->frames[place->count++] = walker->options.keep(
+                &(struct vm_frame){.name = method->name, .is_inlined_code = true});
+        int32_t bci = i == 0 && position.lacks_bci ? UNKNOWN_BCI : position.scopes[i].bci;
+        place->frames[place->count++] =
+            method_frame(walker, method, bci, blob->body.tier, i + 1 < position.count);
+    }
+    return place;
+}
+
+/* Calls return to entry points that follow no call instruction, so any pc may be a caller's. */
+static struct place *in_interpreter(const struct walker *walker, struct place *model)
+{
+    struct exit_query query = query_for(walker, model, STOP_IN_FRAME);
+    model->exit = exit_find(&query);
+    model->resumable = true;
+    return with_room(model, 0);
+}
+
+/* "Cont thaw return barrier" in JDK 21, "cont_returnBarrier" in 25. */
+static bool thaws(const char *name)
+{
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return g_str_has_prefix(lower, "cont") && (strstr(lower, "thaw") || strstr(lower, "barrier"));
+}
+
+static struct place *in_stub(struct walker *walker, struct place *model)
+{
+    const struct known_blob *blob = model->blob;
+    const struct named_stub *named =
+        blob->role == ROLE_ROUTINES && !blob->frame_size
+            ? stub_names_find(walker->stub_names, walker->memory, model->pc)
+            : NULL;
+    struct exit_query query = query_for(walker, model, STOP_NEVER);
+    model->is_barrier = named && thaws(named->name);
+    model->resumable = model->is_barrier || follows_call(walker->memory, model->pc);
+    if (!model->is_barrier)
+        model->exit = exit_find(&query);
+
+    struct place *place = with_room(model, 1);
+    place->frames[place->count++] = walker->options.keep(
+        &(struct vm_frame){.name = named ? named->name : blob->name, .is_stub = true});
+    return place;
+}
+
+static struct place *read_place(struct walker *walker, taddr pc, bool running)
+{
+    struct place model = {pc, running, blob_at(walker, pc), .release = walker->options.release};
+    if (!model.blob)
+        return NULL;
+    if (model.blob->role == ROLE_BODY)
+        return in_body(walker, &model);
+    return model.blob->role == ROLE_INTERPRETER ? in_interpreter(walker, &model)
+                                                : in_stub(walker, &model);
+}
+
+const struct place *place_find(struct walker *walker, taddr pc, bool running)
+{
+    if (!codecache_heap_at(walker->vm, pc))
+        return NULL;
+    void *key = GSIZE_TO_POINTER(pc << 1 | running);
+    struct place *place = g_hash_table_lookup(walker->places, key);
+    if (!place || !blob_is_there(walker, place->blob)) {
+        const struct known_blob *old = place ? place->blob : NULL;
+        if (!(place = read_place(walker, pc, running)))
+            return NULL;
+        struct known_blob *blob = place->blob;
+        if (old)
+            blob->since = MAX(blob->since, successor_since(blob->seen, old->last_used));
+        g_hash_table_insert(walker->places, key, place);
+        walker->remembered++;
+    }
+    *recent_place(walker, pc) = place;
+    return walker->sample_time >= place->blob->since ? place : NULL;
+}

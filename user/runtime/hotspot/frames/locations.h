@@ -1,0 +1,43 @@
+/* All that a walker knows of one pc: the frames it stands for, and the way to their caller. */
+#pragma once
+
+#include "isa/exit.h"
+#include "runtime/hotspot/frames/blobs.h"
+
+struct place {
+    taddr pc;
+    bool running; /* as in a cursor */
+    struct known_blob *blob;
+    struct exit_path exit; /* EXIT_NONE in a body where the frame is simply whole */
+
+    bool resumable;        /* a caller's frame may be at this pc */
+    bool calls_no_java;    /* since the VM has no record of it */
+    bool is_deopt_handler; /* it stands in for another pc, which the frame keeps */
+    bool is_barrier;       /* the callers are a virtual thread's, and in the heap */
+    bool is_vague;         /* the first frame is a mark for what was inlined into the second */
+
+    taddr method; /* of the first Java frame */
+    void (*release)(void *frame);
+    size_t count;
+    const struct frame *frames[]; /* none in the interpreter, where the stack says which method */
+};
+
+GHashTable *place_table_new(void);
+
+/* NULL if no live blob holds the pc. It holds until the walker's next `begin` or `doubt`. */
+const struct place *place_find(struct walker *walker, taddr pc, bool running);
+
+static inline struct place **recent_place(struct walker *walker, taddr pc)
+{
+    return &walker->recent_places[(pc >> 2 ^ pc >> 13) % RECENT_PLACES];
+}
+
+/* The same, and quick enough to be called twice for each frame of each sample. */
+static inline const struct place *place_at(struct walker *walker, taddr pc, bool running)
+{
+    const struct place *place = *recent_place(walker, pc);
+    bool is_good = place && place->pc == pc && place->running == running &&
+                   place->blob->epoch == walker->epoch && !place->blob->gone &&
+                   walker->sample_time >= place->blob->since;
+    return is_good ? place : place_find(walker, pc, running);
+}

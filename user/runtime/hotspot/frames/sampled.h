@@ -1,0 +1,10 @@
+/* Which of the VM's threads a sample is of. These implement frame_ops. */
+#pragma once
+
+#include "runtime/hotspot/frames/walker.h"
+
+GArray *sampled_thread_ids(struct walker *walker);
+void sampled_thread(struct walker *walker, const struct thread_query *query,
+                    struct vm_thread *thread);
+void sampled_thread_state(struct walker *walker, struct stack_copy *stack,
+                          const struct sample_copy *copies, struct thread_state *state);

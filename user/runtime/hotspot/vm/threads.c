@@ -1,0 +1,170 @@
+#include "runtime/hotspot/vm/threads.h"
+
+#include "runtime/hotspot/parts.h"
+
+enum {
+    MAX_THREADS = 1 << 18,
+    MAX_STRAYS = 256,
+    MAX_NAME = 1024,
+    LAST_STATE = THREAD_BLOCKED + 1,
+    NORMAL_ENTRY_BCI = -1,
+};
+
+static const struct wanted_field wanted[] = {
+    UNLESS(thread_layout, first, "Threads::_thread_list", "ThreadsSMRSupport::_java_thread_list"),
+    UNLESS(thread_layout, next, "JavaThread::_next", "ThreadsSMRSupport::_java_thread_list"),
+    UNLESS(thread_layout, list, "ThreadsSMRSupport::_java_thread_list", "Threads::_thread_list"),
+    WITH(thread_layout, list_length, "ThreadsList::_length",
+         "ThreadsSMRSupport::_java_thread_list"),
+    WITH(thread_layout, list_threads, "ThreadsList::_threads",
+         "ThreadsSMRSupport::_java_thread_list"),
+    REQUIRED(thread_layout, os_thread, "JavaThread::_osthread|Thread::_osthread"),
+    REQUIRED(thread_layout, os_tid, "OSThread::_thread_id"),
+    REQUIRED(thread_layout, state, "JavaThread::_thread_state"),
+    REQUIRED(thread_layout, stack_base, "JavaThread::_stack_base|Thread::_stack_base"),
+    REQUIRED(thread_layout, stack_size, "JavaThread::_stack_size|Thread::_stack_size"),
+    REQUIRED(thread_layout, object, "JavaThread::_threadObj"),
+    REQUIRED(thread_layout, anchor, "JavaThread::_anchor"),
+};
+
+/* Without all of these no task is read, and the runtime lacks PART_COMPILERS. */
+static const struct wanted_field task_fields[] = {
+    REQUIRED(thread_layout, env, "CompilerThread::_env"),
+    REQUIRED(thread_layout, env_task, "ciEnv::_task"),
+    REQUIRED(thread_layout, task_method, "CompileTask::_method"),
+    REQUIRED(thread_layout, task_id, "CompileTask::_compile_id"),
+    REQUIRED(thread_layout, task_tier, "CompileTask::_comp_level"),
+    REQUIRED(thread_layout, task_osr_bci, "CompileTask::_osr_bci"),
+};
+
+bool threads_check_tasks(const struct tables *tables, GError **error)
+{
+    struct thread_layout layout;
+    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), &layout, error) &&
+           tables_resolve(tables, task_fields, G_N_ELEMENTS(task_fields), &layout, error);
+}
+
+bool thread_layout_resolve(struct thread_layout *layout, const struct hotspot *vm,
+                           struct memory *memory, GError **error)
+{
+    *layout = (struct thread_layout){0};
+    if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), layout, error))
+        return false;
+    if (!tables_resolve(vm->tables, task_fields, G_N_ELEMENTS(task_fields), layout, NULL))
+        layout->env = (struct field){0};
+    layout->vm_name = tables_field(vm->tables, "NamedThread::_name");
+    layout->state.size = layout->os_tid.size = layout->list_length.size = sizeof(int32_t);
+    layout->object_in_handle = tables_field(vm->tables, "OopHandle::_obj").exists &&
+                               !tables_field(vm->tables, "Thread::_suspend_flags").exists;
+
+    taddr klass = well_known_klass(vm, memory, "Thread");
+    if (klass && object_layout_read(&layout->objects, vm, memory)) {
+        layout->name_offset = klass_field_offset(vm, memory, klass, "name");
+        layout->id_offset = klass_field_offset(vm, memory, klass, "tid");
+    }
+    return true;
+}
+
+pid_t vm_thread_tid(const struct thread_layout *layout, struct memory *memory, taddr thread)
+{
+    taddr os_thread = field_pointer(memory, thread, layout->os_thread);
+    return os_thread ? (pid_t)field_int(memory, os_thread, layout->os_tid) : 0;
+}
+
+bool java_thread_read(const struct thread_layout *layout, struct memory *memory, taddr address,
+                      struct java_thread *thread)
+{
+    taddr end = field_pointer(memory, address, layout->stack_base);
+    *thread = (struct java_thread){
+        .address = address,
+        .inner_tid = vm_thread_tid(layout, memory, address),
+        .state = (int)field_int(memory, address, layout->state),
+        .stack_low = end - field_pointer(memory, address, layout->stack_size),
+        .stack_end = end,
+    };
+    return thread->inner_tid > 0 && thread->state >= 0 && thread->state <= LAST_STATE &&
+           thread->stack_low < thread->stack_end;
+}
+
+/* False once so many were no threads that the list itself must be torn. */
+static bool add_thread(GArray *threads, const struct thread_layout *layout, struct memory *memory,
+                       taddr address, uint64_t index)
+{
+    struct java_thread thread;
+    if (java_thread_read(layout, memory, address, &thread))
+        g_array_append_val(threads, thread);
+    return index < threads->len + MAX_STRAYS;
+}
+
+GArray *java_threads(const struct thread_layout *layout, struct memory *memory)
+{
+    GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct java_thread));
+    if (layout->list.exists) {
+        taddr list = field_pointer(memory, 0, layout->list);
+        taddr slots = field_pointer(memory, list, layout->list_threads);
+        uint64_t count = (uint64_t)field_int(memory, list, layout->list_length);
+        for (uint64_t i = 0; slots && i < MIN(count, MAX_THREADS); i++)
+            if (!add_thread(threads, layout, memory,
+                            memory_pointer(memory, slots + i * sizeof(taddr)), i))
+                break;
+        return threads;
+    }
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    taddr thread = field_pointer(memory, 0, layout->first);
+    for (uint64_t i = 0;
+         thread && i < MAX_THREADS && g_hash_table_add(seen, GSIZE_TO_POINTER(thread)) &&
+         add_thread(threads, layout, memory, thread, i);
+         i++)
+        thread = field_pointer(memory, thread, layout->next);
+    return threads;
+}
+
+taddr thread_object(const struct thread_layout *layout, struct memory *memory, taddr thread)
+{
+    taddr slot = thread + layout->object.offset;
+    if (layout->object_in_handle)
+        slot = memory_pointer(memory, slot);
+    return layout->name_offset ? object_root(&layout->objects, memory, slot) : 0;
+}
+
+char *java_thread_name(const struct thread_layout *layout, struct memory *memory, taddr thread)
+{
+    taddr object = thread_object(layout, memory, thread);
+    taddr name = object ? object_field(&layout->objects, memory, object + layout->name_offset) : 0;
+    return object_string(&layout->objects, memory, name, MAX_NAME);
+}
+
+int64_t java_thread_id(const struct thread_layout *layout, struct memory *memory, taddr thread)
+{
+    taddr object = thread_object(layout, memory, thread);
+    return object && layout->id_offset ? (int64_t)memory_u64(memory, object + layout->id_offset)
+                                       : 0;
+}
+
+int thread_name_compiler(const char *name)
+{
+    if (g_str_has_prefix(name, "C1 CompilerThre"))
+        return 1;
+    return g_str_has_prefix(name, "C2 CompilerThre") || g_str_has_prefix(name, "JVMCI CompilerT") ||
+                   g_str_has_prefix(name, "JVMCI-native Co")
+               ? 2
+               : 0;
+}
+
+bool java_thread_task(const struct thread_layout *layout, struct memory *memory,
+                      const struct java_thread *thread, struct compile_task *task)
+{
+    /* The field lies past the end of other threads. A compilation's ciEnv is a local variable. */
+    taddr env = field_pointer(memory, thread->address, layout->env);
+    if (env < thread->stack_low || env >= thread->stack_end)
+        return false;
+    taddr address = field_pointer(memory, env, layout->env_task);
+    *task = (struct compile_task){
+        .address = address,
+        .method = field_pointer(memory, address, layout->task_method),
+        .id = (uint32_t)field_int(memory, address, layout->task_id),
+        .tier = (int)field_int(memory, address, layout->task_tier),
+        .osr = field_int(memory, address, layout->task_osr_bci) != NORMAL_ENTRY_BCI,
+    };
+    return task->method && task->tier > 0 && task->tier < TIER_COUNT;
+}

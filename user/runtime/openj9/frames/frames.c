@@ -1,0 +1,89 @@
+/* OpenJ9's walker: its life, and how long what it remembers is trusted. */
+
+#include "runtime/openj9/frames/sampled.h"
+
+static const nanos doubt_pause = 50 * MILLISECOND;
+
+static struct walker *open_walker(const struct runtime *runtime,
+                                  const struct walker_options *options, GError **error)
+{
+    const struct openj9 *vm = openj9_of(runtime);
+    struct memory *memory = options->memory;
+    struct j9_owners owners;
+    if (!j9_owners_init(&owners, vm, memory)) {
+        (void)fail(error, "its library has no call frame information");
+        return NULL;
+    }
+    struct walker *walker = g_new(struct walker, 1);
+    *walker = (struct walker){
+        .vm = vm,
+        .owners = owners,
+        .stub = options->keep(&(struct vm_frame){.name = "[helper]", .is_stub = true}),
+        .threads = g_hash_table_new(NULL, NULL),
+        .sample = {.places = &walker->places,
+                   .call_in_pc = memory_pointer(memory, vm->vm + vm->layout.vm.call_in_pc),
+                   .frames = g_ptr_array_new()},
+    };
+    j9_places_init(&walker->places, vm, options);
+    if (vm->jit)
+        memory_read(memory, memory_pointer(memory, vm->jit + vm->layout.jit.returns),
+                    walker->sample.i2j_returns, sizeof walker->sample.i2j_returns);
+    return walker;
+}
+
+static void close_walker(struct walker *walker)
+{
+    walker->places.options.release((void *)walker->stub);
+    j9_places_clear(&walker->places);
+    g_ptr_array_unref(walker->sample.frames);
+    g_hash_table_unref(walker->threads);
+    j9_owners_clear(&walker->owners);
+    g_free(walker);
+}
+
+static void begin(struct walker *walker, nanos time)
+{
+    j9_places_begin(&walker->places, time);
+    walker->described = walker->stepped = false;
+    walker->sample.java = (struct stack_copy){0};
+    walker->sample.entry = (struct j9_entry){0};
+    walker->sample.j2i = walker->return_address = 0;
+}
+
+static bool doubt(struct walker *walker)
+{
+    struct j9_places *places = &walker->places;
+    if (places->now - places->doubted < doubt_pause)
+        return false;
+    places->doubted = places->now;
+    walker->stepped = false;
+    j9_owners_refresh(&walker->owners, places->memory);
+    return true;
+}
+
+static bool owns(const struct walker *walker, taddr pc)
+{
+    return j9_walker_owner(walker, pc) != OWNER_NATIVE;
+}
+
+static bool body_at(struct walker *walker, taddr pc, struct body *body)
+{
+    const struct j9_place_frames *place = j9_compiled_place(&walker->places, pc, true);
+    if (place)
+        *body = place->body;
+    return place != NULL;
+}
+
+const struct frame_ops openj9_frame_ops = {
+    .open = open_walker,
+    .close = close_walker,
+    .begin = begin,
+    .doubt = doubt,
+    .owns = owns,
+    .body_at = body_at,
+    .step = j9_walker_step,
+    .thread_ids = j9_sampled_thread_ids,
+    .find_thread = j9_sampled_thread,
+    .side_stack = j9_sampled_side_stack,
+    .thread_state = j9_sampled_thread_state,
+};

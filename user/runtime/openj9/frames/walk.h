@@ -1,0 +1,53 @@
+/* A walk over a copy of a Java stack, which OpenJ9 keeps apart from the thread's native one. */
+#pragma once
+
+#include "runtime/openj9/frames/locations.h"
+
+enum {
+    SLOT = sizeof(taddr),
+    I2J_RETURNS = 9
+};
+
+/* The interpreter's registers. A small `pc` is the kind of a frame that is not a method's, and
+ * `literals` is then the bytes pushed on that frame. Otherwise it is the method. */
+struct j9_registers {
+    taddr sp, arguments, literals, pc;
+};
+
+/* The thread's record of one entry from native code into Java. */
+struct j9_entry {
+    taddr outer;
+    struct j9_registers i2j; /* where the interpreter last called compiled code */
+};
+
+/* What is the same for each attempt at one sample. */
+struct j9_sample {
+    struct j9_places *places;
+    taddr call_in_pc, i2j_returns[I2J_RETURNS];
+    struct stack_copy java, *native;
+    taddr j2i; /* the frame in which compiled code last called the interpreter */
+    struct j9_entry entry;
+    GPtrArray *frames;                       /* each walk appends to them */
+    const struct j9_place_frames *innermost; /* and sets this, unless it is set */
+};
+
+/* These are true if they reach the thread's first frame. */
+
+/* From a compiled frame. Unless it is `made`, the return address is at `sp`. */
+bool j9_walk_compiled(struct j9_sample *sample, const struct j9_place_frames *place, taddr sp,
+                      bool made);
+
+/* From the frame that `registers` describe. */
+bool j9_walk_interpreted(struct j9_sample *sample, struct j9_registers registers);
+
+/* Whether a return to `pc` that leaves `sp` goes to where `entry` last called compiled code. */
+bool j9_returns_to_interpreter(const struct j9_sample *sample, const struct j9_entry *entry,
+                               taddr pc, taddr sp);
+
+/* Whether `registers` describe a frame that compiled code has made for a call into the VM. */
+bool j9_has_transition(struct j9_sample *sample, struct j9_registers registers);
+
+enum {
+    LAST_FRAME_KIND = 16,
+    MAX_PUSHED = 1 << 16 /* bytes; no method lies so low */
+};

@@ -1,0 +1,30 @@
+/* What the parts of OpenJ9's walker share. */
+#pragma once
+
+#include "runtime/openj9/frames/owners.h"
+#include "runtime/openj9/frames/walk.h"
+
+struct walker {
+    const struct openj9 *vm;
+    struct j9_places places;
+    struct j9_owners owners;
+    const struct frame *stub;
+
+    GHashTable *threads; /* id -> address */
+    nanos searched;
+
+    struct j9_sample sample;
+    bool described, stepped;
+    taddr thread;
+    struct j9_registers registers;
+    taddr return_address; /* which a helper has taken off the stack */
+};
+
+static inline enum owner j9_walker_owner(const struct walker *walker, taddr pc)
+{
+    return j9_owner_of(&walker->owners, walker->places.memory, pc);
+}
+
+/* Implements frame_ops.step. */
+enum step_end j9_walker_step(struct walker *walker, struct stack_copy *stack, struct cursor *cursor,
+                             struct step *step);
