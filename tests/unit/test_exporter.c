@@ -5,63 +5,58 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-#include "exporter/account.h"
+#include "exporter/cpu_split.h"
 #include "exporter/exposition.h"
 #include "exporter/history.h"
 #include "exporter/readonly.h"
+#include "observe/method_times.h"
 
-static nanos sum_of(const struct account *account)
+static nanos sum_of(const struct cpu_split *split)
 {
-    nanos sum = account->unknown_time;
+    nanos sum = split->unknown_time;
     for (size_t i = 0; i < CATEGORY_COUNT; i++)
-        sum += account->category_time[i];
+        sum += split->category_time[i];
     return sum;
 }
 
-static void account_follows_the_kernel_and_never_falls(G_GNUC_UNUSED void **state)
+static void the_split_follows_the_kernel_and_never_falls(G_GNUC_UNUSED void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    struct account account;
-    account_init(&account, false);
+    struct cpu_split split = {0};
     nanos kernel = 7 * SECOND;
-    account_skip(&account, kernel);
+    cpu_split_skip(&split, kernel);
     for (int i = 0; i < 10000; i++) {
         for (int samples = g_rand_int_range(random, 0, 3); samples > 0; samples--) {
             enum category category = g_rand_double(random) < 0.75 ? CATEGORY_TIER4 : CATEGORY_GC;
-            account_add(&account, &(struct sample){.value = MILLISECOND, .category = category},
-                        NULL);
+            cpu_split_add(&split, &(struct sample){.value = MILLISECOND, .category = category});
         }
-        struct account before = account;
+        struct cpu_split before = split;
         kernel += g_rand_int_range(random, 0, 100) * MILLISECOND;
-        account_settle(&account, i % 100 == 50 ? -1 : kernel);
+        cpu_split_settle(&split, i % 100 == 50 ? -1 : kernel);
         for (size_t category = 0; category < CATEGORY_COUNT; category++)
-            assert_true(account.category_time[category] >= before.category_time[category]);
+            assert_true(split.category_time[category] >= before.category_time[category]);
     }
-    assert_in_range(sum_of(&account), kernel - MILLISECOND, kernel);
-    assert_in_range(account.category_time[CATEGORY_GC] * 100 / (kernel - 7 * SECOND), 23, 27);
-    account_clear(&account);
+    assert_in_range(sum_of(&split), kernel - MILLISECOND, kernel);
+    assert_in_range(split.category_time[CATEGORY_GC] * 100 / (kernel - 7 * SECOND), 23, 27);
 }
 
-static void add_method(struct account *account, const char *name, nanos time)
+static void add_method(GHashTable *times, const char *name, nanos time)
 {
-    const struct frame *frame = frame_intern(&(struct frame){.name = name});
-    account_add(account, &(struct sample){.value = time}, frame);
-    frame_unref((void *)frame);
+    struct method_time sample = {.name = name, .time = time};
+    method_times_add(times, &sample, sizeof sample, 4096);
 }
 
 static void hot_methods_outlast_many_cold_ones(G_GNUC_UNUSED void **state)
 {
-    struct account account;
-    account_init(&account, true);
-    add_method(&account, "A.hot", SECOND);
+    g_autoptr(GHashTable) times = method_times_new();
+    add_method(times, "A.hot", SECOND);
     for (int i = 0; i < 20000; i++) {
         g_autofree char *name = g_strdup_printf("A.cold%d", i);
-        add_method(&account, name, 1);
+        add_method(times, name, 1);
     }
-    g_autoptr(GPtrArray) top = account_top_methods(&account, UINT_MAX);
+    g_autoptr(GPtrArray) top = method_times_sorted(times);
     assert_in_range(top->len, 100, 4096);
     assert_int_equal(((struct method_time *)top->pdata[0])->time, SECOND);
-    account_clear(&account);
 }
 
 /* One sample a millisecond, from pids 1 and 2 in turn; every tenth has failed. */
@@ -152,7 +147,7 @@ static void filter_denies_writing_to_a_process(G_GNUC_UNUSED void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(account_follows_the_kernel_and_never_falls),
+        cmocka_unit_test(the_split_follows_the_kernel_and_never_falls),
         cmocka_unit_test(hot_methods_outlast_many_cold_ones),
         cmocka_unit_test(history_replays_a_window),
         cmocka_unit_test(full_history_says_where_it_starts),

@@ -5,7 +5,7 @@
 /* A JVM with one optimiser thread, and the judge that watches it. */
 struct scene {
     struct health health;
-    struct optimiser_watch watch;
+    struct optimiser_history watch;
     nanos step;
     unsigned changes; /* of the verdict */
 };
@@ -153,7 +153,7 @@ static void a_cache_that_keeps_filling_stays_full(void **state G_GNUC_UNUSED)
 
 static void a_cap_is_named_at_once(void **state G_GNUC_UNUSED)
 {
-    struct optimiser_watch watch = {0};
+    struct optimiser_history watch = {0};
     struct health health = {.time = SECOND, .capped_by = "-Xint"};
     const struct optimiser_verdict *verdict = optimiser_judge(&watch, &health);
     assert_true(verdict->settled);

@@ -7,6 +7,7 @@
 #include "base/privilege.h"
 #include "cli/cli.h"
 #include "cli/select.h"
+#include "observe/session.h"
 #include "runtime/sites.h"
 
 enum {
@@ -43,8 +44,7 @@ static bool watch(struct counters *counters, nanos duration, GError **error)
     log_debug("watching %u methods", counters->methods->len);
     nanos end = clock_now() + duration;
     for (bool more = true; more;) {
-        nanos left = end - clock_now();
-        more = interrupt_sleep(CLAMP(left, 0, RATES_PERIOD)) && left > RATES_PERIOD;
+        more = session_run(NULL, RATES_PERIOD, end);
         if (!rates_sweep(counters->rates, error))
             return false;
     }

@@ -5,117 +5,107 @@
 #include "base/privilege.h"
 #include "cli/cli.h"
 #include "cli/select.h"
-#include "diagnose/observer.h"
+#include "diagnose/gather.h"
 #include "formats/outfile.h"
+#include "observe/session.h"
 #include "report/findings.h"
-#include "sources/cpu/profiler.h"
 
 static const nanos poll_period = 100 * MILLISECOND;
 static const nanos sample_period = 4 * MILLISECOND;
 
-struct watch {
+struct examination {
     const struct runtime *runtime;
-    struct profiler *profiler; /* NULL if samples cannot be taken */
+    struct session *session; /* NULL if samples cannot be taken */
     struct observer *observer;
     struct profile *profile; /* NULL unless a page is wanted */
     struct evidence *evidence;
 };
 
-static void watch_clear(struct watch *watch)
+static void examination_clear(struct examination *exam)
 {
-    evidence_free(watch->evidence);
-    if (watch->profile)
-        profile_free(watch->profile);
-    observer_free(watch->observer);
-    if (watch->profiler)
-        profiler_close(watch->profiler);
+    evidence_free(exam->evidence);
+    if (exam->profile)
+        profile_free(exam->profile);
+    observer_free(exam->observer);
+    session_close(exam->session);
 }
 
 static void on_sample(const struct observation *observation, void *context)
 {
-    struct watch *watch = context;
-    observer_sample(watch->observer, observation);
-    if (watch->profile)
-        profile_add(watch->profile, &observation->sample);
+    struct examination *exam = context;
+    observer_sample(exam->observer, observation);
+    if (exam->profile)
+        profile_add(exam->profile, &observation->sample);
 }
 
 static void on_loss(const struct loss *loss, void *context)
 {
-    struct watch *watch = context;
-    if (watch->profile)
-        profile_add_loss(watch->profile, loss);
+    struct examination *exam = context;
+    if (exam->profile)
+        profile_add_loss(exam->profile, loss);
 }
 
 /* Much can be told without samples, so their lack is no error. */
-static struct profiler *start_sampling(const struct runtime *runtime)
+static struct session *start_sampling(struct examination *exam)
 {
     /* The rate bounds the work on a JVM with many busy CPUs. */
-    struct profiler_options options = {.interval = {.period = sample_period, .rate = 2000}};
+    const struct session_options options = {{.interval = {.period = sample_period, .rate = 2000}},
+                                            .handlers = {on_sample, on_loss, exam}};
     g_autoptr(GError) error = NULL;
-    g_autoptr(Profiler) profiler = profiler_open(&options, &error);
-    if (profiler && profiler_add(profiler, runtime, &error))
-        return g_steal_pointer(&profiler);
+    g_autoptr(Session) session = session_open(&options, &error);
+    if (session && session_add(session, exam->runtime, NULL, &error))
+        return g_steal_pointer(&session);
     log_warning("going on without CPU samples: %s", error->message);
     return NULL;
 }
 
-static bool pass_time(struct watch *watch, nanos time)
+static bool observe(struct examination *exam, nanos duration, bool for_page, GError **error)
 {
-    const struct profiler_handlers handlers = {on_sample, on_loss, watch};
-    if (!watch->profiler)
-        return interrupt_sleep(time);
-    bool whole = profiler_run(watch->profiler, time, &handlers);
-    profiler_drain(watch->profiler, &handlers);
-    return whole;
-}
-
-static bool observe(struct watch *watch, nanos duration, bool for_page, GError **error)
-{
-    const struct target *target = watch->runtime->target;
-    if (!runtime_knows(watch->runtime, PART_COMPILERS, error) ||
-        !runtime_knows(watch->runtime, PART_COUNTS, error))
+    const struct target *target = exam->runtime->target;
+    if (!runtime_knows(exam->runtime, PART_COMPILERS, error) ||
+        !runtime_knows(exam->runtime, PART_COUNTS, error))
         return false;
-    watch->profiler = start_sampling(watch->runtime);
+    exam->session = start_sampling(exam);
     privilege_drop(PRIVILEGE_LOAD | (for_page ? 0 : PRIVILEGE_OUTPUT));
-    watch->observer = observer_new(watch->runtime, duration, watch->profiler != NULL);
-    if (for_page && watch->profiler)
-        watch->profile = profile_new(MEASURE_CPU, clock_now(), false);
+    exam->observer = observer_new(exam->runtime, duration, exam->session != NULL);
+    if (for_page && exam->session)
+        exam->profile = profile_new(MEASURE_CPU, clock_now(), false);
     if (isatty(STDERR_FILENO))
         log_info("watching JVM %d for %s; Ctrl-C ends early", target->pid,
                  duration_text(duration).text);
 
     nanos end = clock_now() + duration;
     for (bool more = true; more;) {
-        more = pass_time(watch, CLAMP(end - clock_now(), 0, poll_period));
-        more &= observer_poll(watch->observer) && clock_now() < end;
+        more = session_run(exam->session, poll_period, end);
+        more &= observer_poll(exam->observer);
     }
-    if (watch->profile)
-        profile_finish(watch->profile, clock_now());
-    watch->evidence = observer_evidence(watch->observer);
+    if (exam->profile)
+        profile_finish(exam->profile, clock_now());
+    exam->evidence = gather_evidence(exam->observer);
     return target_alive(target) ||
            fail_as(error, ERROR_GONE, "JVM %d exited during the watch; try a shorter -d",
                    target->pid);
 }
 
-static bool write_page(const struct watch *watch, const struct incident *incident,
+static bool write_page(const struct examination *exam, const struct incident *incident,
                        struct outfile *page, GError **error)
 {
-    g_autoptr(Facts) facts = runtime_facts(watch->runtime);
-    findings_write_page(outfile_stream(page), incident, facts, watch->profile);
+    g_autoptr(Facts) facts = runtime_facts(exam->runtime);
+    findings_write_page(outfile_stream(page), incident, facts, exam->profile);
     return outfile_commit(page, error);
 }
 
-static bool report(const struct watch *watch, struct outfile *page, bool json, GError **error)
+static bool report(const struct examination *exam, struct outfile *page, bool json, GError **error)
 {
-    g_autoptr(Diagnosis) diagnosis = diagnose(watch->evidence);
-    const struct incident incident = {watch->runtime, watch->evidence, diagnosis};
+    g_autoptr(Diagnosis) diagnosis = diagnose(exam->evidence);
+    const struct incident incident = {exam->runtime, exam->evidence, diagnosis};
     if (json) {
         g_autoptr(json_t) document = findings_json(&incident);
         json_print(stdout, document);
     } else if (!page || !outfile_is_stdout(page)) {
         findings_print(stdout, &incident);
     }
-    return !page || write_page(watch, &incident, page, error);
+    return !page || write_page(exam, &incident, page, error);
 }
 
 static bool open_page(const char *path, bool json, struct outfile **page, GError **error)
@@ -157,8 +147,8 @@ static int run(int argc, char **argv)
     if (!runtime)
         return cli_fail(error);
     interrupt_catch();
-    __attribute__((cleanup(watch_clear))) struct watch watch = {.runtime = runtime};
-    if (!observe(&watch, duration, page != NULL, &error) || !report(&watch, page, json, &error))
+    __attribute__((cleanup(examination_clear))) struct examination exam = {.runtime = runtime};
+    if (!observe(&exam, duration, page != NULL, &error) || !report(&exam, page, json, &error))
         return cli_fail(error);
     return EXIT_SUCCESS;
 }

@@ -5,7 +5,8 @@
 #include "runtime/discover.h"
 
 enum {
-    MAX_METHOD_SERIES = 100
+    MAX_METHOD_SERIES = 100,
+    CACHED_ADDRESSES = 8192, /* for each JVM */
 };
 
 static const struct interval default_interval = {.period = 10 * MILLISECOND, .rate = 100};
@@ -47,6 +48,19 @@ static bool check_tuning(bool tune, const struct tuning_flags *flags, bool selec
            fail_as(error, ERROR_USAGE, "the options for tuning have no effect without --tune");
 }
 
+static bool plan_sampling(const char *interval, bool tune, bool metrics_only,
+                          struct session_options *sampling, GError **error)
+{
+    sampling->rate = interval ? RATE_FIXED : tune ? RATE_ASKED : RATE_THRIFTY;
+    sampling->profiler = (struct profiler_options){
+        .interval = tune ? coordinator_interval : default_interval,
+        .detail = metrics_only ? DETAIL_LEAF : DETAIL_STACK,
+        .latency = tune ? COORDINATOR_STEP : SECOND, /* a wake-up costs as much as a few samples */
+        .cache_size = CACHED_ADDRESSES,
+    };
+    return interval_parse(interval, &sampling->profiler.interval, error);
+}
+
 static int run(int argc, char **argv)
 {
     g_autofree char *listen = NULL, *interval = NULL, *methods = NULL;
@@ -79,14 +93,14 @@ static int run(int argc, char **argv)
     // clang-format on
 
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    struct exporter_options options = {.interval = default_interval, .pids = pids};
+    struct exporter_options options = {.pids = pids};
     struct coordinator_options tuning;
     uint64_t method_count = 0;
     g_autoptr(GError) error = NULL;
     if (!cli_parse(&exporter_command, entries, &argc, &argv, 0, 0, &error) ||
         !check_tuning(tune, &flags, pid_texts || matches, &error) ||
         !tuning_flags_parse(&flags, &tuning, &options.workers, &error) ||
-        !interval_parse(interval, &options.interval, &error) ||
+        !plan_sampling(interval, tune, metrics_only, &options.sampling, &error) ||
         !cli_count("--methods", methods, 0, MAX_METHOD_SERIES, &method_count, &error) ||
         !parse_pids(pid_texts, pids, &error))
         return cli_fail(error);
@@ -94,7 +108,6 @@ static int run(int argc, char **argv)
     options.listen = listen ?: DEFAULT_LISTEN;
     options.hosts = hosts;
     options.metrics_only = metrics_only;
-    options.thrifty = !interval && !tune;
     options.methods = (unsigned)method_count;
     options.matches = matches;
     options.tuning = tune ? &tuning : NULL;

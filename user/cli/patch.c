@@ -60,7 +60,7 @@ static bool may_be_stuck(const struct compiler *first, const struct compiler *no
 static bool optimiser_works(const struct runtime *runtime)
 {
     g_autoptr(HealthReader) reader = health_open(runtime);
-    struct optimiser_watch watch = {0};
+    struct optimiser_history watch = {0};
     struct health first, now;
     for (health_read(reader, &first); health_read(reader, &now); clock_sleep(100 * MILLISECOND)) {
         const struct optimiser_verdict *verdict = optimiser_judge(&watch, &now);

@@ -7,6 +7,7 @@
 #include "cli/changing.h"
 #include "cli/select.h"
 #include "observe/optimiser.h"
+#include "observe/session.h"
 #include "patch/request.h"
 
 struct promote_arguments {
@@ -19,7 +20,7 @@ struct promotion {
     const struct runtime *runtime;
     bool dry_run;
     GPtrArray *changes;
-    struct optimiser_watch optimiser;
+    struct optimiser_history optimiser;
 };
 
 static bool parse(int *argc, char ***argv, struct promote_arguments *arguments, GError **error)
@@ -42,13 +43,12 @@ static bool parse(int *argc, char ***argv, struct promote_arguments *arguments, 
 static void wait_for_answers(struct promotion *promotion, nanos wait)
 {
     g_autoptr(HealthReader) reader = health_open(promotion->runtime);
-    struct health health;
     nanos end = clock_now() + wait;
     if (requests_follow(promotion->runtime, promotion->changes))
         log_info("Waiting up to %s for the JVM to recompile.", duration_text(wait).text);
-    while (requests_follow(promotion->runtime, promotion->changes) && clock_now() < end &&
-           health_read(reader, &health) && interrupt_sleep(100 * MILLISECOND))
-        optimiser_judge(&promotion->optimiser, &health);
+    for (bool more = true; requests_follow(promotion->runtime, promotion->changes) && more;)
+        more = optimiser_poll(&promotion->optimiser, reader) &&
+               session_run(NULL, 100 * MILLISECOND, end);
 }
 
 static bool withdraw(const struct runtime *runtime, struct patcher *patcher,

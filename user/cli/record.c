@@ -8,8 +8,8 @@
 #include "cli/cli.h"
 #include "cli/select.h"
 #include "formats/output.h"
+#include "observe/session.h"
 #include "runtime/facts.h"
-#include "sources/cpu/profiler.h"
 #include "target/spawn.h"
 
 enum {
@@ -25,7 +25,7 @@ struct recording {
     struct profiler_options options;
     nanos duration; /* 0 for no limit */
     struct output *output;
-    struct profiler *profiler;
+    struct session *session;
     struct runtime *runtime; /* unless a command is run */
     pid_t pid;
     bool spawned;
@@ -35,7 +35,7 @@ struct recording {
 static void clear_recording(struct recording *recording)
 {
     output_free(recording->output);
-    profiler_close(recording->profiler);
+    session_close(recording->session);
     runtime_close(recording->runtime);
 }
 
@@ -58,10 +58,9 @@ static void describe(const struct runtime *runtime, void *context)
 
 static bool sample_until_end(struct recording *recording, GError **error)
 {
-    struct profiler_handlers handlers = {on_sample, on_loss, recording->output};
     nanos end = recording->duration ? clock_now() + recording->duration : INT64_MAX;
-    for (bool going = true, first = true; going && clock_now() < end; first = false) {
-        going = profiler_run(recording->profiler, MIN(tick, end - clock_now()), &handlers);
+    for (bool going = true, first = true; going; first = false) {
+        going = session_run(recording->session, tick, end);
         /* A JVM that was starting has filled in the rest of its facts by now. */
         if (first && recording->runtime && target_alive(recording->runtime->target))
             describe(recording->runtime, recording);
@@ -69,7 +68,8 @@ static bool sample_until_end(struct recording *recording, GError **error)
             return false;
     }
     end = clock_now();
-    profiler_finish(recording->profiler, &handlers);
+    profiler_finish(session_profiler(recording->session),
+                    &(struct profiler_handlers){on_sample, on_loss, recording->output});
 
     if (recording->runtime && !target_alive(recording->runtime->target))
         log_info("JVM %d has exited; the profile ends there", recording->pid);
@@ -79,20 +79,23 @@ static bool sample_until_end(struct recording *recording, GError **error)
     return output_finish(recording->output, end, error);
 }
 
-static bool open_profiler(struct recording *recording, GError **error)
+static bool open_session(struct recording *recording, GError **error)
 {
-    recording->profiler = profiler_open(&recording->options, error);
+    recording->session =
+        session_open(&(struct session_options){recording->options,
+                                               .handlers = {on_sample, on_loss, recording->output}},
+                     error);
     output_start(recording->output, clock_now());
-    return recording->profiler != NULL;
+    return recording->session != NULL;
 }
 
 static bool attach(struct recording *recording, const char *argument, GError **error)
 {
     recording->runtime = select_jvm(argument, error);
-    if (!recording->runtime || !open_profiler(recording, error))
+    if (!recording->runtime || !open_session(recording, error))
         return false;
     recording->pid = recording->runtime->target->pid;
-    if (!profiler_add(recording->profiler, recording->runtime, error))
+    if (!session_add(recording->session, recording->runtime, NULL, error))
         return false;
     describe(recording->runtime, recording);
     if (recording->duration)
@@ -108,9 +111,9 @@ static bool spawn(struct recording *recording, char *const *command, GError **er
     /* If it were ignored, the kernel would discard the exit status. */
     signal(SIGCHLD, SIG_DFL);
     recording->options.of_command = true;
-    if (!open_profiler(recording, error))
+    if (!open_session(recording, error))
         return false;
-    recording->pid = profiler_spawn(recording->profiler, command,
+    recording->pid = profiler_spawn(session_profiler(recording->session), command,
                                     (struct jvm_handler){describe, recording}, error);
     recording->spawned = recording->pid > 0;
     return recording->spawned;

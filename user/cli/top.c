@@ -6,8 +6,8 @@
 #include "base/privilege.h"
 #include "cli/cli.h"
 #include "cli/select.h"
+#include "top/feed.h"
 #include "top/layout.h"
-#include "top/monitor.h"
 #include "top/screen.h"
 
 #define FIRST_SCREEN (600 * MILLISECOND)
@@ -53,56 +53,56 @@ static bool parse_options(int *argc, char ***argv, struct options *options, GErr
            cli_count("--limit", limit, 0, G_MAXINT, &options->limit, error);
 }
 
-static nanos end_of_watch(const struct options *options)
+static nanos end_of_run(const struct options *options)
 {
     return options->duration ? clock_now() + options->duration : INT64_MAX;
 }
 
-static void run_screen(struct monitor *monitor, struct view *view, const struct options *options)
+static void run_screen(struct feed *feed, struct view *view, const struct options *options)
 {
-    nanos end = end_of_watch(options), next = clock_now() + MIN(FIRST_SCREEN, options->refresh);
+    nanos end = end_of_run(options), next = clock_now() + MIN(FIRST_SCREEN, options->refresh);
     while (!view->quit && !interrupt_requested() && !screen_lost() && clock_now() < end) {
         size_t width, height;
         screen_size(&width, &height);
         g_autoptr(Page) page = layout_screen(view, width, height);
         screen_show(page);
 
-        monitor_wait(monitor, MIN(next, end), STDIN_FILENO);
+        feed_wait(feed, MIN(next, end), STDIN_FILENO);
         for (uint32_t key; screen_key(&key);)
             view_press(view, key);
-        monitor_focus(monitor, view->pid, view->method);
+        feed_focus(feed, view->pid, view->method);
 
         bool due = clock_now() >= next;
         if (due) {
-            view_set_snapshot(view, monitor_snapshot(monitor));
+            view_set_snapshot(view, feed_snapshot(feed));
             next = clock_now() + options->refresh;
         }
         if (view->method && (due || !view->text)) {
-            g_autofree char *text = monitor_method_text(monitor);
+            g_autofree char *text = feed_method_text(feed);
             view_set_text(view, text);
         }
     }
 }
 
 /* Sets *more unless the watch was interrupted, or its JVM has exited. */
-static struct top_snapshot *watch_until(struct monitor *monitor, nanos until, bool *more)
+static struct top_snapshot *snapshot_at(struct feed *feed, nanos until, bool *more)
 {
-    while (clock_now() < until && !interrupt_requested() && !monitor_ended(monitor))
-        monitor_wait(monitor, until, -1);
-    struct top_snapshot *snapshot = monitor_snapshot(monitor);
-    *more = !interrupt_requested() && !monitor_ended(monitor);
+    while (clock_now() < until && !interrupt_requested() && !feed_ended(feed))
+        feed_wait(feed, until, -1);
+    struct top_snapshot *snapshot = feed_snapshot(feed);
+    *more = !interrupt_requested() && !feed_ended(feed);
     return snapshot;
 }
 
-static void run_plain(struct monitor *monitor, struct view *view, const struct options *options)
+static void run_plain(struct feed *feed, struct view *view, const struct options *options)
 {
-    nanos end = end_of_watch(options);
+    nanos end = end_of_run(options);
     for (bool more = true; more && clock_now() < end;) {
         /* The last snapshot takes in a remainder that is too short for one of its own. */
         nanos next = clock_now() + options->refresh;
         view_clear(view);
-        view_set_snapshot(
-            view, watch_until(monitor, end - next < options->refresh / 2 ? end : next, &more));
+        view_set_snapshot(view,
+                          snapshot_at(feed, end - next < options->refresh / 2 ? end : next, &more));
         g_autoptr(Page) page = layout_plain(view, options->limit ?: SIZE_MAX);
         page_start_line(page, false);
         page_print(page, stdout);
@@ -110,11 +110,11 @@ static void run_plain(struct monitor *monitor, struct view *view, const struct o
     }
 }
 
-static void run_json(struct monitor *monitor, const struct options *options)
+static void run_json(struct feed *feed, const struct options *options)
 {
     bool more;
     g_autoptr(TopSnapshot) snapshot =
-        watch_until(monitor, clock_now() + (options->duration ?: options->refresh), &more);
+        snapshot_at(feed, clock_now() + (options->duration ?: options->refresh), &more);
     g_autoptr(json_t) json = top_snapshot_json(snapshot, options->limit ?: SIZE_MAX);
     json_print(stdout, json);
 }
@@ -125,26 +125,34 @@ static int run(int argc, char **argv)
     struct options options = {0};
     if (!parse_options(&argc, &argv, &options, &error))
         return cli_fail(error);
-    struct runtime *only = argc > 1 ? select_jvm(argv[1], &error) : NULL;
+    g_autoptr(Runtime) only = argc > 1 ? select_jvm(argv[1], &error) : NULL;
     if (error)
         return cli_fail(error);
 
     g_auto(View) view = {.pid = only ? only->target->pid : 0, .only = only};
     interrupt_catch();
-    g_autoptr(Monitor) monitor = monitor_open(only, options.interval, &error);
-    if (!monitor)
+    /* Only whole stacks show the Java caller of native code. */
+    const struct session_options sampling = {.profiler = {.interval = options.interval,
+                                                          .no_counter_sites = true,
+                                                          .latency = 200 * MILLISECOND}};
+    g_autoptr(Session) session = session_open(&sampling, &error);
+    if (!session)
+        return cli_fail(error);
+    g_autoptr(Sweeper) sweeper = sweeper_open();
+    g_autoptr(Feed) feed = feed_open(session, sweeper, g_steal_pointer(&only), &error);
+    if (!feed)
         return cli_fail(error);
     privilege_drop(PRIVILEGE_LOAD);
 
     if (options.json) {
-        run_json(monitor, &options);
+        run_json(feed, &options);
     } else if (screen_open()) {
-        run_screen(monitor, &view, &options);
+        run_screen(feed, &view, &options);
         screen_close();
     } else {
-        run_plain(monitor, &view, &options);
+        run_plain(feed, &view, &options);
     }
-    if (monitor_ended(monitor))
+    if (feed_ended(feed))
         log_info("JVM %d has exited", view.pid);
     return EXIT_SUCCESS;
 }

@@ -6,14 +6,14 @@
 #include "base/privilege.h"
 #include "cli/select.h"
 #include "cli/tuning.h"
+#include "observe/session.h"
 #include "report/tuning.h"
 #include "runtime/sites.h"
-#include "sources/cpu/profiler.h"
 
 struct tune_arguments {
     struct coordinator_options options;
     unsigned workers;
-    nanos duration;
+    nanos duration; /* 0 for no end */
     gboolean json;
 };
 
@@ -27,7 +27,6 @@ static bool parse(int *argc, char ***argv, struct tune_arguments *arguments, GEr
         CLI_JSON_OPTION(&arguments->json),
         {0},
     };
-    arguments->duration = INT64_MAX;
     return cli_parse(&tune_command, options, argc, argv, 1, 1, error) &&
            tuning_flags_parse(&flags, &arguments->options, &arguments->workers, error) &&
            cli_watch_time(duration, &arguments->duration, error);
@@ -59,33 +58,15 @@ static void greet(const struct runtime *runtime, const struct coordinator *coord
         say_nothing_counts(runtime, "tune");
 }
 
-static bool step(struct profiler *profiler, struct coordinator *coordinator, GError **error)
-{
-    bool stepped = coordinator_step(coordinator, error);
-    sampler_set_rate(profiler_sampler(profiler), coordinator_rate(coordinator));
-    return stepped;
-}
-
-static bool watch(struct profiler *profiler, struct coordinator *coordinator, nanos duration,
-                  GError **error)
-{
-    struct profiler_handlers handlers = {.sample = on_sample, .context = coordinator};
-    nanos start = clock_now();
-    for (nanos left = duration; left > 0 && !interrupt_requested();
-         left = duration - (clock_now() - start)) {
-        if (!step(profiler, coordinator, error))
-            return false;
-        profiler_run(profiler, MIN(left, COORDINATOR_STEP), &handlers);
-    }
-    return true;
-}
-
-static bool watch_and_finish(struct profiler *profiler, struct coordinator *coordinator,
-                             const struct tune_arguments *arguments, GError **error)
+static bool run_and_finish(struct session *session, struct coordinator *coordinator, int *asked,
+                           const struct tune_arguments *arguments, GError **error)
 {
     g_autoptr(GError) ended = NULL;
-    nanos start = clock_now();
-    watch(profiler, coordinator, arguments->duration, &ended);
+    nanos start = clock_now(), end = arguments->duration ? start + arguments->duration : INT64_MAX;
+    while (!interrupt_requested() && clock_now() < end && coordinator_step(coordinator, &ended)) {
+        session_ask_rate(session, asked, coordinator_rate(coordinator));
+        session_run(session, COORDINATOR_STEP, end);
+    }
     bool finished = coordinator_finish(coordinator, error);
     if (error_is(ended, ERROR_GONE))
         log_info("The JVM has exited.");
@@ -107,11 +88,6 @@ static void keep_freed_memory(void)
 
 static bool tune(const struct runtime *runtime, struct tune_arguments *arguments, GError **error)
 {
-    const struct profiler_options sampling = {
-        .interval = {.period = 5 * MILLISECOND, .rate = COORDINATOR_MOST_RATE},
-        .detail = DETAIL_BODY,
-        .latency = COORDINATOR_STEP,
-    };
     arguments->options.on_event = on_event;
     arguments->options.context = arguments;
     interrupt_catch();
@@ -122,16 +98,21 @@ static bool tune(const struct runtime *runtime, struct tune_arguments *arguments
     g_autoptr(Coordinator) coordinator =
         dispatcher ? coordinator_open(runtime, sweeper, dispatcher, &arguments->options, error)
                    : NULL;
-    g_autoptr(Profiler) profiler = coordinator ? profiler_open(&sampling, error) : NULL;
-    if (!profiler)
+    const struct session_options sampling = {
+        {.interval = coordinator_interval, .detail = DETAIL_BODY, .latency = COORDINATOR_STEP},
+        RATE_ASKED,
+        {on_sample, NULL, coordinator}};
+    g_autoptr(Session) session = coordinator ? session_open(&sampling, error) : NULL;
+    if (!session)
         return false;
-    sampler_set_rate(profiler_sampler(profiler), coordinator_rate(coordinator));
-    if (!profiler_add(profiler, runtime, error))
+    int asked = 0;
+    session_ask_rate(session, &asked, coordinator_rate(coordinator));
+    if (!session_add(session, runtime, NULL, error))
         return false;
     privilege_drop(PRIVILEGE_LOAD);
     malloc_trim(0);
     greet(runtime, coordinator, &arguments->options);
-    return watch_and_finish(profiler, coordinator, arguments, error);
+    return run_and_finish(session, coordinator, &asked, arguments, error);
 }
 
 static int run(int argc, char **argv)

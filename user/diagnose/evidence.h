@@ -29,7 +29,7 @@ struct hot_method {
     char *trap_lines;          /* "41, 57", or NULL */
 };
 
-/* A place in a method. */
+/* A location in a method. */
 struct hot_spot {
     char *method;
     int line;        /* 0 if unknown */
@@ -49,7 +49,7 @@ struct compiler_evidence {
 
     /* The oldest task that is still in hand, if there is one. */
     char *task_method;
-    nanos task_age;  /* within the watch */
+    nanos task_age;  /* within the window */
     nanos task_time; /* for which its thread ran or slept, rather than waited for a CPU */
 };
 
@@ -75,14 +75,14 @@ typedef struct evidence {
     bool has_edits;                               /* jitctl has edited it, and not undone that */
     nanos patched_time, deopt_time, runtime_time; /* of all methods */
     nanos relapsed_time; /* in slow code of methods that had been seen optimised */
-    struct totals early; /* the samples of the first half of the watch */
+    struct totals early; /* the samples of the first half of the window */
     char *polymorphic;   /* a hot optimised method with a call that has met many classes, or NULL */
     GArray *methods;     /* struct hot_method */
     GArray *traps;       /* struct hot_spot where optimised code was left, the costliest first */
     GArray *calls;       /* struct hot_spot in optimised code, the costliest first */
 
     struct health health;  /* at the end */
-    struct vm_totals rise; /* during the watch */
+    struct vm_totals rise; /* during the window */
     int64_t new_full_events;
     struct heap heap;      /* its least use, and the cause of most of the time in collections */
     nanos open_pause;      /* how long a pause that has not ended has lasted, at least */
@@ -114,7 +114,7 @@ struct evidence *evidence_new(void);
 void evidence_free(struct evidence *evidence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
 
-/* A time as a number of CPUs kept busy throughout the watch. */
+/* A time as a number of CPUs kept busy throughout the window. */
 double evidence_cpus(const struct evidence *evidence, nanos time);
 
 /* Sampled time as a share of all that was sampled. */

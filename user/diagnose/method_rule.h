@@ -4,7 +4,7 @@
 #include "diagnose/rules.h"
 
 enum {
-    DESCRIBED = 3 /* methods or places that the evidence spells out */
+    DESCRIBED = 3 /* methods or lines that the evidence spells out */
 };
 
 struct method_rule {

@@ -3,12 +3,12 @@
 
 static const double gc_notable = 0.2, gc_warning = 0.35, gc_critical = 0.65;
 static const double full_share = 0.6;                          /* of the heap, at its emptiest */
-static const double pause_warning = 0.1, pause_critical = 0.4; /* of the watch */
+static const double pause_warning = 0.1, pause_critical = 0.4; /* of the window */
 static const double blamed_share = 0.3;                        /* of the waits for a late thread */
 static const double stalled_notable = 0.5;                     /* of the censuses */
 static const nanos long_pause = 500 * MILLISECOND, pause_overhead = 5 * MILLISECOND;
 
-static double watch_share(const struct evidence *evidence, nanos time)
+static double window_share(const struct evidence *evidence, nanos time)
 {
     return CLAMP(evidence_cpus(evidence, time), 0, 1);
 }
@@ -43,7 +43,7 @@ static nanos gc_pause_time(const struct evidence *evidence)
 
 bool is_gc_bound(const struct evidence *evidence)
 {
-    return MAX(gc_cpu_share(evidence), watch_share(evidence, gc_pause_time(evidence))) >=
+    return MAX(gc_cpu_share(evidence), window_share(evidence, gc_pause_time(evidence))) >=
            gc_warning;
 }
 
@@ -95,7 +95,7 @@ void rule_gc_bound(const struct evidence *evidence, struct finding *finding)
         return;
     /* One collecting thread can keep many others paused. */
     double working = gc_cpu_share(evidence),
-           paused = watch_share(evidence, gc_pause_time(evidence));
+           paused = window_share(evidence, gc_pause_time(evidence));
     double share = MAX(working, paused);
     if (share < gc_notable) {
         clear_gc(evidence, finding, share);
@@ -160,7 +160,7 @@ static void advise_on_operations(const struct evidence *evidence, struct finding
 
 static void report_open_pause(const struct evidence *evidence, struct finding *finding)
 {
-    double share = watch_share(evidence, evidence->open_pause);
+    double share = window_share(evidence, evidence->open_pause);
     found(finding, share >= pause_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING,
           share * evidence->cpus, "The JVM has kept its threads paused for %.1f s, and still does.",
           to_seconds(evidence->open_pause));
@@ -199,9 +199,9 @@ void rule_safepoint_pauses(const struct evidence *evidence, struct finding *find
         not_examined(finding, "the JVM's performance counters are switched off");
         return;
     }
-    double paused = watch_share(evidence, rise->safepoint_time);
-    double reaching = watch_share(evidence, rise->safepoint_sync_time);
-    double collecting = watch_share(evidence, gc_pause_time(evidence));
+    double paused = window_share(evidence, rise->safepoint_time);
+    double reaching = window_share(evidence, rise->safepoint_sync_time);
+    double collecting = window_share(evidence, gc_pause_time(evidence));
     double share = MAX(paused - collecting, reaching);
     if (share < pause_warning) {
         clear_pauses(evidence, finding, share);

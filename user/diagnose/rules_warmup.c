@@ -24,7 +24,7 @@ static double slow_part(const struct evidence *evidence, nanos slow, nanos fast)
     return evidence_share(evidence, slow) / MAX(evidence_share(evidence, slow + fast), 1e-9);
 }
 
-/* Whether the second half of the watch had less slow code than the first, beyond chance. */
+/* Whether the second half of the window had less slow code than the first, beyond chance. */
 static bool is_gaining(const struct evidence *evidence)
 {
     const nanos *early = evidence->early.category_time, *all = evidence->samples.category_time;

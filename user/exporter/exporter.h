@@ -2,9 +2,8 @@
  * The exporter. Its threads share as little as they can, so that none waits for a JVM but that
  * JVM's own:
  *
- *     fleet.c     finds JVMs, and starts a watch for each
- *     watch.c     one thread a JVM: reads it, diagnoses it, tunes it, and publishes a reading
- *     sampling.c  one profiler for all: hands samples to the watches and to the history
+ *     fleet.c     finds JVMs, starts a poller for each, and drains the one session that samples all
+ *     poller.c    one thread a JVM: reads it, diagnoses it, tunes it, and publishes a reading
  *     http.c      one thread a request: answers from the readings and the history alone
  */
 #pragma once

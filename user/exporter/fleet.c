@@ -3,12 +3,12 @@
 #include <malloc.h>
 #include <signal.h>
 
-#include "base/chore.h"
 #include "base/interrupt.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "base/periodic.h"
 #include "base/privilege.h"
-#include "exporter/scanner.h"
+#include "observe/scanner.h"
 #include "patch/store.h"
 
 #define HUNG (60 * SECOND)
@@ -18,38 +18,19 @@ enum {
     HISTORY_SIZE = 24 << 20
 };
 
-static const struct chore scan_chore = {SECOND, 3 * SECOND, .share = 0.001};
-
 static int by_pid(gconstpointer a, gconstpointer b)
 {
     return GPOINTER_TO_INT(a) - GPOINTER_TO_INT(b);
 }
 
-static struct watch *watch_of(const struct fleet *fleet, pid_t pid)
+static void on_sample(const struct observation *observation, void *history)
 {
-    return g_tree_lookup(fleet->watches, GINT_TO_POINTER(pid));
+    history_add(history, &observation->sample);
 }
 
-static void on_sample(const struct observation *observation, void *context)
+static void on_loss(const struct loss *loss, void *history)
 {
-    struct fleet *fleet = context;
-    if (fleet->history)
-        history_add(fleet->history, &observation->sample);
-    HOLD(&fleet->commons.lock);
-    struct watch *watch = watch_of(fleet, observation->sample.pid);
-    if (watch)
-        watch_deliver(watch, observation);
-}
-
-static void on_loss(const struct loss *loss, void *context)
-{
-    struct fleet *fleet = context;
-    if (fleet->history)
-        history_add_loss(fleet->history, loss);
-    HOLD(&fleet->commons.lock);
-    struct watch *watch = watch_of(fleet, loss->pid);
-    if (watch)
-        totals_add_loss(&watch->account.sampled, loss);
+    history_add_loss(history, loss);
 }
 
 static void *keep_draining(void *argument)
@@ -57,29 +38,25 @@ static void *keep_draining(void *argument)
     struct fleet *fleet = argument;
     pthread_setname_np(pthread_self(), "sample");
     while (!interrupt_requested()) {
-        interrupt_wait(sampling_fd(fleet->commons.sampling), POLLIN, clock_now() + 5 * SECOND);
+        session_wait(fleet->commons.session, clock_now() + 5 * SECOND, -1);
         if (fleet->history)
             history_expire(fleet->history, clock_now());
-        if (sampling_drain(fleet->commons.sampling)) {
-            HOLD(&fleet->commons.lock);
-            fleet->drained = clock_now();
-        }
     }
     return NULL;
 }
 
-/* Frees the watches whose threads have ended, and returns how many those were. */
+/* Frees the pollers whose threads have ended, and returns how many those were. */
 static size_t reap(struct fleet *fleet)
 {
     HOLD(&fleet->commons.lock);
-    g_autoptr(GPtrArray) ended = g_ptr_array_new_with_free_func((GDestroyNotify)watch_free);
-    for (GTreeNode *node = g_tree_node_first(fleet->watches); node; node = g_tree_node_next(node)) {
-        struct watch *watch = g_tree_node_value(node);
-        if (pthread_tryjoin_np(watch->thread, NULL) == 0)
-            g_ptr_array_add(ended, watch);
+    g_autoptr(GPtrArray) ended = g_ptr_array_new_with_free_func((GDestroyNotify)poller_free);
+    for (GTreeNode *node = g_tree_node_first(fleet->pollers); node; node = g_tree_node_next(node)) {
+        struct poller *poller = g_tree_node_value(node);
+        if (pthread_tryjoin_np(poller->thread, NULL) == 0)
+            g_ptr_array_add(ended, poller);
     }
     for (guint i = 0; i < ended->len; i++)
-        g_tree_remove(fleet->watches, GINT_TO_POINTER(((struct watch *)ended->pdata[i])->pid));
+        g_tree_remove(fleet->pollers, GINT_TO_POINTER(((struct poller *)ended->pdata[i])->pid));
     return ended->len;
 }
 
@@ -89,13 +66,13 @@ static bool adopt(struct fleet *fleet, const GArray *pids)
     HOLD(&fleet->commons.lock);
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (watch_of(fleet, pid))
+        if (g_tree_lookup(fleet->pollers, GINT_TO_POINTER(pid)))
             continue;
-        struct watch *watch =
-            g_tree_nnodes(fleet->watches) < MAX_JVMS ? watch_start(&fleet->commons, pid) : NULL;
-        if (!watch)
+        struct poller *poller =
+            g_tree_nnodes(fleet->pollers) < MAX_JVMS ? poller_start(&fleet->commons, pid) : NULL;
+        if (!poller)
             return false;
-        g_tree_insert(fleet->watches, GINT_TO_POINTER(pid), watch);
+        g_tree_insert(fleet->pollers, GINT_TO_POINTER(pid), poller);
     }
     return true;
 }
@@ -110,8 +87,9 @@ static void *keep_scanning(void *argument)
     g_autoptr(Scanner) scanner = scanner_new();
     adopt(fleet, options->pids);
 
-    for (struct chore scan = scan_chore; interrupt_sleep(chore_due(&scan, 1) - clock_now());) {
-        chore_begin(&scan, 1);
+    struct periodic scan = {SECOND, 3 * SECOND, .share = 0.001};
+    while (interrupt_wait(-1, 0, periodic_due(&scan, 1))) {
+        periodic_begin(&scan, 1);
         size_t ended = reap(fleet);
         g_autoptr(GArray) pids = discovers ? scanner_scan(scanner) : NULL;
         if (pids && !adopt(fleet, pids) && !warned) {
@@ -120,7 +98,7 @@ static void *keep_scanning(void *argument)
                         MAX_JVMS);
             warned = true;
         }
-        chore_end(&scan);
+        periodic_end(&scan);
         if (ended > 0)
             malloc_trim(0);
 
@@ -132,27 +110,23 @@ static void *keep_scanning(void *argument)
 
 static void fleet_free(struct fleet *fleet)
 {
-    if (fleet->commons.tuning.dispatcher) {
-        dispatcher_free(fleet->commons.tuning.dispatcher);
-        sweeper_close(fleet->commons.tuning.sweeper);
-    }
-    sampling_close(fleet->commons.sampling);
+    g_clear_pointer(&fleet->commons.dispatcher, dispatcher_free);
+    g_clear_pointer(&fleet->commons.sweeper, sweeper_close);
+    session_close(fleet->commons.session);
     history_free(fleet->history);
-    g_tree_unref(fleet->watches);
+    g_tree_unref(fleet->pollers);
     g_free(fleet);
 }
 
-static bool open_tuning(struct watch_commons *commons, GError **error)
+static bool open_tuning(struct poller_commons *commons, GError **error)
 {
     const struct exporter_options *options = commons->options;
     if (!options->tuning)
         return true;
     bool can_write = options->tuning->patcher.dry_run || store_usable(error);
-    struct dispatcher *dispatcher = can_write ? dispatcher_new(options->workers, error) : NULL;
-    if (dispatcher)
-        commons->tuning =
-            (struct tuner_commons){options->tuning, sweeper_open(), dispatcher, &commons->lock};
-    return dispatcher != NULL;
+    commons->dispatcher = can_write ? dispatcher_new(options->workers, error) : NULL;
+    commons->sweeper = commons->dispatcher ? sweeper_open() : NULL;
+    return commons->dispatcher;
 }
 
 static bool start_thread(struct fleet *fleet, void *(*run)(void *))
@@ -169,13 +143,14 @@ struct fleet *fleet_start(const struct exporter_options *options, GError **error
     *fleet = (struct fleet){
         .commons = {.options = options, .lock = PTHREAD_MUTEX_INITIALIZER},
         .history = options->metrics_only ? NULL : history_new(HISTORY_SIZE),
-        .watches = g_tree_new(by_pid),
+        .pollers = g_tree_new(by_pid),
         .scanned = clock_now(),
-        .drained = clock_now(),
     };
-    fleet->commons.sampling =
-        sampling_open(options, &(struct profiler_handlers){on_sample, on_loss, fleet}, error);
-    if (!fleet->commons.sampling || !open_tuning(&fleet->commons, error)) {
+    struct session_options sampling = options->sampling;
+    if (fleet->history)
+        sampling.handlers = (struct profiler_handlers){on_sample, on_loss, fleet->history};
+    fleet->commons.session = session_open(&sampling, error);
+    if (!fleet->commons.session || !open_tuning(&fleet->commons, error)) {
         fleet_free(fleet);
         return NULL;
     }
@@ -199,7 +174,7 @@ bool fleet_stop(struct fleet *fleet, GError **error)
                pthread_tryjoin_np(fleet->threads[fleet->thread_count - 1], NULL) == 0)
             fleet->thread_count--;
         reap(fleet);
-        if (fleet->thread_count == 0 && g_tree_nnodes(fleet->watches) == 0)
+        if (fleet->thread_count == 0 && g_tree_nnodes(fleet->pollers) == 0)
             break;
         if (clock_now() > deadline)
             return fail(error, "gave up waiting for a JVM whose memory cannot be read; if it was "
@@ -211,25 +186,25 @@ bool fleet_stop(struct fleet *fleet, GError **error)
     return restored || fail(error, "not every JVM could be restored; see above");
 }
 
-GPtrArray *fleet_watches(const struct fleet *fleet, pid_t pid)
+GPtrArray *fleet_pollers(const struct fleet *fleet, pid_t pid)
 {
-    GPtrArray *watches = g_ptr_array_new();
-    for (GTreeNode *node = g_tree_node_first(fleet->watches); node; node = g_tree_node_next(node)) {
-        struct watch *watch = g_tree_node_value(node);
-        if (watch->jvm && (!pid || watch->pid == pid))
-            g_ptr_array_add(watches, watch);
+    GPtrArray *pollers = g_ptr_array_new();
+    for (GTreeNode *node = g_tree_node_first(fleet->pollers); node; node = g_tree_node_next(node)) {
+        struct poller *poller = g_tree_node_value(node);
+        if (poller->jvm && (!pid || poller->pid == pid))
+            g_ptr_array_add(pollers, poller);
     }
-    return watches;
+    return pollers;
 }
 
 GHashTable *fleet_services(struct fleet *fleet)
 {
     HOLD(&fleet->commons.lock);
     GHashTable *services = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GPtrArray) watches = fleet_watches(fleet, 0);
-    for (guint i = 0; i < watches->len; i++) {
-        const struct watch *watch = watches->pdata[i];
-        g_hash_table_insert(services, GINT_TO_POINTER(watch->pid), watch_service_name(watch));
+    g_autoptr(GPtrArray) pollers = fleet_pollers(fleet, 0);
+    for (guint i = 0; i < pollers->len; i++) {
+        const struct poller *poller = pollers->pdata[i];
+        g_hash_table_insert(services, GINT_TO_POINTER(poller->pid), poller_service_name(poller));
     }
     return services;
 }
@@ -239,5 +214,6 @@ const char *fleet_trouble(struct fleet *fleet)
     HOLD(&fleet->commons.lock);
     if (clock_now() - fleet->scanned > HUNG)
         return "the search for JVMs has hung";
-    return clock_now() - fleet->drained > HUNG ? "the sampler has hung" : NULL;
+    return clock_now() - session_drained(fleet->commons.session) > HUNG ? "the sampler has hung"
+                                                                        : NULL;
 }

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "exporter/history.h"
-#include "exporter/watch.h"
+#include "exporter/poller.h"
 
 struct fleet {
-    struct watch_commons commons;
+    struct poller_commons commons;
     struct history *history; /* NULL with --metrics-only */
 
     /* Under the lock. */
-    GTree *watches; /* pid -> struct watch */
-    nanos scanned, drained;
+    GTree *pollers; /* pid -> struct poller */
+    nanos scanned;
 
     pthread_t threads[2];
     size_t thread_count;
@@ -23,9 +23,9 @@ struct fleet *fleet_start(const struct exporter_options *options, GError **error
  * tuned to be restored, and fails rather than wait for ever for one that hangs. */
 bool fleet_stop(struct fleet *fleet, GError **error);
 
-/* The watches (struct watch *) that have a JVM, by pid: all for 0, or the one with that pid. Hold
+/* The pollers (struct poller *) that have a JVM, by pid: all for 0, or the one with that pid. Hold
  * the lock for as long as they are used. */
-GPtrArray *fleet_watches(const struct fleet *fleet, pid_t pid);
+GPtrArray *fleet_pollers(const struct fleet *fleet, pid_t pid);
 
 /* Maps the pid of each JVM to its service name. */
 GHashTable *fleet_services(struct fleet *fleet);

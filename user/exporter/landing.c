@@ -5,12 +5,12 @@
 #include "formats/formats.h"
 #include "formats/page.h"
 
-static void write_state(FILE *stream, const struct watch *watch)
+static void write_state(FILE *stream, const struct poller *poller)
 {
-    const struct diagnosis *diagnosis = watch->diagnosis;
-    if (!watch_is_up(watch))
+    const struct diagnosis *diagnosis = poller->diagnosis;
+    if (!poller_is_up(poller))
         page_printf(stream, "<span class=\"critical\">%s</span>",
-                    watch->jvm->problem ?: "It has not been readable for some time.");
+                    poller->jvm->problem ?: "It has not been readable for some time.");
     else if (!diagnosis || diagnosis->found == 0)
         page_printf(stream, "<span class=\"muted\">%s</span>",
                     diagnosis ? "none" : "not yet examined");
@@ -21,17 +21,17 @@ static void write_state(FILE *stream, const struct watch *watch)
                         at->id, at->summary->str);
 }
 
-static void write_row(FILE *stream, const struct watch *watch)
+static void write_row(FILE *stream, const struct poller *poller)
 {
-    const struct jvm *jvm = watch->jvm;
+    const struct jvm *jvm = poller->jvm;
     const struct container *container = &jvm->container;
-    g_autofree char *pid = g_strdup_printf("%d", watch->pid);
-    g_autofree char *place =
+    g_autofree char *pid = g_strdup_printf("%d", poller->pid);
+    g_autofree char *where =
         container->pod ? g_strjoin("/", container->namespace ?: "pod", container->pod, NULL)
                        : g_strdup_printf("%.12s", container->id ?: "");
     page_printf(stream, "<tr><td><a href=\"?pid=%s\">%s</a><td><code>%s</code><td>%s<td>%s<td>",
-                pid, pid, jvm->main, jvm->version, place);
-    write_state(stream, watch);
+                pid, pid, jvm->main, jvm->version, where);
+    write_state(stream, poller);
     fputc('\n', stream);
 }
 
@@ -48,19 +48,19 @@ static void write_finding(FILE *stream, const struct finding *finding)
 static void write_jvms(FILE *stream, struct fleet *fleet, pid_t pid)
 {
     HOLD(&fleet->commons.lock);
-    g_autoptr(GPtrArray) watches = fleet_watches(fleet, pid);
+    g_autoptr(GPtrArray) pollers = fleet_pollers(fleet, pid);
     fputs("<h2>JVMs</h2>\n", stream);
-    if (watches->len == 0) {
+    if (pollers->len == 0) {
         fputs("<p>None is running, or none that --pid and --match select.</p>\n", stream);
         return;
     }
     fputs("<table>\n<tr><th>PID<th>Main<th>Java<th>Container<th>Findings of the last minute\n",
           stream);
-    for (guint i = 0; i < watches->len; i++)
-        write_row(stream, watches->pdata[i]);
+    for (guint i = 0; i < pollers->len; i++)
+        write_row(stream, pollers->pdata[i]);
     fputs("</table>\n", stream);
 
-    const struct watch *only = watches->pdata[0];
+    const struct poller *only = pollers->pdata[0];
     for (size_t i = 0; pid && only->diagnosis && i < only->diagnosis->found; i++)
         write_finding(stream, &only->diagnosis->findings[i]);
 }

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "exporter/exposition.h"
+#include "observe/method_times.h"
 
 /* A figure that the VM does not show has no series. */
 #define expose_known(out, known, ...)                                                              \
@@ -16,225 +17,191 @@
             expose(out, __VA_ARGS__);                                                              \
     } while (0)
 
-static void info(struct exposition *out, const struct watch *watch)
+static void info(struct exposition *out, const struct poller *poller)
 {
-    const struct jvm *jvm = watch->jvm;
-    g_autofree char *service = watch_service_name(watch);
+    const struct jvm *jvm = poller->jvm;
+    g_autofree char *service = poller_service_name(poller);
     expose(out, 1, "main", jvm->main, "service_name", service, "vm", jvm->vm, "version",
            jvm->version, "container", jvm->container.id, "pod", jvm->container.pod, "namespace",
            jvm->container.namespace);
 }
 
-static void up(struct exposition *out, const struct watch *watch)
+static void up(struct exposition *out, const struct poller *poller)
 {
-    expose(out, watch_is_up(watch));
+    expose(out, poller_is_up(poller));
 }
 
-static void cpu_seconds(struct exposition *out, const struct watch *watch)
+static void cpu_seconds(struct exposition *out, const struct poller *poller)
 {
     for (enum category i = 0; i < CATEGORY_COUNT; i++)
-        expose(out, to_seconds(watch->account.category_time[i]), "tier", category_name(i));
-    expose(out, to_seconds(watch->account.unknown_time), "tier", "unknown");
+        expose(out, to_seconds(poller->cpu.category_time[i]), "tier", category_name(i));
+    expose(out, to_seconds(poller->cpu.unknown_time), "tier", "unknown");
 }
 
-static void counter_seconds(struct exposition *out, const struct watch *watch)
+static void counter_seconds(struct exposition *out, const struct poller *poller)
 {
-    if (watch->survey.knows_sites && totals_know_counters(&watch->account.sampled))
-        expose(out, to_seconds(watch->account.counter_time));
+    if (poller->knows_sites && totals_know_counters(&poller->cpu.sampled))
+        expose(out, to_seconds(poller->cpu.counter_time));
 }
 
-static void method_seconds(struct exposition *out, const struct watch *watch)
+static void method_seconds(struct exposition *out, const struct poller *poller)
 {
-    g_autoptr(GPtrArray) top =
-        account_top_methods(&watch->account, watch->commons->options->methods);
-    for (guint i = 0; i < top->len; i++) {
+    g_autoptr(GPtrArray) top = method_times_sorted(poller->methods);
+    for (guint i = 0; i < MIN(top->len, poller->commons->options->methods); i++) {
         const struct method_time *method = top->pdata[i];
-        expose(out, to_seconds(method->time), "method", method->frame->name);
+        expose(out, to_seconds(method->time), "method", method->name);
     }
 }
 
-static void samples(struct exposition *out, const struct watch *watch)
+static void bodies(struct exposition *out, const struct poller *poller)
 {
-    expose(out, watch->account.sampled.samples);
+    for (enum category tier = CATEGORY_TIER1; tier <= CATEGORY_TIER4; tier++)
+        expose_known(out, poller->stats.bodies[tier], poller->stats.bodies[tier], "tier",
+                     category_name(tier));
 }
 
-static void failed_samples(struct exposition *out, const struct watch *watch)
+static void queues(struct exposition *out, const struct poller *poller)
 {
-    expose(out, watch->account.sampled.failed);
-}
-
-static void lost_samples(struct exposition *out, const struct watch *watch)
-{
-    expose(out, watch->account.sampled.lost);
-}
-
-static void bodies(struct exposition *out, const struct watch *watch)
-{
-    for (enum category tier = CATEGORY_TIER1; watch->survey.taken && tier <= CATEGORY_TIER4; tier++)
-        expose(out, watch->survey.bodies[tier], "tier", category_name(tier));
-}
-
-static void deoptimisations(struct exposition *out, const struct watch *watch)
-{
-    if (watch->survey.knows_deoptimisations)
-        expose(out, watch->survey.deoptimisations);
-}
-
-static void queues(struct exposition *out, const struct watch *watch)
-{
-    const struct health *health = &watch->health;
+    const struct health *health = &poller->health;
     expose_known(out, health->baseline.queue, health->baseline.queue, "compiler", "baseline");
     expose_known(out, health->optimiser.queue, health->optimiser.queue, "compiler", "optimiser");
 }
 
-static void compilations(struct exposition *out, const struct watch *watch)
+static void compiler_enabled(struct exposition *out, const struct poller *poller)
 {
-    expose_known(out, watch->health.totals.compilations, watch->health.totals.compilations);
+    expose(out, !poller->health.compiler_off);
 }
 
-static void compiler_enabled(struct exposition *out, const struct watch *watch)
+static void code_used(struct exposition *out, const struct poller *poller)
 {
-    expose(out, !watch->health.compiler_off);
+    expose_known(out, poller->health.code.free,
+                 poller->health.code.capacity - poller->health.code.free);
 }
 
-static void code_capacity(struct exposition *out, const struct watch *watch)
+static void safepoint_seconds(struct exposition *out, const struct poller *poller)
 {
-    expose(out, watch->health.code.capacity);
+    expose_known(out, poller->health.totals.safepoint_time,
+                 to_seconds(poller->health.totals.safepoint_time));
 }
 
-static void code_used(struct exposition *out, const struct watch *watch)
+static void findings(struct exposition *out, const struct poller *poller)
 {
-    expose_known(out, watch->health.code.free,
-                 watch->health.code.capacity - watch->health.code.free);
+    for (size_t i = 0; poller->diagnosis && i < poller->diagnosis->count; i++)
+        if (poller->diagnosis->findings[i].outcome != RULE_NOT_EXAMINED)
+            expose(out, i < poller->diagnosis->found, "id", poller->diagnosis->findings[i].id);
 }
 
-static void code_full(struct exposition *out, const struct watch *watch)
+static void severities(struct exposition *out, const struct poller *poller)
 {
-    expose_known(out, watch->health.code.times_full, watch->health.code.times_full);
-}
-
-static void safepoint_seconds(struct exposition *out, const struct watch *watch)
-{
-    expose_known(out, watch->health.totals.safepoint_time,
-                 to_seconds(watch->health.totals.safepoint_time));
-}
-
-static void findings(struct exposition *out, const struct watch *watch)
-{
-    for (size_t i = 0; watch->diagnosis && i < watch->diagnosis->count; i++)
-        if (watch->diagnosis->findings[i].outcome != RULE_NOT_EXAMINED)
-            expose(out, i < watch->diagnosis->found, "id", watch->diagnosis->findings[i].id);
-}
-
-static void severities(struct exposition *out, const struct watch *watch)
-{
-    for (size_t i = 0; watch->diagnosis && i < watch->diagnosis->found; i++) {
-        const struct finding *finding = &watch->diagnosis->findings[i];
+    for (size_t i = 0; poller->diagnosis && i < poller->diagnosis->found; i++) {
+        const struct finding *finding = &poller->diagnosis->findings[i];
         expose(out, finding->severity + 1, "id", finding->id);
     }
 }
 
-/* A tuner's figures are newer than the survey's. */
-static bool tuner_patches(const struct watch *watch)
+static void tuned(struct exposition *out, const struct poller *poller)
 {
-    return watch->tuning.active && !watch->commons->options->tuning->patcher.dry_run;
+    expose(out, poller->tuned);
 }
 
-static void patched_bodies(struct exposition *out, const struct watch *watch)
-{
-    if (tuner_patches(watch))
-        expose(out, watch->tuning.bodies_off);
-    else if (watch->survey.journal_read)
-        expose(out, watch->survey.patched_bodies);
-}
-
-static void patched_sites(struct exposition *out, const struct watch *watch)
-{
-    if (tuner_patches(watch))
-        expose(out, watch->tuning.sites_off);
-    else if (watch->survey.journal_read)
-        expose(out, watch->survey.patched_sites);
-}
-
-static void tuned(struct exposition *out, const struct watch *watch)
-{
-    expose(out, watch->tuning.active);
-}
-
-static void decisions(struct exposition *out, const struct watch *watch)
+static void decisions(struct exposition *out, const struct poller *poller)
 {
     for (enum action action = 0; action < ACTION_COUNT; action++)
-        expose(out, watch->tuning.decisions[action], "action", action_name(action));
+        expose(out, poller->tuning.done[action], "action", action_name(action));
 }
 
-static void pauses(struct exposition *out, const struct watch *watch)
+static void pauses(struct exposition *out, const struct poller *poller)
 {
-    const struct tuning_figures *figures = &watch->tuning;
-    for (size_t i = 0; i < PAUSE_BUCKETS; i++)
-        expose_part(out, "_bucket", figures->pauses_within[i], "le", pause_bounds[i]);
-    expose_part(out, "_bucket", figures->pauses, "le", "+Inf");
-    expose_part(out, "_sum", to_seconds(figures->pause_time));
-    expose_part(out, "_count", figures->pauses);
+    const struct pauses *all = &poller->tuning.pauses;
+    for (size_t i = 0; i < PAUSE_BUCKETS; i++) {
+        char bound[16];
+        g_ascii_formatd(bound, sizeof bound, "%g", to_seconds(pause_bounds[i]));
+        expose_part(out, "_bucket", all->within[i], "le", bound);
+    }
+    expose_part(out, "_bucket", all->stops, "le", "+Inf");
+    expose_part(out, "_sum", to_seconds(all->total));
+    expose_part(out, "_count", all->stops);
 }
+
+/* A family has a function, or else one series with a 64-bit figure of the poller's. */
+#define WRITER(function) function, 0
+#define FIGURE(member) NULL, offsetof(struct poller, member)
 
 // clang-format off
 static const struct family {
-    void (*write)(struct exposition *out, const struct watch *watch);
+    void (*write)(struct exposition *out, const struct poller *poller);
+    size_t figure;
     const char *name, *type, *help;
 } families[] = {
-    {info, "jvm_info", "gauge", "Names the JVM. Always 1."},
-    {up, "jvm_up", "gauge", "Whether the JVM can be read."},
+    {WRITER(info), "jvm_info", "gauge", "Names the JVM. Always 1."},
+    {WRITER(up), "jvm_up", "gauge", "Whether the JVM can be read."},
 
     /* The rest are only for a JVM that is being read. */
-    {cpu_seconds, "cpu_seconds_total", "counter",
+    {WRITER(cpu_seconds), "cpu_seconds_total", "counter",
      "The process's CPU time, split by samples. Time from before the first sample is unknown."},
-    {counter_seconds, "site_cpu_seconds_total", "counter",
+    {WRITER(counter_seconds), "site_cpu_seconds_total", "counter",
      "The part of the CPU time that was spent feeding the JIT's profile."},
-    {method_seconds, "method_cpu_seconds_total", "counter",
+    {WRITER(method_seconds), "method_cpu_seconds_total", "counter",
      "Sampled CPU time of the hottest methods, with --methods."},
-    {samples, "samples_total", "counter", "CPU samples, with the failed ones."},
-    {failed_samples, "samples_failed_total", "counter", "Samples whose stack is incomplete."},
-    {lost_samples, "samples_lost_total", "counter", "Samples that found the buffer full."},
-    {bodies, "bodies", "gauge", "Compiled bodies in use."},
-    {deoptimisations, "deoptimisations_total", "counter",
+    {FIGURE(cpu.sampled.samples), "samples_total", "counter", "CPU samples, with the failed ones."},
+    {FIGURE(cpu.sampled.failed), "samples_failed_total", "counter",
+     "Samples whose stack is incomplete."},
+    {FIGURE(cpu.sampled.lost), "samples_lost_total", "counter",
+     "Samples that found the buffer full."},
+    {WRITER(bodies), "bodies", "gauge", "Compiled bodies in use."},
+    {FIGURE(stats.deoptimisations), "deoptimisations_total", "counter",
      "Optimised bodies that the VM discarded: a lower bound."},
-    {queues, "compile_queue_length", "gauge", "Methods that wait for a compiler."},
-    {compilations, "compilations_total", "counter", "Compilations that have ended."},
-    {compiler_enabled, "compiler_enabled", "gauge", "0 once the VM has switched its compiler off."},
-    {code_capacity, "code_cache_capacity_bytes", "gauge", "The room for bodies."},
-    {code_used, "code_cache_used_bytes", "gauge", "The part of that room that is taken."},
-    {code_full, "code_cache_full_total", "counter", "Times that code found no room."},
-    {safepoint_seconds, "safepoint_seconds_total", "counter",
+    {WRITER(queues), "compile_queue_length", "gauge", "Methods that wait for a compiler."},
+    {FIGURE(health.totals.compilations), "compilations_total", "counter",
+     "Compilations that have ended."},
+    {WRITER(compiler_enabled), "compiler_enabled", "gauge",
+     "0 once the VM has switched its compiler off."},
+    {FIGURE(health.code.capacity), "code_cache_capacity_bytes", "gauge", "The room for bodies."},
+    {WRITER(code_used), "code_cache_used_bytes", "gauge", "The part of that room that is taken."},
+    {FIGURE(health.code.times_full), "code_cache_full_total", "counter",
+     "Times that code found no room."},
+    {WRITER(safepoint_seconds), "safepoint_seconds_total", "counter",
      "Time in safepoints, with that taken to reach them."},
-    {findings, "finding", "gauge", "Whether diagnose makes this finding, if it can tell."},
-    {severities, "finding_severity", "gauge", "Of each finding: 1 info, 2 warning, 3 critical."},
-    {patched_bodies, "patched_bodies", "gauge", "Bodies whose counters are off."},
-    {patched_sites, "patched_sites", "gauge", "Counter sites that are off."},
-    {tuned, "jvm_tuned", "gauge", "Whether this exporter is tuning the JVM."},
-    {decisions, "decisions_total", "counter", "Bodies that --tune switched off or on, or promoted."},
-    {pauses, "pause_seconds", "histogram", "How long --tune stopped the JVM."},
+    {WRITER(findings), "finding", "gauge", "Whether diagnose makes this finding, if it can tell."},
+    {WRITER(severities), "finding_severity", "gauge",
+     "Of each finding: 1 info, 2 warning, 3 critical."},
+    {FIGURE(stats.patched_bodies), "patched_bodies", "gauge", "Bodies whose counters are off."},
+    {FIGURE(stats.patched_sites), "patched_sites", "gauge", "Counter sites that are off."},
+    {WRITER(tuned), "jvm_tuned", "gauge", "Whether this exporter is tuning the JVM."},
+    {WRITER(decisions), "decisions_total", "counter",
+     "Bodies that --tune switched off or on, or promoted."},
+    {WRITER(pauses), "pause_seconds", "histogram", "How long --tune stopped the JVM."},
 };
 // clang-format on
+
+static void write_family(struct exposition *out, const struct family *family,
+                         const struct poller *poller)
+{
+    out->pid = poller->pid;
+    if (!poller->target && family->write != info && family->write != up)
+        return;
+    const int64_t *figure = (const void *)((const char *)poller + family->figure);
+    if (family->write)
+        family->write(out, poller);
+    else
+        expose_known(out, *figure, *figure);
+}
 
 static void write_jvms(struct exposition *out, struct fleet *fleet, pid_t pid)
 {
     HOLD(&fleet->commons.lock);
-    g_autoptr(GPtrArray) watches = fleet_watches(fleet, pid);
-    for (guint i = 0; i < watches->len; i++) {
-        struct watch *watch = watches->pdata[i];
-        if (watch->target)
-            account_settle(&watch->account, target_cpu_time(watch->target));
+    g_autoptr(GPtrArray) pollers = fleet_pollers(fleet, pid);
+    for (guint i = 0; i < pollers->len; i++) {
+        struct poller *poller = pollers->pdata[i];
+        if (poller->target)
+            cpu_split_settle(&poller->cpu, target_cpu_time(poller->target));
     }
 
     for (const struct family *family = families; family < families + G_N_ELEMENTS(families);
          family++) {
         expose_family(out, family->name, family->type, family->help);
-        for (guint i = 0; i < watches->len; i++) {
-            const struct watch *watch = watches->pdata[i];
-            out->pid = watch->pid;
-            if (watch->target || family->write == info || family->write == up)
-                family->write(out, watch);
-        }
+        for (guint i = 0; i < pollers->len; i++)
+            write_family(out, family, pollers->pdata[i]);
     }
 }
 
@@ -257,7 +224,7 @@ static int open_descriptors(void)
     return count;
 }
 
-static void write_own(struct exposition *out, const struct sampling *sampling)
+static void write_own(struct exposition *out, struct sampler *sampler)
 {
     out->pid = getpid();
     expose_family(out, "exporter_build_info", "gauge", "Names jitctl's version. Always 1.");
@@ -267,14 +234,14 @@ static void write_own(struct exposition *out, const struct sampling *sampling)
     expose_family(out, "exporter_cpu_seconds_total", "counter",
                   "CPU time of the exporter and of its BPF program.");
     expose(out, to_seconds(cpu), "part", "process");
-    expose(out, to_seconds(sampling_kernel_time(sampling)), "part", "bpf");
+    expose(out, to_seconds(sampler_kernel_time(sampler)), "part", "bpf");
 
     expose_family(out, "exporter_resident_memory_bytes", "gauge", "The exporter's memory.");
     expose(out, resident_bytes());
     expose_family(out, "exporter_open_fds", "gauge", "The exporter's open descriptors.");
     expose(out, open_descriptors());
     expose_family(out, "exporter_sample_period_seconds", "gauge", "The CPU time between samples.");
-    expose(out, to_seconds(sampling_period(sampling)));
+    expose(out, to_seconds(sampler_period(sampler)));
 }
 
 void metrics_write(FILE *stream, struct fleet *fleet, pid_t pid)
@@ -282,5 +249,5 @@ void metrics_write(FILE *stream, struct fleet *fleet, pid_t pid)
     struct exposition out = {.stream = stream};
     write_jvms(&out, fleet, pid);
     if (!pid)
-        write_own(&out, fleet->commons.sampling);
+        write_own(&out, profiler_sampler(session_profiler(fleet->commons.session)));
 }

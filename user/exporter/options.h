@@ -1,7 +1,7 @@
 /* What `jitctl exporter` was asked to do. */
 #pragma once
 
-#include "sources/cpu/sampler.h"
+#include "observe/session.h"
 #include "tune/coordinator.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:9470"
@@ -10,9 +10,8 @@ struct exporter_options {
     const char *listen;
     char *const *hosts; /* further names to answer to on loopback, or NULL */
     bool metrics_only;
-    struct interval interval;
-    bool thrifty;     /* the rate falls while samples are costly */
-    unsigned methods; /* series for each JVM */
+    struct session_options sampling; /* but for its handlers */
+    unsigned methods;                /* series for each JVM */
 
     /* A JVM is watched if either list has it, or both are empty. */
     GArray *pids;         /* pid_t */

@@ -42,8 +42,8 @@ static enum http_status chosen_jvm(const struct http_request *request, FILE *bod
     *pid = (pid_t)number;
 
     HOLD(&fleet->commons.lock);
-    g_autoptr(GPtrArray) watches = fleet_watches(fleet, *pid);
-    if (*pid && watches->len == 0)
+    g_autoptr(GPtrArray) pollers = fleet_pollers(fleet, *pid);
+    if (*pid && pollers->len == 0)
         return refuse(body, HTTP_NOT_FOUND, "no JVM with pid %d is watched; /targets lists them",
                       *pid);
     return HTTP_OK;
@@ -72,8 +72,8 @@ static enum http_status answer_landing(struct http_request *request, FILE *body,
 static bool is_sampled(struct fleet *fleet, pid_t pid)
 {
     HOLD(&fleet->commons.lock);
-    g_autoptr(GPtrArray) watches = fleet_watches(fleet, pid);
-    return watches->len > 0 && ((const struct watch *)watches->pdata[0])->target;
+    g_autoptr(GPtrArray) pollers = fleet_pollers(fleet, pid);
+    return pollers->len > 0 && ((const struct poller *)pollers->pdata[0])->target;
 }
 
 static void keep_service(void *pid, void *name, void *services)
@@ -91,7 +91,7 @@ static enum http_status send_profile(struct http_request *request, FILE *body, s
         return refuse(body, HTTP_UNAVAILABLE, "the exporter is stopping, or the client has left");
     g_autoptr(GHashTable) at_end = fleet_services(fleet);
     g_hash_table_foreach(at_end, keep_service, services);
-    if (!sampling_drain(fleet->commons.sampling) && fleet_trouble(fleet))
+    if (!session_drain(fleet->commons.session) && fleet_trouble(fleet))
         return refuse(body, HTTP_UNAVAILABLE, "%s; restart the exporter", fleet_trouble(fleet));
 
     HOLD(&profile_lock);
@@ -120,11 +120,11 @@ static enum http_status answer_profile(struct http_request *request, FILE *body,
     return send_profile(request, body, fleet, pid, (nanos)seconds * SECOND);
 }
 
-static json_t *target_json(const struct watch *watch, const char *host)
+static json_t *target_json(const struct poller *poller, const char *host)
 {
-    g_autofree char *pid = g_strdup_printf("%d", watch->pid);
-    g_autofree char *service = watch_service_name(watch);
-    const struct container *container = &watch->jvm->container;
+    g_autofree char *pid = g_strdup_printf("%d", poller->pid);
+    g_autofree char *service = poller_service_name(poller);
+    const struct container *container = &poller->jvm->container;
     return json_pack("{s[s] s{ss ss ss ss* ss* ss*}}", "targets", host, "labels", "__param_pid",
                      pid, "pid", pid, "service_name", service, "container", container->id, "pod",
                      container->pod, "namespace", container->namespace);
@@ -141,10 +141,10 @@ static enum http_status answer_targets(struct http_request *request, FILE *body,
                       "/targets needs a Host header with a name and a port");
 
     HOLD(&fleet->commons.lock);
-    g_autoptr(GPtrArray) watches = fleet_watches(fleet, 0);
+    g_autoptr(GPtrArray) pollers = fleet_pollers(fleet, 0);
     g_autoptr(json_t) groups = json_array();
-    for (guint i = 0; i < watches->len; i++)
-        json_array_append_new(groups, target_json(watches->pdata[i], host));
+    for (guint i = 0; i < pollers->len; i++)
+        json_array_append_new(groups, target_json(pollers->pdata[i], host));
     json_print(body, groups);
     return HTTP_OK;
 }

@@ -40,36 +40,37 @@ static bool has_low_priority(const struct compiler *compiler)
 
 /* A task's time leaves out waiting for a CPU, so that a starved thread does not count as stuck.
  * Nor does one that sleeps because the whole VM is paused or stopped. */
-static void account_threads(struct optimiser_watch *watch, const struct health *health, nanos step)
+static void add_thread_times(struct optimiser_history *history, const struct health *health,
+                             nanos step)
 {
     const struct compiler *now = &health->optimiser;
     nanos task_times[MAX_COMPILER_THREADS] = {0};
     for (unsigned i = 0; i < now->thread_count; i++) {
         const struct compiler_thread *thread = &now->threads[i];
         const struct compiler_thread *before =
-            compiler_thread_of(&watch->last.optimiser, thread->tid);
+            compiler_thread_of(&history->last.optimiser, thread->tid);
         if (!before)
             continue;
-        ptrdiff_t old = before - watch->last.optimiser.threads;
+        ptrdiff_t old = before - history->last.optimiser.threads;
         nanos cpu = thread->sched.cpu - before->sched.cpu;
         bool asleep = !thread->sched.runnable && !before->sched.runnable &&
                       !thread->sched.stopped && health->paused != 1;
-        watch->period.cpu += cpu;
-        watch->period.wait += thread->sched.wait - before->sched.wait;
+        history->period.cpu += cpu;
+        history->period.wait += thread->sched.wait - before->sched.wait;
         if (thread->task && thread->task == before->task)
-            task_times[i] = watch->task_times[old] + (asleep ? step : cpu);
+            task_times[i] = history->task_times[old] + (asleep ? step : cpu);
     }
-    memcpy(watch->task_times, task_times, sizeof task_times);
+    memcpy(history->task_times, task_times, sizeof task_times);
 }
 
-static bool is_starved(const struct optimiser_watch *watch, const struct compiler *now)
+static bool is_starved(const struct optimiser_history *history, const struct compiler *now)
 {
-    const struct optimiser_period *period = &watch->period;
+    const struct optimiser_period *period = &history->period;
     double share = (double)period->cpu / (double)period->length;
     double fed = has_low_priority(now) ? fed_share_if_outranked : fed_share;
     if (period->wanting * 4 >= period->length * 3)
-        return share < (watch->starved ? fed : starved_share);
-    if (!watch->starved || share >= fed)
+        return share < (history->starved ? fed : starved_share);
+    if (!history->starved || share >= fed)
         return false;
     /* An empty queue proves nothing of a thread that everything else outranks, since the VM drops
      * tasks that wait too long. It must be seen to get a CPU when it wakes. */
@@ -77,18 +78,18 @@ static bool is_starved(const struct optimiser_watch *watch, const struct compile
     return has_work(now) ? !served : has_low_priority(now) && !served;
 }
 
-static void watch_cpu(struct optimiser_watch *watch, const struct health *health)
+static void follow_cpu(struct optimiser_history *history, const struct health *health)
 {
-    nanos step = health->time - watch->last.time;
-    account_threads(watch, health, step);
-    watch->period.length += step;
-    if (wants_cpu(&watch->last.optimiser) && wants_cpu(&health->optimiser))
-        watch->period.wanting += step;
-    if (watch->period.length < period_length)
+    nanos step = health->time - history->last.time;
+    add_thread_times(history, health, step);
+    history->period.length += step;
+    if (wants_cpu(&history->last.optimiser) && wants_cpu(&health->optimiser))
+        history->period.wanting += step;
+    if (history->period.length < period_length)
         return;
-    watch->starved = is_starved(watch, &health->optimiser);
-    watch->period = (struct optimiser_period){0};
-    watch->verdict.settled = true;
+    history->starved = is_starved(history, &health->optimiser);
+    history->period = (struct optimiser_period){0};
+    history->verdict.settled = true;
 }
 
 /* Keeps in *since the instant from which a condition has held, and says for how long it has. */
@@ -98,35 +99,35 @@ static nanos held_for(nanos *since, bool condition, nanos now)
     return condition ? now - *since : 0;
 }
 
-static void watch_queue(struct optimiser_watch *watch, const struct health *health)
+static void follow_queue(struct optimiser_history *history, const struct health *health)
 {
     int threads = (int)MAX(health->optimiser.thread_count, 1);
     int queue = health->optimiser.queue;
-    if (held_for(&watch->queue_long_since, queue >= LONG_QUEUE * threads, health->time) >=
+    if (held_for(&history->queue_long_since, queue >= LONG_QUEUE * threads, health->time) >=
         backlog_time)
-        watch->backlog = true;
-    if (held_for(&watch->queue_short_since, queue <= SHORT_QUEUE * threads, health->time) >=
+        history->backlog = true;
+    if (held_for(&history->queue_short_since, queue <= SHORT_QUEUE * threads, health->time) >=
         drained_time)
-        watch->backlog = false;
+        history->backlog = false;
 }
 
 /* A cache that has filled once is full while little is free: what is free is then in fragments. */
-static void watch_space(struct optimiser_watch *watch, const struct health *health)
+static void follow_space(struct optimiser_history *history, const struct health *health)
 {
     const struct code_space *code = &health->code;
-    bool failed = watch->last.time && watch->last.code.times_full != HEALTH_UNKNOWN &&
-                  code->times_full > watch->last.code.times_full;
+    bool failed = history->last.time && history->last.code.times_full != HEALTH_UNKNOWN &&
+                  code->times_full > history->last.code.times_full;
     bool little_free = code->free != HEALTH_UNKNOWN &&
                        code->free < MIN(MAX(code->capacity / 20, 512 << 10), code->capacity / 4);
     if (failed || (code->has_filled && little_free))
-        watch->last_full = health->time;
+        history->last_full = health->time;
 }
 
-static bool all_stuck(const struct optimiser_watch *watch, const struct compiler *now)
+static bool all_stuck(const struct optimiser_history *history, const struct compiler *now)
 {
     bool stuck = now->thread_count > 0;
     for (unsigned i = 0; i < now->thread_count; i++)
-        stuck &= watch->task_times[i] >= stuck_time;
+        stuck &= history->task_times[i] >= stuck_time;
     return stuck;
 }
 
@@ -142,34 +143,34 @@ static void say(struct optimiser_verdict *verdict, enum optimiser_state state, c
     verdict->settled |= state != OPTIMISER_HAS_ROOM;
 }
 
-static void decide(struct optimiser_watch *watch, const struct health *health)
+static void decide(struct optimiser_history *history, const struct health *health)
 {
-    struct optimiser_verdict *verdict = &watch->verdict;
+    struct optimiser_verdict *verdict = &history->verdict;
     if (health->capped_by[0])
         say(verdict, OPTIMISER_CAPPED, "%s keeps the optimiser from running", health->capped_by);
     else if (health->compiler_off)
         say(verdict, OPTIMISER_NO_SPACE, "the JVM has switched its compiler off");
-    else if (watch->last_full && health->time - watch->last_full < full_memory)
+    else if (history->last_full && health->time - history->last_full < full_memory)
         say(verdict, OPTIMISER_NO_SPACE, "the code cache is full");
-    else if (watch->starved)
+    else if (history->starved)
         say(verdict, OPTIMISER_STARVED, "the optimiser is starved of CPU");
-    else if (all_stuck(watch, &health->optimiser))
+    else if (all_stuck(history, &health->optimiser))
         say(verdict, OPTIMISER_STUCK, "the optimiser is stuck on one method");
-    else if (watch->backlog)
+    else if (history->backlog)
         say(verdict, OPTIMISER_BACKLOG, "the optimiser has a backlog of %d methods",
             health->optimiser.queue);
     else
         say(verdict, OPTIMISER_HAS_ROOM, "the optimiser has room");
 }
 
-const struct optimiser_verdict *optimiser_judge(struct optimiser_watch *watch,
+const struct optimiser_verdict *optimiser_judge(struct optimiser_history *history,
                                                 const struct health *health)
 {
-    if (watch->last.time)
-        watch_cpu(watch, health);
-    watch_queue(watch, health);
-    watch_space(watch, health);
-    decide(watch, health);
-    watch->last = *health;
-    return &watch->verdict;
+    if (history->last.time)
+        follow_cpu(history, health);
+    follow_queue(history, health);
+    follow_space(history, health);
+    decide(history, health);
+    history->last = *health;
+    return &history->verdict;
 }

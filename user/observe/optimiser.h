@@ -23,13 +23,13 @@ struct optimiser_verdict {
     char reason[128]; /* a clause: "the optimiser is starved of CPU" */
 };
 
-/* What the judge remembers. Start with all zeros. Callers may read the first two. */
-struct optimiser_watch {
+/* What the judge remembers. Start with all zeros. Callers may read the first three. */
+struct optimiser_history {
     struct optimiser_verdict verdict;
     /* How long each thread of the last snapshot has run or slept in its present task. */
     nanos task_times[MAX_COMPILER_THREADS];
-
     struct health last;
+
     struct optimiser_period {
         nanos length, cpu, wait;
         nanos wanting; /* the part in which it had work and was ready to run */
@@ -38,6 +38,13 @@ struct optimiser_watch {
     bool starved, backlog;
 };
 
-/* Takes the next snapshot into account and returns &watch->verdict. Call it every 0.1 to 2 s. */
-const struct optimiser_verdict *optimiser_judge(struct optimiser_watch *watch,
+/* Takes the next snapshot into account and returns &history->verdict. Call it every 0.1 to 2 s. */
+const struct optimiser_verdict *optimiser_judge(struct optimiser_history *history,
                                                 const struct health *health);
+
+/* The same with a snapshot that it reads now. False if the JVM has exited. */
+static inline bool optimiser_poll(struct optimiser_history *history, struct health_reader *reader)
+{
+    struct health health;
+    return health_read(reader, &health) && optimiser_judge(history, &health);
+}

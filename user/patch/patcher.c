@@ -20,6 +20,10 @@ enum {
  */
 static const nanos longest_undo_per_thread = MILLISECOND, least_longest_undo = 2 * SECOND;
 
+const nanos pause_bounds[] = {
+    MILLISECOND,      2500 * MICROSECOND, 5 * MILLISECOND,   10 * MILLISECOND,  25 * MILLISECOND,
+    50 * MILLISECOND, 100 * MILLISECOND,  250 * MILLISECOND, 500 * MILLISECOND, SECOND};
+
 struct patcher {
     const struct runtime *runtime;
     struct patcher_options options;
@@ -168,9 +172,9 @@ static void count_pause(struct patcher *patcher, nanos pause, bool abandoned)
     patcher->pauses.abandoned += abandoned;
     patcher->pauses.total += pause;
     patcher->pauses.longest = MAX(patcher->pauses.longest, pause);
+    for (size_t i = 0; i < PAUSE_BUCKETS; i++)
+        patcher->pauses.within[i] += pause <= pause_bounds[i];
     pthread_mutex_unlock(&patcher->lock);
-    if (patcher->options.on_pause)
-        patcher->options.on_pause(pause, abandoned, patcher->options.context);
 }
 
 /* Fails with ERROR_BUSY if the stop got nothing done. */

@@ -11,15 +11,17 @@ struct patcher_options {
     bool undo_may_stretch; /* max_pause is no limit of the user's, so an undo takes what it needs */
     enum site_kind kinds;
     bool dry_run; /* changes get the outcomes they would have; nothing is locked or written */
-
-    /* Told of each stop, abandoned ones too, on the thread that applies. May be NULL. */
-    void (*on_pause)(nanos pause, bool abandoned, void *context);
-    void *context;
 };
+
+enum {
+    PAUSE_BUCKETS = 10
+};
+extern const nanos pause_bounds[PAUSE_BUCKETS];
 
 struct pauses {
     unsigned stops, abandoned; /* the first includes the second */
     nanos longest, total;
+    unsigned within[PAUSE_BUCKETS]; /* the stops that took at most each bound */
 };
 
 typedef struct patcher Patcher;

@@ -2,9 +2,7 @@
 
 #include <math.h>
 
-#include "observe/optimiser.h"
-#include "patch/patched.h"
-#include "sources/counters/rates.h"
+#include "observe/method_times.h"
 
 enum {
     CACHE_PAGES = 64,
@@ -14,110 +12,49 @@ enum {
 };
 
 struct entry {
-    taddr method;
-    char *name, *signature, *caller;
-    nanos by_tier[TIER_COUNT]; /* all under tier 0 if it is no Java method */
+    struct method_time total;
+    nanos by_tier[TIER_COUNT]; /* all 0 if it is no Java method */
     nanos inlined, vague;
     struct body bodies[TIER_COUNT]; /* the latest that it was seen in */
 };
 
-struct activity {
-    const struct runtime *runtime;
-    struct sweeper *sweeper;
-    struct health_reader *health;
-    struct patched *patched;
-    struct optimiser_watch optimiser;
-
-    /* Of this period: */
-    nanos start, start_cpu_time;
-    int64_t start_compilations;
-    uint64_t samples, lost;
-    nanos by_category[CATEGORY_COUNT];
-    GHashTable *entries;  /* a set of struct entry */
-    struct rates *rates;  /* NULL while no method is followed */
-    GHashTable *followed; /* a set of taddr */
-};
-
-static guint entry_hash(const void *key)
-{
-    const struct entry *entry = key;
-    return entry->method ? g_int64_hash(&entry->method)
-                         : g_str_hash(entry->name) + g_str_hash(entry->caller ?: "");
-}
-
-static gboolean entry_equal(const void *a, const void *b)
-{
-    const struct entry *left = a, *right = b;
-    return left->method == right->method && g_str_equal(left->name, right->name) &&
-           g_strcmp0(left->caller, right->caller) == 0;
-}
-
-static void entry_free(void *key)
-{
-    struct entry *entry = key;
-    g_free(entry->name);
-    g_free(entry->signature);
-    g_free(entry->caller);
-    g_free(entry);
-}
-
-static void start_period(struct activity *activity, const struct health *health)
+static void start_period(struct activity *activity)
 {
     activity->start = clock_now();
     activity->start_cpu_time = target_cpu_time(activity->runtime->target);
-    activity->start_compilations = health->totals.compilations;
-    activity->samples = activity->lost = 0;
-    memset(activity->by_category, 0, sizeof activity->by_category);
+    activity->start_compilations = activity->optimiser.last.totals.compilations;
+    activity->samples = (struct totals){0};
     g_hash_table_remove_all(activity->entries);
     g_hash_table_remove_all(activity->followed);
     g_clear_pointer(&activity->rates, rates_free);
 }
 
-struct activity *activity_new(const struct runtime *runtime, struct sweeper *sweeper)
+struct activity *activity_new(struct runtime *runtime, struct sweeper *sweeper)
 {
-    struct activity *activity = g_new0(struct activity, 1);
-    activity->runtime = runtime;
-    activity->sweeper = sweeper;
-    activity->health = health_open(runtime);
-    activity->patched = patched_new(runtime);
-    activity->entries = g_hash_table_new_full(entry_hash, entry_equal, entry_free, NULL);
-    activity->followed = g_hash_table_new(NULL, NULL);
-
-    struct health health;
-    health_read(activity->health, &health);
-    optimiser_judge(&activity->optimiser, &health);
-    start_period(activity, &health);
+    struct activity *activity = g_new(struct activity, 1);
+    *activity = (struct activity){
+        .runtime = runtime,
+        .sweeper = sweeper,
+        .health = health_open(runtime),
+        .patched = patched_new(runtime),
+        .entries = method_times_new(),
+        .followed = g_hash_table_new(NULL, NULL),
+    };
+    optimiser_poll(&activity->optimiser, activity->health);
+    start_period(activity);
     return activity;
 }
 
-void activity_free(struct activity *activity)
+void activity_free(void *pointer)
 {
-    if (!activity)
-        return;
+    struct activity *activity = pointer;
     health_close(activity->health);
     patched_free(activity->patched);
     rates_free(activity->rates);
     g_hash_table_unref(activity->entries);
     g_hash_table_unref(activity->followed);
+    runtime_close(activity->runtime);
     g_free(activity);
-}
-
-/* Copies the strings of `key`. */
-static struct entry *entry_for(struct activity *activity, struct entry key)
-{
-    struct entry *entry = g_hash_table_lookup(activity->entries, &key);
-    if (!entry && g_hash_table_size(activity->entries) >= MAX_ROWS) {
-        key = (struct entry){.name = "[further methods]"};
-        entry = g_hash_table_lookup(activity->entries, &key);
-    }
-    if (!entry) {
-        key.name = g_strdup(key.name);
-        key.signature = g_strdup(key.signature);
-        key.caller = g_strdup(key.caller);
-        entry = g_memdup2(&key, sizeof key);
-        g_hash_table_add(activity->entries, entry);
-    }
-    return entry;
 }
 
 /* "[GC]", "[libzip.so]", "[stub: jbyte_arraycopy]". */
@@ -133,33 +70,32 @@ static char *other_name(const struct sample *sample)
                                 : g_strdup_printf("[%s: %s]", frame_kind_name(leaf), leaf->name);
 }
 
-void activity_add_sample(struct activity *activity, const struct observation *observation)
+void activity_add_sample(const struct observation *observation, void *context)
 {
+    struct activity *activity = context;
     const struct sample *sample = &observation->sample;
     const struct frame *frame = observation->java_frame;
-    activity->samples++;
-    activity->by_category[sample->category] += sample->value;
+    totals_add(&activity->samples, sample);
 
-    bool in_method = observation->in_java || observation->in_dispatch_stub;
-    if (!in_method || !observation->method || sample->category == CATEGORY_KERNEL) {
-        g_autofree char *name = other_name(sample);
-        struct entry key = {.name = name, .caller = frame ? (char *)frame->name : NULL};
-        entry_for(activity, key)->by_tier[0] += sample->value;
+    bool in_method = (observation->in_java || observation->in_dispatch_stub) &&
+                     observation->method && sample->category != CATEGORY_KERNEL;
+    g_autofree char *name = in_method ? NULL : other_name(sample);
+    struct method_time key = {0, name, frame ? frame->name : NULL, NULL, sample->value};
+    if (in_method)
+        key = (struct method_time){observation->method, frame->name, NULL, frame->signature,
+                                   sample->value};
+    struct entry *entry = method_times_add(activity->entries, &key, sizeof *entry, MAX_ROWS);
+    if (!in_method)
         return;
-    }
-    struct entry *entry =
-        entry_for(activity, (struct entry){.method = observation->method,
-                                           .name = (char *)frame->name,
-                                           .signature = (char *)frame->signature});
     entry->by_tier[frame->tier] += sample->value;
     entry->bodies[frame->tier] = observation->body;
     entry->inlined += frame->inlined ? sample->value : 0;
     entry->vague += sample->frames[0]->kind == FRAME_MARK ? sample->value : 0;
 }
 
-void activity_add_loss(struct activity *activity, const struct loss *loss)
+void activity_add_loss(const struct loss *loss, void *activity)
 {
-    activity->lost += loss->count;
+    totals_add_loss(&((struct activity *)activity)->samples, loss);
 }
 
 static void add_total(struct activity *activity, GArray *totals, taddr method)
@@ -192,7 +128,7 @@ static void follow_totals(struct activity *activity, GArray *totals)
 static bool is_counted(const struct entry *entry, unsigned tier)
 {
     const struct body *body = &entry->bodies[tier]; /* it has no address in the interpreter */
-    return entry->method && entry->by_tier[tier] && (body->counted || !body->address);
+    return entry->by_tier[tier] && (body->counted || !body->address);
 }
 
 void activity_follow(struct activity *activity)
@@ -203,26 +139,25 @@ void activity_follow(struct activity *activity)
     for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);)
         for (unsigned tier = 0; tier < TIER_COUNT; tier++)
             if (is_counted(key, tier))
-                add_total(activity, totals, ((const struct entry *)key)->method);
+                add_total(activity, totals, ((const struct entry *)key)->total.method);
     follow_totals(activity, totals);
 }
 
 static struct top_row make_row(const struct activity *activity, const struct entry *entry)
 {
     struct top_row row = {
-        .method = entry->method,
-        .name = g_strdup(entry->name),
-        .signature = g_strdup(entry->signature),
-        .caller = g_strdup(entry->caller),
+        .method = entry->total.method,
+        .cpu_time = entry->total.time,
+        .name = g_strdup(entry->total.name),
+        .signature = g_strdup(entry->total.signature),
+        .caller = g_strdup(entry->total.caller),
         .vague_time = entry->vague,
         .call_rate = NAN,
         .loop_rate = NAN,
     };
-    for (unsigned tier = 0; tier < TIER_COUNT; tier++) {
-        row.cpu_time += entry->by_tier[tier];
+    for (unsigned tier = 0; tier < TIER_COUNT; tier++)
         if (entry->by_tier[tier] > entry->by_tier[row.tier])
             row.tier = (uint8_t)tier;
-    }
     row.inlined = entry->inlined > row.cpu_time / 2;
     if (is_counted(entry, row.tier))
         row.counters = patched_body(activity->patched, &entry->bodies[row.tier]) ? COUNTERS_PATCHED
@@ -230,23 +165,13 @@ static struct top_row make_row(const struct activity *activity, const struct ent
     return row;
 }
 
-static int costliest_first(const void *a, const void *b)
-{
-    const struct top_row *left = a, *right = b;
-    if (left->cpu_time != right->cpu_time)
-        return left->cpu_time > right->cpu_time ? -1 : 1;
-    return strcmp(left->name, right->name) ?: g_strcmp0(left->caller, right->caller);
-}
-
 static void add_rows(const struct activity *activity, GArray *rows)
 {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, activity->entries);
-    for (void *entry; g_hash_table_iter_next(&iterator, &entry, NULL);) {
-        struct top_row row = make_row(activity, entry);
+    g_autoptr(GPtrArray) entries = method_times_sorted(activity->entries);
+    for (guint i = 0; i < entries->len; i++) {
+        struct top_row row = make_row(activity, entries->pdata[i]);
         g_array_append_val(rows, row);
     }
-    g_array_sort(rows, costliest_first);
 }
 
 static void add_rates(const struct activity *activity, GArray *rows)
@@ -296,8 +221,9 @@ static int queue_of(const struct compiler *compiler)
     return compiler->thread_count ? compiler->queue : NO_COMPILER;
 }
 
-static void add_health(struct activity *activity, const struct health *health, struct top_jvm *jvm)
+static void add_health(const struct activity *activity, struct top_jvm *jvm)
 {
+    const struct health *health = &activity->optimiser.last;
     jvm->baseline_queue = queue_of(&health->baseline);
     jvm->optimiser_queue = queue_of(&health->optimiser);
     jvm->code = health->code;
@@ -305,7 +231,7 @@ static void add_health(struct activity *activity, const struct health *health, s
     bool known = activity->start_compilations != HEALTH_UNKNOWN && compiled >= 0;
     jvm->compile_rate = known ? (double)compiled / to_seconds(jvm->duration) : NAN;
 
-    const struct optimiser_verdict *verdict = optimiser_judge(&activity->optimiser, health);
+    const struct optimiser_verdict *verdict = &activity->optimiser.verdict;
     if (verdict->state != OPTIMISER_HAS_ROOM)
         g_strlcpy(jvm->trouble, verdict->reason, sizeof jvm->trouble);
 }
@@ -317,25 +243,22 @@ void activity_report(struct activity *activity, struct top_jvm *jvm)
     jvm->version = g_strdup(runtime->version);
     jvm->main = g_strdup(runtime->main);
     jvm->duration = clock_now() - activity->start;
-    jvm->samples = activity->samples;
-    jvm->lost = activity->lost;
-    for (size_t i = 0; i < CATEGORY_COUNT; i++)
-        jvm->sampled += jvm->by_category[i] = activity->by_category[i];
+    jvm->samples = activity->samples.samples;
+    jvm->lost = activity->samples.lost;
+    jvm->sampled = activity->samples.value;
+    memcpy(jvm->by_category, activity->samples.category_time, sizeof jvm->by_category);
     nanos cpu_time = target_cpu_time(runtime->target);
 
-    struct health health;
-    jvm->exited = !health_read(activity->health, &health);
-    if (jvm->exited)
-        health = activity->optimiser.last;
+    jvm->exited = !optimiser_poll(&activity->optimiser, activity->health);
     cpu_time = jvm->exited ? jvm->sampled : cpu_time - activity->start_cpu_time;
     jvm->cores = (double)cpu_time / (double)jvm->duration;
-    add_health(activity, &health, jvm);
+    add_health(activity, jvm);
     patched_refresh(activity->patched);
     add_rows(activity, jvm->rows);
     add_rates(activity, jvm->rows);
     bool following = activity->rates;
 
-    start_period(activity, &health);
+    start_period(activity);
     if (following)
         follow_costliest(activity, jvm->rows);
 }

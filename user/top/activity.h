@@ -4,18 +4,36 @@
  */
 #pragma once
 
-#include "sources/counters/sweep.h"
+#include "observe/optimiser.h"
+#include "patch/patched.h"
+#include "sources/counters/rates.h"
 #include "top/snapshot.h"
 #include "unwind/observation.h"
 
-struct activity;
+/* Callers may read the first. */
+struct activity {
+    struct runtime *runtime;
+    struct sweeper *sweeper;
+    struct health_reader *health;
+    struct patched *patched;
+    struct optimiser_history optimiser;
 
-/* The runtime and the sweeper outlive it. */
-struct activity *activity_new(const struct runtime *runtime, struct sweeper *sweeper);
-void activity_free(struct activity *activity);
+    /* Of this period: */
+    nanos start, start_cpu_time;
+    int64_t start_compilations;
+    struct totals samples;
+    GHashTable *entries;  /* a set of struct entry */
+    struct rates *rates;  /* NULL while no method is followed */
+    GHashTable *followed; /* a set of taddr */
+};
 
-void activity_add_sample(struct activity *activity, const struct observation *observation);
-void activity_add_loss(struct activity *activity, const struct loss *loss);
+/* Takes over the runtime. The sweeper outlives it. */
+struct activity *activity_new(struct runtime *runtime, struct sweeper *sweeper);
+void activity_free(void *activity);
+
+/* Its handlers, for a session. */
+void activity_add_sample(const struct observation *observation, void *activity);
+void activity_add_loss(const struct loss *loss, void *activity);
 
 /* Follows the counts of the methods sampled so far. Without a call every RATES_PERIOD, their rates
  * stay unknown. */

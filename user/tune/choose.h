@@ -1,8 +1,8 @@
-/* Applies the policy to a whole roster. */
+/* Applies the policy to a whole table. */
 #pragma once
 
 #include "patch/change.h"
-#include "tune/roster.h"
+#include "tune/body_table.h"
 
 enum {
     MAX_BATCH = 16384 /* changes */
@@ -21,4 +21,4 @@ struct choice {
  * The changes to make next, each with its reason. Those that have waited
  * longest go first if there are too many. Members that need nothing more are removed.
  */
-GPtrArray *choose_changes(struct roster *roster, const struct choice *choice);
+GPtrArray *choose_changes(struct body_table *table, const struct choice *choice);

@@ -1,7 +1,7 @@
 #include "tune/coordinator.h"
 
-#include "base/chore.h"
 #include "base/log.h"
+#include "base/periodic.h"
 #include "observe/optimiser.h"
 #include "patch/request.h"
 #include "patch/state.h"
@@ -12,19 +12,26 @@ static const nanos answer_time = 5 * SECOND;
 static const nanos retry_time = 60 * SECOND; /* of a body that was refused */
 static const nanos first_backoff = 2 * SECOND, longest_backoff = 120 * SECOND;
 
-/* Above this overhead, a JVM that cannot optimise loses more to counters than to a closer watch. */
+/* Above this overhead, a JVM that cannot optimise loses more to counters than to closer attention.
+ */
 static const double urgent_overhead = 0.03, urgent_factor = 20;
+
+enum {
+    LEAST_RATE = 50,
+    MOST_RATE = 200
+};
+const struct interval coordinator_interval = {5 * MILLISECOND, MOST_RATE};
 
 struct coordinator {
     const struct runtime *runtime;
     struct coordinator_options options;
     struct dispatcher *dispatcher;
     struct patcher *patcher;
-    struct roster *roster;
+    struct body_table *table;
     struct health_reader *health;
-    struct optimiser_watch optimiser;
+    struct optimiser_history optimiser;
     struct cost cost;
-    struct chore scanning, judging, deciding;
+    struct periodic scanning, judging, deciding;
 
     struct batch *batch; /* the one under way, with its changes */
     GPtrArray *changes;
@@ -42,22 +49,22 @@ static double urgency(const struct coordinator *coordinator)
     return urgent ? urgent_factor : 1;
 }
 
-static void set_off(struct coordinator *coordinator, struct member *member, unsigned sites)
+static void set_off(struct coordinator *coordinator, struct tracked_body *tracked, unsigned sites)
 {
-    coordinator->totals.bodies_off += (uint64_t)(sites > 0) - (member->sites_off > 0);
-    coordinator->totals.sites_off += (uint64_t)sites - member->sites_off;
-    member->sites_off = sites;
-    member->off = sites > 0;
-    member->half_off = false;
+    coordinator->totals.bodies_off += (uint64_t)(sites > 0) - (tracked->sites_off > 0);
+    coordinator->totals.sites_off += (uint64_t)sites - tracked->sites_off;
+    tracked->sites_off = sites;
+    tracked->off = sites > 0;
+    tracked->half_off = false;
 }
 
 /* A kill or a failed write can leave a body half off, and its profile is then skewed. */
-static void note_sites(struct coordinator *coordinator, struct member *member,
+static void note_sites(struct coordinator *coordinator, struct tracked_body *tracked,
                        const struct entry *entry)
 {
     unsigned sites = entry_sites_off(entry, coordinator->runtime);
-    set_off(coordinator, member, sites);
-    member->half_off = sites > 0 && sites < entry->sites;
+    set_off(coordinator, tracked, sites);
+    tracked->half_off = sites > 0 && sites < entry->sites;
 }
 
 static bool take_over_journal(struct coordinator *coordinator, GError **error)
@@ -69,9 +76,9 @@ static bool take_over_journal(struct coordinator *coordinator, GError **error)
     g_hash_table_iter_init(&iterator, journal);
     for (struct entry *entry; g_hash_table_iter_next(&iterator, (void **)&entry, NULL);) {
         if (entry_sites_off(entry, coordinator->runtime)) {
-            struct member *member = roster_add(coordinator->roster, &entry->body);
-            note_sites(coordinator, member, entry);
-            member->off_for_room = true;
+            struct tracked_body *tracked = body_table_add(coordinator->table, &entry->body);
+            note_sites(coordinator, tracked, entry);
+            tracked->off_for_room = true;
         }
     }
     return true;
@@ -92,7 +99,7 @@ struct coordinator *coordinator_open(const struct runtime *runtime, struct sweep
         .options = *options,
         .dispatcher = dispatcher,
         .patcher = patcher,
-        .roster = roster_new(runtime, sweeper),
+        .table = body_table_new(runtime, sweeper),
         .health = health_open(runtime),
         .scanning = {SECOND, INT64_MAX, .share = 0.001},
         .judging = {COORDINATOR_STEP / 2, INT64_MAX, .share = 0.001},
@@ -107,7 +114,7 @@ void coordinator_observe(struct coordinator *coordinator, const struct observati
 {
     cost_add(&coordinator->cost, &observation->sample);
     if (observation->in_java && observation->body.counted)
-        roster_note_sample(coordinator->roster, &observation->body, observation->sample.time);
+        body_table_note_sample(coordinator->table, &observation->body, observation->sample.time);
 }
 
 static void tell(const struct coordinator *coordinator, const struct change *change, bool followed)
@@ -143,47 +150,48 @@ static void announce(struct coordinator *coordinator, void **slot)
         tell(coordinator, change, false);
 }
 
-static void note_switch(struct coordinator *coordinator, struct member *member,
+static void note_switch(struct coordinator *coordinator, struct tracked_body *tracked,
                         const struct change *change, nanos now)
 {
     bool off = change->action == ACTION_OFF;
-    set_off(coordinator, member, off && change->entry ? change->entry->sites : 0);
-    member->switched_at = now;
-    member->requested = false; /* a switch takes a request back */
-    member->times_off += member->off;
+    set_off(coordinator, tracked, off && change->entry ? change->entry->sites : 0);
+    tracked->switched_at = now;
+    tracked->requested = false; /* a switch takes a request back */
+    tracked->times_off += tracked->off;
     if (!off)
-        member->born = roster_cpu_time(coordinator->roster);
-    else if (!member->off) /* it has no site that can be switched off */
-        member->not_before = INT64_MAX;
+        tracked->born = body_table_cpu_time(coordinator->table);
+    else if (!tracked->off) /* it has no site that can be switched off */
+        tracked->not_before = INT64_MAX;
 }
 
 /* Returns whether the change was made. */
 static bool note_outcome(struct coordinator *coordinator, const struct change *change, nanos now)
 {
-    struct member *member = g_hash_table_lookup(roster_members(coordinator->roster), &change->body);
+    struct tracked_body *tracked =
+        g_hash_table_lookup(body_table_all(coordinator->table), &change->body);
     if (change->outcome == OUTCOME_PENDING && change->entry)
-        note_sites(coordinator, member, change->entry);
+        note_sites(coordinator, tracked, change->entry);
     if (change->outcome == OUTCOME_PENDING)
         return false;
     /* A dry run finds nothing to put back where it only pretended to switch off. */
     bool done = change->outcome == OUTCOME_DONE ||
                 (coordinator->options.patcher.dry_run && change->outcome == OUTCOME_NEEDLESS &&
-                 member->off && !member->gone);
-    member->wanted_since = 0;
+                 tracked->off && !tracked->gone);
+    tracked->wanted_since = 0;
     if (change->outcome == OUTCOME_REFUSED) {
         log_debug("left %s alone: %s", change->method, change->refusal);
         coordinator->totals.refused++;
-        member->not_before = now + retry_time;
+        tracked->not_before = now + retry_time;
     } else if (change->outcome == OUTCOME_EARLY) {
-        member->not_before = now + retry_time;
+        tracked->not_before = now + retry_time;
     } else if (change->outcome == OUTCOME_GONE) {
-        member->body.entrant = false;
+        tracked->body.entrant = false;
         if (change->action == ACTION_ON)
-            set_off(coordinator, member, 0);
+            set_off(coordinator, tracked, 0);
     } else if (change->action == ACTION_PROMOTE) {
-        member->requested = true;
+        tracked->requested = true;
     } else {
-        note_switch(coordinator, member, change, now);
+        note_switch(coordinator, tracked, change, now);
     }
     return done;
 }
@@ -250,7 +258,7 @@ static void decide(struct coordinator *coordinator, nanos now)
     bool withdrawing = coordinator->withdrawals->len > 0 && !coordinator->withdrew;
     coordinator->withdrew = withdrawing;
     g_autoptr(GPtrArray) changes =
-        withdrawing ? coordinator->withdrawals : choose_changes(coordinator->roster, &choice);
+        withdrawing ? coordinator->withdrawals : choose_changes(coordinator->table, &choice);
     if (withdrawing)
         coordinator->withdrawals = change_list_new();
     if (changes->len == 0)
@@ -269,29 +277,27 @@ bool coordinator_step(struct coordinator *coordinator, GError **error)
         return false;
     follow_requests(coordinator, now, false);
 
-    struct health health;
-    if (chore_begin(&coordinator->judging, urgency(coordinator))) {
-        if (health_read(coordinator->health, &health))
-            optimiser_judge(&coordinator->optimiser, &health);
-        chore_end(&coordinator->judging);
+    if (periodic_begin(&coordinator->judging, urgency(coordinator))) {
+        optimiser_poll(&coordinator->optimiser, coordinator->health);
+        periodic_end(&coordinator->judging);
     }
-    if (chore_begin(&coordinator->scanning, urgency(coordinator))) {
-        roster_scan(coordinator->roster);
-        chore_end(&coordinator->scanning);
+    if (periodic_begin(&coordinator->scanning, urgency(coordinator))) {
+        body_table_scan(coordinator->table);
+        periodic_end(&coordinator->scanning);
     }
-    if (!chore_begin(&coordinator->deciding, urgency(coordinator)))
+    if (!periodic_begin(&coordinator->deciding, urgency(coordinator)))
         return true;
-    bool swept = roster_sweep(coordinator->roster, now, error);
+    bool swept = body_table_sweep(coordinator->table, now, error);
     if (swept && !coordinator->batch && now >= coordinator->resume_at)
         decide(coordinator, now);
-    chore_end(&coordinator->deciding);
+    periodic_end(&coordinator->deciding);
     return swept;
 }
 
-double coordinator_rate(const struct coordinator *coordinator)
+int coordinator_rate(const struct coordinator *coordinator)
 {
     bool has_room = coordinator->optimiser.verdict.state == OPTIMISER_HAS_ROOM;
-    return has_room ? COORDINATOR_LEAST_RATE : COORDINATOR_MOST_RATE;
+    return has_room ? LEAST_RATE : MOST_RATE;
 }
 
 static void drain(struct coordinator *coordinator)
@@ -324,7 +330,7 @@ bool coordinator_finish(struct coordinator *coordinator, GError **error)
 struct tuning_totals coordinator_totals(const struct coordinator *coordinator)
 {
     struct tuning_totals totals = coordinator->totals;
-    totals.bodies = g_hash_table_size(roster_members(coordinator->roster));
+    totals.bodies = g_hash_table_size(body_table_all(coordinator->table));
     totals.pauses = patcher_pauses(coordinator->patcher);
     totals.overhead_before = cost_before(&coordinator->cost);
     totals.overhead_after = cost_after(&coordinator->cost);
@@ -339,7 +345,7 @@ void coordinator_close(struct coordinator *coordinator)
     g_ptr_array_unref(coordinator->requests);
     g_ptr_array_unref(coordinator->withdrawals);
     health_close(coordinator->health);
-    roster_free(coordinator->roster);
+    body_table_free(coordinator->table);
     patcher_close(coordinator->patcher);
     g_free(coordinator);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sources/counters/sweep.h"
+#include "sources/cpu/sampler.h"
 #include "tune/dispatcher.h"
 #include "tune/policy.h"
 #include "unwind/observation.h"
@@ -52,13 +53,10 @@ void coordinator_observe(struct coordinator *coordinator, const struct observati
 #define COORDINATOR_STEP (250 * MILLISECOND)
 bool coordinator_step(struct coordinator *coordinator, GError **error);
 
-/* The samples a second that it wants now. Each new body that one meets has to be decoded, so it
- * wants few while the optimiser has room. */
-enum {
-    COORDINATOR_LEAST_RATE = 50,
-    COORDINATOR_MOST_RATE = 200
-};
-double coordinator_rate(const struct coordinator *coordinator);
+/* The samples a second that it wants now, of a session with that interval. Each new body that one
+ * meets has to be decoded, so it wants few while the optimiser has room. */
+extern const struct interval coordinator_interval;
+int coordinator_rate(const struct coordinator *coordinator);
 
 /* Waits for the work under way, then restores everything unless told to keep it. */
 bool coordinator_finish(struct coordinator *coordinator, GError **error);

@@ -1,13 +1,8 @@
 #include "sources/cpu/profiler.h"
 
-#include <poll.h>
-
-#include "base/interrupt.h"
 #include "base/log.h"
 #include "sources/ksyms.h"
 #include "unwind/unwinder.h"
-
-static const nanos liveness_period = 100 * MILLISECOND;
 
 struct profiler {
     struct profiler_options options;
@@ -143,31 +138,12 @@ static gboolean is_alive(G_GNUC_UNUSED void *pid, void *unwinder, G_GNUC_UNUSED 
     return target_alive(unwinder_runtime(unwinder)->target);
 }
 
-static bool goes_on(const struct profiler *profiler)
+bool profiler_goes_on(const struct profiler *profiler)
 {
     if (profiler->tree)
         return process_tree_goes_on(profiler->tree);
     return g_hash_table_size(profiler->unwinders) == 0 ||
            g_hash_table_find(profiler->unwinders, is_alive, NULL);
-}
-
-bool profiler_run(struct profiler *profiler, nanos duration,
-                  const struct profiler_handlers *handlers)
-{
-    struct pollfd waits[] = {{profiler_fd(profiler), POLLIN, 0}, {interrupt_fd(), POLLIN, 0}};
-    nanos now = clock_now(), end = now + duration, next_check = now + liveness_period;
-    while (now < end && !interrupt_requested()) {
-        nanos wait = MIN(end - now, liveness_period);
-        ppoll(waits, G_N_ELEMENTS(waits), &(struct timespec){0, wait}, NULL);
-        profiler_drain(profiler, handlers);
-        now = clock_now();
-        if (now < MIN(next_check, end))
-            continue;
-        if (!goes_on(profiler))
-            return false;
-        next_check = now + liveness_period;
-    }
-    return !interrupt_requested();
 }
 
 void profiler_finish(struct profiler *profiler, const struct profiler_handlers *handlers)

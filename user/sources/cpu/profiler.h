@@ -1,10 +1,6 @@
 /*
  * CPU samples of any number of JVMs, unwound, named and classified. For one thread at a time, and
- * not to be called from its own handlers.
- *
- *     profiler = profiler_open(&options, error);
- *     profiler_add(profiler, runtime, error);
- *     profiler_run(profiler, duration, &handlers);
+ * not to be called from its own handlers. Commands use it through observe/session.h.
  */
 #pragma once
 
@@ -60,11 +56,8 @@ int profiler_fd(const struct profiler *profiler);
 /* Hands over what is waiting, without blocking. Returns the number of samples. */
 size_t profiler_drain(struct profiler *profiler, const struct profiler_handlers *handlers);
 
-/* Drains for `duration`. False if it ended early: on an interrupt (base/interrupt.h), or because
- * it has processes and all have exited (for a command, see process_tree_goes_on). Sampling goes on
- * between calls. */
-bool profiler_run(struct profiler *profiler, nanos duration,
-                  const struct profiler_handlers *handlers);
+/* False once it has processes and all have exited (for a command, see process_tree_goes_on). */
+bool profiler_goes_on(const struct profiler *profiler);
 
 /* Stops sampling for good and hands over the rest. */
 void profiler_finish(struct profiler *profiler, const struct profiler_handlers *handlers);

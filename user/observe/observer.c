@@ -1,6 +1,5 @@
-#include "diagnose/observer.h"
+#include "observe/observer.h"
 
-#include "diagnose/window.h"
 #include "runtime/inspect.h"
 
 enum {
@@ -14,7 +13,7 @@ static const nanos quota_lookup_pause = 30 * SECOND;
 static struct slice *slice_new(void)
 {
     struct slice *slice = g_new0(struct slice, 1);
-    slice->places = places_new();
+    slice->locations = locations_new();
     slice->readings = g_array_new(FALSE, FALSE, sizeof(struct trap_reading));
     slice->least_queue[0] = slice->least_queue[1] = INT_MAX;
     return slice;
@@ -23,7 +22,7 @@ static struct slice *slice_new(void)
 static void slice_free(void *element)
 {
     struct slice *slice = element;
-    g_hash_table_unref(slice->places);
+    g_hash_table_unref(slice->locations);
     g_array_unref(slice->readings);
     g_free(slice);
 }
@@ -54,8 +53,10 @@ static void drop_old_slices(struct observer *observer, nanos now)
  * same method's as in the last sample that did. */
 static void add_unpacking(struct observer *observer, nanos time)
 {
-    places_add(observer->places, observer->last_deoptimised, WHOLE_METHOD, AMOUNT_DEOPT, time);
-    places_add(observer->places, observer->last_deoptimised, WHOLE_METHOD, AMOUNT_METHOD, time);
+    locations_add(observer->locations, observer->last_deoptimised, WHOLE_METHOD, AMOUNT_DEOPT,
+                  time);
+    locations_add(observer->locations, observer->last_deoptimised, WHOLE_METHOD, AMOUNT_METHOD,
+                  time);
 }
 
 static bool is_patched(struct observer *observer, const struct body *body)
@@ -71,38 +72,38 @@ static bool is_patched(struct observer *observer, const struct body *body)
 }
 
 /* A method that gets one body after another of the same kind is losing them. */
-static void mark_body(Places *places, taddr method, uint32_t id, int tier, bool osr)
+static void mark_body(Locations *locations, taddr method, uint32_t id, int tier, bool osr)
 {
     if (tier == TIER_TOP)
-        places_add(places, method, (int)id, osr ? AMOUNT_LOOP_BODY : AMOUNT_BODY, 1);
+        locations_add(locations, method, (int)id, osr ? AMOUNT_LOOP_BODY : AMOUNT_BODY, 1);
     else if (tier == TIER_TOP - 1 && !osr)
-        places_add(places, method, (int)id, AMOUNT_PROFILED_BODY, 1);
+        locations_add(locations, method, (int)id, AMOUNT_PROFILED_BODY, 1);
 }
 
 static void add_method_time(struct observer *observer, const struct observation *observation)
 {
     const struct sample *sample = &observation->sample;
     const struct body *body = &observation->body;
-    Places *places = observer->places;
+    Locations *locations = observer->locations;
     nanos time = sample->value;
     if (observation->deoptimising) {
-        places_add(places, body->method, WHOLE_METHOD, AMOUNT_DEOPT, time);
+        locations_add(locations, body->method, WHOLE_METHOD, AMOUNT_DEOPT, time);
         observer->last_deoptimised = body->method;
     } else if ((int)sample->category < TIER_COUNT) {
-        places_add(places, body->method, WHOLE_METHOD, sample->category, time);
+        locations_add(locations, body->method, WHOLE_METHOD, sample->category, time);
         if (is_patched(observer, body))
-            places_add(places, body->method, WHOLE_METHOD, AMOUNT_PATCHED, time);
+            locations_add(locations, body->method, WHOLE_METHOD, AMOUNT_PATCHED, time);
     } else if (sample->category == CATEGORY_NATIVE && observation->java_frame &&
                !observation->java_frame->native_method) {
-        places_add(places, body->method, WHOLE_METHOD, AMOUNT_RUNTIME, time);
+        locations_add(locations, body->method, WHOLE_METHOD, AMOUNT_RUNTIME, time);
     }
     if (sample->in_counter_site) {
-        places_add(places, body->method, WHOLE_METHOD, AMOUNT_COUNTERS, time);
+        locations_add(locations, body->method, WHOLE_METHOD, AMOUNT_COUNTERS, time);
         observer->handovers += observer->last_counting != sample->tid;
         observer->last_counting = sample->tid;
     }
-    places_add(places, body->method, WHOLE_METHOD, AMOUNT_METHOD, time);
-    mark_body(places, body->method, body->id, body->tier, body->osr);
+    locations_add(locations, body->method, WHOLE_METHOD, AMOUNT_METHOD, time);
+    mark_body(locations, body->method, body->id, body->tier, body->osr);
 }
 
 void observer_sample(struct observer *observer, const struct observation *observation)
@@ -112,7 +113,7 @@ void observer_sample(struct observer *observer, const struct observation *observ
     nanos time = sample->value;
     totals_add(&observer->samples, sample);
     runqueue_follow(observer->runqueue, sample->tid);
-    attendance_sample(&observer->attendance, observation);
+    census_sample(&observer->census, observation);
 
     if (observation->unpacking) {
         add_unpacking(observer, time);
@@ -124,15 +125,15 @@ void observer_sample(struct observer *observer, const struct observation *observ
     if (!observation->java_frame || observation->body.tier < tiers->first_optimised)
         return;
     int bci = (int)observation->java_frame->bci;
-    places_add(observer->places, observation->method, WHOLE_METHOD, AMOUNT_INLINED, time);
+    locations_add(observer->locations, observation->method, WHOLE_METHOD, AMOUNT_INLINED, time);
     if (observation->in_dispatch_stub)
-        places_add(observer->places, observation->method, bci, AMOUNT_DISPATCH, time);
+        locations_add(observer->locations, observation->method, bci, AMOUNT_DISPATCH, time);
     if (observation->deoptimising)
-        places_add(observer->places, observation->method, bci, AMOUNT_TRAP, time);
+        locations_add(observer->locations, observation->method, bci, AMOUNT_TRAP, time);
 }
 
 /* A thread's time since the last poll is put down to the method that it has in hand now. */
-static nanos account_compiler(Places *places, const struct compiler *before,
+static nanos add_compile_time(Locations *locations, const struct compiler *before,
                               const struct compiler *now)
 {
     nanos total = 0;
@@ -140,8 +141,8 @@ static nanos account_compiler(Places *places, const struct compiler *before,
         const struct compiler_thread *thread = &now->threads[i];
         const struct compiler_thread *old = compiler_thread_of(before, thread->tid);
         nanos cpu = old ? thread->sched.cpu - old->sched.cpu : 0;
-        places_add(places, thread->method, WHOLE_METHOD, AMOUNT_COMPILE, cpu);
-        places_add(places, thread->method, WHOLE_METHOD, AMOUNT_METHOD, cpu);
+        locations_add(locations, thread->method, WHOLE_METHOD, AMOUNT_COMPILE, cpu);
+        locations_add(locations, thread->method, WHOLE_METHOD, AMOUNT_METHOD, cpu);
         total += cpu;
     }
     return total;
@@ -156,17 +157,17 @@ static bool is_idle(const struct compiler *compiler)
 }
 
 /* Slow code that runs on while its compiler has nothing to do is not waiting for its turn. */
-static void account_neglect(struct observer *observer, const struct health *before,
-                            const struct health *now)
+static void add_neglect(struct observer *observer, const struct health *before,
+                        const struct health *now)
 {
     bool optimiser = is_idle(&before->optimiser) && is_idle(&now->optimiser);
     bool baseline = now->baseline.thread_count
                         ? is_idle(&before->baseline) && is_idle(&now->baseline)
                         : optimiser;
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, observer->places);
+    g_hash_table_iter_init(&iterator, observer->locations);
     for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
-        int64_t *amounts = ((struct place *)key)->amounts;
+        int64_t *amounts = ((struct location *)key)->amounts;
         amounts[AMOUNT_UNCOMPILED] = baseline ? amounts[TIER_INTERPRETER] : 0;
         for (int tier = now->trivial_tier + 1;
              optimiser && tier < observer->runtime->ops->tiers.first_optimised; tier++)
@@ -178,14 +179,14 @@ static void poll_compilers(struct observer *observer, struct slice *slice,
                            const struct health *health)
 {
     const struct health *before = observer_health(observer);
-    account_neglect(observer, before, health);
+    add_neglect(observer, before, health);
     slice->compiler_cpu[0] +=
-        account_compiler(observer->places, &before->baseline, &health->baseline);
+        add_compile_time(observer->locations, &before->baseline, &health->baseline);
     slice->compiler_cpu[1] +=
-        account_compiler(observer->places, &before->optimiser, &health->optimiser);
+        add_compile_time(observer->locations, &before->optimiser, &health->optimiser);
     for (unsigned i = 0; i < health->optimiser.thread_count; i++) {
         const struct compiler_thread *thread = &health->optimiser.threads[i];
-        mark_body(observer->places, thread->method, thread->task, TIER_TOP, thread->osr);
+        mark_body(observer->locations, thread->method, thread->task, TIER_TOP, thread->osr);
     }
     slice->least_queue[0] = MIN(slice->least_queue[0], health->baseline.queue);
     slice->least_queue[1] = MIN(slice->least_queue[1], health->optimiser.queue);
@@ -227,7 +228,7 @@ struct trap_reading trap_reading_of(const struct observer *observer,
     return reading;
 }
 
-const struct trap_reading *window_reading(const struct observer *observer, taddr method,
+const struct trap_reading *observer_traps(const struct observer *observer, taddr method,
                                           bool newest)
 {
     for (const GList *link = newest ? observer->slices.tail : observer->slices.head; link;
@@ -244,15 +245,15 @@ const struct trap_reading *window_reading(const struct observer *observer, taddr
 static void poll_traps(struct observer *observer, struct slice *slice)
 {
     nanos now = slice->health.time;
-    g_autoptr(GPtrArray) hottest = places_top(observer->places, AMOUNT_METHOD, READ_METHODS);
+    g_autoptr(GPtrArray) hottest = locations_top(observer->locations, AMOUNT_METHOD, READ_METHODS);
     memory_cache_flush(observer->memory);
     for (guint i = 0; i < hottest->len; i++) {
-        const struct place *place = hottest->pdata[i];
-        const struct trap_reading *last = window_reading(observer, place->method, true);
+        const struct location *location = hottest->pdata[i];
+        const struct trap_reading *last = observer_traps(observer, location->method, true);
         if (last && now - last->time < observer->window / 2)
             continue;
         g_autoptr(MethodProfile) profile =
-            runtime_profile(observer->runtime, observer->memory, place->method);
+            runtime_profile(observer->runtime, observer->memory, location->method);
         struct trap_reading reading = trap_reading_of(observer, profile, now);
         if (profile->state != PROFILE_UNKNOWN)
             g_array_append_val(slice->readings, reading);
@@ -261,8 +262,8 @@ static void poll_traps(struct observer *observer, struct slice *slice)
 
 static void take_samples(struct observer *observer, struct slice *slice)
 {
-    places_merge(slice->places, observer->places);
-    g_hash_table_remove_all(observer->places);
+    locations_merge(slice->locations, observer->locations);
+    g_hash_table_remove_all(observer->locations);
     totals_merge(&slice->samples, &observer->samples);
     observer->samples = (struct totals){0};
     slice->handovers += observer->handovers;
@@ -283,8 +284,8 @@ bool observer_poll(struct observer *observer)
     poll_compilers(observer, slice, &health);
     poll_kernel(observer, slice, first);
     bool crowded = slice->runqueue.wait > slice->runqueue.cpu / 4;
-    attendance_poll(&observer->attendance, observer->reader, &health, crowded, &slice->census,
-                    slice->places);
+    census_poll(&observer->census, observer->reader, &health, crowded, &slice->census,
+                slice->locations);
     patched_refresh(observer->patched);
     g_hash_table_remove_all(observer->patched_bodies);
     poll_traps(observer, slice);
@@ -303,11 +304,11 @@ struct observer *observer_new(const struct runtime *runtime, nanos window, bool 
         .reader = health_open(runtime),
         .memory = memory_cache_new(runtime_memory(runtime), CACHE_PAGES),
         .runqueue = runqueue_new(runtime->target),
-        .places = places_new(),
+        .locations = locations_new(),
         .patched = patched_new(runtime),
         .patched_bodies = g_hash_table_new_full(body_hash, body_equal, g_free, NULL),
     };
-    attendance_init(&observer->attendance, &runtime->ops->tiers);
+    census_init(&observer->census, &runtime->ops->tiers);
     observer_poll(observer);
     return observer;
 }
@@ -320,20 +321,10 @@ void observer_free(struct observer *observer)
     memory_cache_free(observer->memory);
     runqueue_free(observer->runqueue);
     g_queue_clear_full(&observer->slices, slice_free);
-    g_hash_table_unref(observer->places);
-    attendance_clear(&observer->attendance);
+    g_hash_table_unref(observer->locations);
+    census_clear(&observer->census);
     patched_free(observer->patched);
     g_hash_table_unref(observer->patched_bodies);
     g_free(observer->quota_directory);
     g_free(observer);
-}
-
-const struct health *observer_health(const struct observer *observer)
-{
-    return &observer->optimiser.last;
-}
-
-const struct optimiser_verdict *observer_verdict(const struct observer *observer)
-{
-    return &observer->optimiser.verdict;
 }

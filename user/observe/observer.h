@@ -1,11 +1,16 @@
-/* What an observer keeps. observer.c fills it, and summary*.c turn it into evidence. */
+/*
+ * Watches one JVM over a sliding window, without stopping it or writing to it. For one thread.
+ *
+ * Give it each sample, which costs a hash lookup, and poll it every 0.1 to 2 s, which costs well
+ * under a millisecond.
+ */
 #pragma once
 
-#include "diagnose/attendance.h"
-#include "diagnose/evidence.h"
-#include "diagnose/places.h"
-#include "diagnose/runqueue.h"
+#include "observe/census.h"
+#include "observe/optimiser.h"
+#include "observe/runqueue.h"
 #include "patch/patched.h"
+#include "target/quota.h"
 
 /* A method's deoptimisations so far. */
 struct trap_reading {
@@ -26,14 +31,15 @@ struct slice {
 
     struct totals samples;
     unsigned handovers;
-    Places *places;
+    Locations *locations;
     nanos compiler_cpu[2];
     struct runqueue_times runqueue;
     struct census_totals census;
     GArray *readings; /* struct trap_reading */
 };
 
-struct observer {
+/* Callers may read it. */
+typedef struct observer {
     const struct runtime *runtime;
     nanos window;
     bool sampled;
@@ -43,31 +49,41 @@ struct observer {
 
     /* The oldest first. That one only gives the readings from which the window starts. */
     GQueue slices;
-    Places *places; /* with the next two: since the last poll */
+    Locations *locations; /* with the next two: since the last poll */
     struct totals samples;
     unsigned handovers;
     pid_t last_counting;    /* the thread of the last sample in a counter site */
     taddr last_deoptimised; /* the method of the last sample that showed one */
 
-    struct optimiser_watch optimiser, baseline;
-    struct attendance attendance;
+    struct optimiser_history optimiser, baseline;
+    struct census_taker census;
     struct patched *patched;
     GHashTable *patched_bodies; /* struct body -> whether it is; since the last poll */
     char *quota_directory;
     nanos next_quota_lookup;
-};
+} Observer;
+
+/* Borrows the runtime, and polls it once. `sampled` says whether samples will be given. */
+struct observer *observer_new(const struct runtime *runtime, nanos window, bool sampled);
+void observer_free(struct observer *observer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Observer, observer_free)
+
+/* Samples of the profiler's cheap mode will do. A sample counts from the next poll on. */
+void observer_sample(struct observer *observer, const struct observation *observation);
+
+/* False if the JVM has exited. */
+bool observer_poll(struct observer *observer);
+
+/* As of the last poll. */
+static inline const struct health *observer_health(const struct observer *observer)
+{
+    return &observer->optimiser.last;
+}
 
 /* The oldest reading of a method in the window, or the newest; NULL if there is none. */
-const struct trap_reading *window_reading(const struct observer *observer, taddr method,
+const struct trap_reading *observer_traps(const struct observer *observer, taddr method,
                                           bool newest);
 
 struct method_profile;
 struct trap_reading trap_reading_of(const struct observer *observer,
                                     const struct method_profile *profile, nanos time);
-
-/* As the flame graph names it. NULL if its class has gone. */
-char *window_name(struct observer *observer, taddr method);
-
-/* Fills in the evidence's methods and spots from the whole window's places. */
-void window_examine_methods(struct observer *observer, Places *places,
-                            const struct census_totals *census, struct evidence *evidence);

@@ -1,4 +1,4 @@
-#include "exporter/survey.h"
+#include "exporter/code_stats.h"
 
 #include "patch/state.h"
 #include "runtime/inspect.h"
@@ -9,7 +9,7 @@ enum {
 };
 
 /* The VM keeps no total, only each method's count, which goes with the method's class. */
-static uint64_t new_decompiles(GHashTable *known, const struct method_totals *totals)
+static unsigned new_decompiles(GHashTable *known, const struct method_totals *totals)
 {
     void *key = GSIZE_TO_POINTER(totals->method);
     unsigned before = GPOINTER_TO_UINT(g_hash_table_lookup(known, key));
@@ -19,7 +19,7 @@ static uint64_t new_decompiles(GHashTable *known, const struct method_totals *to
     return totals->decompiles - before;
 }
 
-static void count_bodies(struct survey *survey, GHashTable *decompiles,
+static void count_bodies(struct code_stats *stats, GHashTable *decompiles,
                          const struct runtime *runtime)
 {
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
@@ -29,37 +29,38 @@ static void count_bodies(struct survey *survey, GHashTable *decompiles,
         const struct body *body = &g_array_index(bodies, struct body, i);
         if (body->tier == TIER_INTERPRETER || body->tier >= TIER_COUNT || !body->entrant)
             continue;
-        survey->bodies[body->tier]++;
+        stats->bodies[body->tier]++;
         struct method_totals totals = {.method = body->method};
         g_array_append_val(methods, totals);
     }
 
     runtime_totals(runtime, cache, (struct method_totals *)methods->data, methods->len);
     for (guint i = 0; i < methods->len; i++)
-        survey->deoptimisations +=
+        stats->deoptimisations +=
             new_decompiles(decompiles, &g_array_index(methods, struct method_totals, i));
 }
 
-static void count_patches(struct survey *survey, const struct runtime *runtime)
+static void count_patches(struct code_stats *stats, const struct runtime *runtime)
 {
     g_autoptr(GHashTable) journal = state_read(runtime, NULL);
-    survey->journal_read = journal != NULL;
+    stats->patched_bodies = stats->patched_sites = journal ? 0 : HEALTH_UNKNOWN;
     if (!journal)
         return;
     GHashTableIter entries;
     g_hash_table_iter_init(&entries, journal);
     for (void *entry; g_hash_table_iter_next(&entries, &entry, NULL);) {
         unsigned sites = entry_sites_off(entry, runtime);
-        survey->patched_bodies += sites > 0;
-        survey->patched_sites += sites;
+        stats->patched_bodies += sites > 0;
+        stats->patched_sites += sites;
     }
 }
 
-void survey_take(struct survey *survey, GHashTable *decompiles, const struct runtime *runtime)
+void code_stats_update(struct code_stats *stats, GHashTable *decompiles,
+                       const struct runtime *runtime)
 {
-    *survey = (struct survey){.taken = true, .deoptimisations = survey->deoptimisations};
-    survey->knows_sites = !runtime->lacks[PART_SITES];
-    survey->knows_deoptimisations = !runtime->lacks[PART_COUNTS];
-    count_bodies(survey, decompiles, runtime);
-    count_patches(survey, runtime);
+    *stats = (struct code_stats){.deoptimisations = MAX(stats->deoptimisations, 0)};
+    count_bodies(stats, decompiles, runtime);
+    count_patches(stats, runtime);
+    if (runtime->lacks[PART_COUNTS])
+        stats->deoptimisations = HEALTH_UNKNOWN;
 }

@@ -1,8 +1,7 @@
-/* Adds up an observer's window. */
+#include "diagnose/gather.h"
+
 #include <sched.h>
 
-#include "diagnose/observer.h"
-#include "diagnose/window.h"
 #include "runtime/sites.h"
 #include "target/cgroup.h"
 
@@ -89,14 +88,14 @@ static nanos task_age(const struct observer *observer, int which,
 
 static void summarise_compiler(struct observer *observer, int which, struct compiler_evidence *to)
 {
-    const struct optimiser_watch *watch = which ? &observer->optimiser : &observer->baseline;
+    const struct optimiser_history *history = which ? &observer->optimiser : &observer->baseline;
     const struct compiler *last = compiler_of(observer->slices.tail, which);
     *to = (struct compiler_evidence){
         .present = last->thread_count > 0,
         .tid = last->threads[0].tid,
         .low_priority = last->threads[0].sched.low_priority,
         .threads = last->thread_count,
-        .starved = watch->verdict.state == OPTIMISER_STARVED,
+        .starved = history->verdict.state == OPTIMISER_STARVED,
         .first_queue = compiler_of(observer->slices.head, which)->queue,
         .last_queue = last->queue,
     };
@@ -108,13 +107,13 @@ static void summarise_compiler(struct observer *observer, int which, struct comp
 
     const struct compiler_thread *oldest = NULL;
     for (unsigned i = 0; i < last->thread_count; i++) {
-        if (last->threads[i].task && (!oldest || watch->task_times[i] > to->task_time)) {
+        if (last->threads[i].task && (!oldest || history->task_times[i] > to->task_time)) {
             oldest = &last->threads[i];
-            to->task_time = watch->task_times[i];
+            to->task_time = history->task_times[i];
         }
     }
     if (oldest) {
-        to->task_method = window_name(observer, oldest->method);
+        to->task_method = gather_name(observer, oldest->method);
         to->task_age = task_age(observer, which, oldest);
     }
 }
@@ -158,27 +157,27 @@ static void summarise_heap(const struct observer *observer, struct evidence *evi
 }
 
 /* The slow time in `later` of the methods that have optimised time in `earlier`. */
-static nanos relapsed_time(const struct evidence *evidence, Places *earlier, Places *later)
+static nanos relapsed_time(const struct evidence *evidence, Locations *earlier, Locations *later)
 {
     nanos time = 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, later);
     for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
-        const struct place *place = key;
-        if (places_get(earlier, place->method, place->bci, TIER_TOP) > 0)
-            time += unoptimised_time(evidence, place->amounts);
+        const struct location *location = key;
+        if (locations_get(earlier, location->method, location->bci, TIER_TOP) > 0)
+            time += unoptimised_time(evidence, location->amounts);
     }
     return time;
 }
 
 static struct census_totals add_slices(const struct observer *observer, struct evidence *evidence,
-                                       Places *places)
+                                       Locations *locations)
 {
     struct census_totals census = {0};
     for (const GList *link = observer->slices.head->next; link; link = link->next) {
         const struct slice *slice = slice_of(link);
-        evidence->relapsed_time += relapsed_time(evidence, places, slice->places);
-        places_merge(places, slice->places);
+        evidence->relapsed_time += relapsed_time(evidence, locations, slice->locations);
+        locations_merge(locations, slice->locations);
         totals_merge(&evidence->samples, &slice->samples);
         if (evidence->health.time - slice->health.time >= evidence->length / 2)
             evidence->early = evidence->samples;
@@ -187,19 +186,19 @@ static struct census_totals add_slices(const struct observer *observer, struct e
         evidence->thread_wait += slice->runqueue.wait;
         census_totals_merge(&census, &slice->census);
     }
-    evidence->patched_time = places_sum(places, AMOUNT_PATCHED);
-    evidence->deopt_time = places_sum(places, AMOUNT_DEOPT);
-    evidence->runtime_time = places_sum(places, AMOUNT_RUNTIME);
+    evidence->patched_time = locations_sum(locations, AMOUNT_PATCHED);
+    evidence->deopt_time = locations_sum(locations, AMOUNT_DEOPT);
+    evidence->runtime_time = locations_sum(locations, AMOUNT_RUNTIME);
     return census;
 }
 
-static void summarise_threads(const struct attendance *attendance,
-                              const struct census_totals *census, struct evidence *evidence)
+static void summarise_threads(const struct census_taker *taker, const struct census_totals *census,
+                              struct evidence *evidence)
 {
-    evidence->threads = attendance->threads;
-    evidence->census_partial = attendance->partial;
-    evidence->open_pause = attendance->open_pause;
-    evidence->open_pause_waits = attendance->late;
+    evidence->threads = taker->threads;
+    evidence->census_partial = taker->partial;
+    evidence->open_pause = taker->open_pause;
+    evidence->open_pause_waits = taker->late;
     evidence->censuses = census->censuses;
     evidence->blocked = (double)census->blocked / MAX(census->censuses, 1);
     evidence->parked = (double)census->parked / MAX(census->censuses, 1);
@@ -208,7 +207,7 @@ static void summarise_threads(const struct attendance *attendance,
     evidence->stalled = (double)census->stalled / MAX(census->censuses, 1);
 }
 
-struct evidence *observer_evidence(struct observer *observer)
+struct evidence *gather_evidence(struct observer *observer)
 {
     struct evidence *evidence = evidence_new();
     evidence->pid = observer->runtime->target->pid;
@@ -226,7 +225,7 @@ struct evidence *observer_evidence(struct observer *observer)
     evidence->health = last->health;
     evidence->rise = totals_rise(&first->health.totals, &last->health.totals);
     evidence->new_full_events = rise(first->health.code.times_full, last->health.code.times_full);
-    evidence->verdict = *observer_verdict(observer);
+    evidence->verdict = observer->optimiser.verdict;
     evidence->may_patch = runtime_may_patch(observer->runtime, NULL);
     evidence->sites_known = runtime_knows(observer->runtime, PART_SITES, NULL);
     evidence->has_edits = patched_any(observer->patched);
@@ -238,9 +237,9 @@ struct evidence *observer_evidence(struct observer *observer)
     summarise_compiler(observer, 0, &evidence->baseline);
     summarise_compiler(observer, 1, &evidence->optimiser);
 
-    g_autoptr(GHashTable) places = places_new();
-    struct census_totals census = add_slices(observer, evidence, places);
-    summarise_threads(&observer->attendance, &census, evidence);
-    window_examine_methods(observer, places, &census, evidence);
+    g_autoptr(GHashTable) locations = locations_new();
+    struct census_totals census = add_slices(observer, evidence, locations);
+    summarise_threads(&observer->census, &census, evidence);
+    gather_methods(observer, locations, &census, evidence);
     return evidence;
 }

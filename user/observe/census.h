@@ -1,7 +1,7 @@
 /* Follows a JVM's threads from poll to poll: who waits, and who keeps a pause from starting. */
 #pragma once
 
-#include "diagnose/places.h"
+#include "observe/locations.h"
 #include "runtime/health.h"
 #include "unwind/observation.h"
 
@@ -18,7 +18,7 @@ struct census_totals {
 void census_totals_merge(struct census_totals *totals, const struct census_totals *more);
 
 /* Callers may read the first four. */
-struct attendance {
+struct census_taker {
     unsigned threads;
     bool partial;
     bool late;        /* at the last census, a pause was waiting for a thread */
@@ -33,11 +33,11 @@ struct attendance {
     pid_t witness, outer_witness; /* a stalled thread's ids */
 };
 
-void attendance_init(struct attendance *attendance, const struct tiers *tiers);
-void attendance_clear(struct attendance *attendance);
-void attendance_sample(struct attendance *attendance, const struct observation *observation);
+void census_init(struct census_taker *taker, const struct tiers *tiers);
+void census_clear(struct census_taker *taker);
+void census_sample(struct census_taker *taker, const struct observation *observation);
 
-/* Adds to `totals` and `places`. `crowded` says that threads have been waiting for CPUs. */
-void attendance_poll(struct attendance *attendance, struct health_reader *reader,
-                     const struct health *health, bool crowded, struct census_totals *totals,
-                     Places *places);
+/* Adds to `totals` and `locations`. `crowded` says that threads have been waiting for CPUs. */
+void census_poll(struct census_taker *taker, struct health_reader *reader,
+                 const struct health *health, bool crowded, struct census_totals *totals,
+                 Locations *locations);

@@ -1,4 +1,4 @@
-#include "exporter/scanner.h"
+#include "observe/scanner.h"
 
 #include "runtime/discover.h"
 

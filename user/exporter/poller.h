@@ -4,27 +4,27 @@
 #include <pthread.h>
 
 #include "diagnose/diagnosis.h"
-#include "exporter/account.h"
-#include "exporter/sampling.h"
-#include "exporter/survey.h"
-#include "exporter/tuner.h"
+#include "exporter/code_stats.h"
+#include "exporter/cpu_split.h"
+#include "exporter/options.h"
 #include "runtime/discover.h"
 
-/* What all watches share. */
-struct watch_commons {
+/* What all pollers share. */
+struct poller_commons {
     const struct exporter_options *options;
-    struct sampling *sampling;
-    struct tuner_commons tuning; /* all NULL without --tune */
+    struct session *session;
+    struct sweeper *sweeper; /* with the next: NULL without --tune */
+    struct dispatcher *dispatcher;
 
-    /* Guards what follows, and every watch. It is never held while a JVM's memory is read. */
+    /* Guards what follows, and every poller. It is never held while a JVM's memory is read. */
     pthread_mutex_t lock;
-    unsigned reading; /* watches that have a target */
+    unsigned reading; /* pollers that have a target */
     bool unrestored;  /* a JVM was left with edits that should have gone */
 };
 
-struct watch {
+struct poller {
     pid_t pid;
-    struct watch_commons *commons;
+    struct poller_commons *commons;
     pthread_t thread;
 
     struct jvm *jvm;             /* NULL unless it is known to be a selected JVM that still runs */
@@ -32,21 +32,22 @@ struct watch {
     nanos polled;
     struct health health;
     struct diagnosis *diagnosis; /* NULL at first */
-    struct survey survey;
-    struct account account;
-    struct tuning_figures tuning;
+    bool knows_sites, tuned;
+    struct code_stats stats;
+    struct tuning_totals tuning;
+    struct cpu_split cpu;
+    GHashTable *methods; /* observe/method_times.h */
     GArray *inbox; /* struct observation, without stacks: those that its thread has yet to see */
 };
 
 /* NULL if no thread can be started. The thread ends with the process, or on an interrupt. */
-struct watch *watch_start(struct watch_commons *commons, pid_t pid);
+struct poller *poller_start(struct poller_commons *commons, pid_t pid);
 
 /* Once its thread has been joined. */
-void watch_free(struct watch *watch);
+void poller_free(struct poller *poller);
 
 /* These need the lock. */
-void watch_deliver(struct watch *watch, const struct observation *observation);
-bool watch_is_up(const struct watch *watch);
+bool poller_is_up(const struct poller *poller);
 
 /* What a profile store should call the JVM: its main class or jar. Free it with g_free. */
-char *watch_service_name(const struct watch *watch);
+char *poller_service_name(const struct poller *poller);

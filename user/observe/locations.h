@@ -16,7 +16,7 @@ enum amount {
     AMOUNT_INLINED, /* in optimised code, as the innermost method */
     AMOUNT_METHOD,  /* all time that makes a method worth a closer look */
 
-    /* These mark a body, whose id stands in the place of the index. */
+    /* These mark a body, whose id stands in place of the index. */
     AMOUNT_BODY,
     AMOUNT_LOOP_BODY,
     AMOUNT_PROFILED_BODY,
@@ -36,24 +36,25 @@ enum {
     WHOLE_METHOD = -1
 };
 
-struct place {
+struct location {
     taddr method;
     int bci;
     int64_t amounts[AMOUNT_COUNT];
 };
 
-typedef GHashTable Places;
+typedef GHashTable Locations;
 
-Places *places_new(void);
-void places_add(Places *places, taddr method, int bci, unsigned amount, int64_t value);
-void places_merge(Places *places, Places *more);
+Locations *locations_new(void);
+void locations_add(Locations *locations, taddr method, int bci, unsigned amount, int64_t value);
+void locations_merge(Locations *locations, Locations *more);
 
-/* 0 if there is no such place. */
-int64_t places_get(Places *places, taddr method, int bci, unsigned amount);
-int64_t places_sum(Places *places, enum amount amount);
+/* 0 if there is no such location. */
+int64_t locations_get(Locations *locations, taddr method, int bci, unsigned amount);
+int64_t locations_sum(Locations *locations, enum amount amount);
 
-/* How many places of the method have some of that amount. */
-unsigned places_count(Places *places, taddr method, enum amount amount);
+/* How many locations of the method have some of that amount. */
+unsigned locations_count(Locations *locations, taddr method, enum amount amount);
 
-/* Up to `limit` places (struct place *, still owned by `places`) with most of that amount. */
-GPtrArray *places_top(Places *places, enum amount amount, guint limit);
+/* Up to `limit` locations (struct location *, still owned by `locations`) with most of that amount.
+ */
+GPtrArray *locations_top(Locations *locations, enum amount amount, guint limit);

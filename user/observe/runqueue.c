@@ -1,4 +1,4 @@
-#include "diagnose/runqueue.h"
+#include "observe/runqueue.h"
 
 enum {
     MAX_FOLLOWED = 64

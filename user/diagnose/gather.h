@@ -1,0 +1,17 @@
+/* Turns what an observer has seen into evidence. */
+#pragma once
+
+#include "diagnose/evidence.h"
+#include "observe/observer.h"
+
+/* For the window that ends at the last poll. It reads the JVM to name methods, in a few ms. */
+struct evidence *gather_evidence(struct observer *observer);
+
+/* Its parts. */
+
+/* As the flame graph names it. NULL if its class has gone. */
+char *gather_name(struct observer *observer, taddr method);
+
+/* Fills in the evidence's methods and spots from the whole window's locations. */
+void gather_methods(struct observer *observer, Locations *locations,
+                    const struct census_totals *census, struct evidence *evidence);

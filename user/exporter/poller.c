@@ -1,0 +1,370 @@
+#include "exporter/poller.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/interrupt.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/periodic.h"
+#include "base/text.h"
+#include "diagnose/gather.h"
+#include "observe/method_times.h"
+
+#define WINDOW (60 * SECOND) /* that findings speak of */
+#define STALE (60 * SECOND)  /* since the last poll: the JVM is no longer up */
+/* For so long a JVM that is starting is tried often, and not shown. */
+#define START_TIME (5 * SECOND)
+#define RETRY_SOON (200 * MILLISECOND)
+#define RETRY_LATER (15 * SECOND)
+#define RETRY_TUNING (5 * SECOND)
+
+enum {
+    MAX_INBOX = 1 << 15,
+    MAX_METHODS = 4096,
+};
+
+/* What the poller's thread alone uses. */
+struct reader {
+    struct poller *poller;
+    const struct runtime *runtime;
+    struct observer *observer;
+    GHashTable *decompiles;
+    struct code_stats stats;
+    struct periodic poll, diagnose, walk;
+
+    struct coordinator *coordinator; /* NULL without --tune, and until it could be opened */
+    int asked_rate;
+    nanos next_try;
+    bool failing;
+};
+
+static void clear_observation(void *observation)
+{
+    frame_unref((void *)((struct observation *)observation)->java_frame);
+}
+
+static GArray *inbox_new(void)
+{
+    GArray *inbox = g_array_new(FALSE, FALSE, sizeof(struct observation));
+    g_array_set_clear_func(inbox, clear_observation);
+    return inbox;
+}
+
+static void on_loss(const struct loss *loss, void *context)
+{
+    struct poller *poller = context;
+    HOLD(&poller->commons->lock);
+    totals_add_loss(&poller->cpu.sampled, loss);
+}
+
+static void on_sample(const struct observation *observation, void *context)
+{
+    struct poller *poller = context;
+    HOLD(&poller->commons->lock);
+    cpu_split_add(&poller->cpu, &observation->sample);
+    if (poller->commons->options->methods && observation->java_frame) {
+        struct method_time time = {.name = observation->java_frame->name,
+                                   .time = observation->sample.value};
+        method_times_add(poller->methods, &time, sizeof time, MAX_METHODS);
+    }
+    if (poller->inbox->len >= MAX_INBOX)
+        return;
+    struct observation kept = *observation;
+    kept.sample.depth = 0;
+    kept.sample.frames = NULL;
+    kept.sample.thread_name = "";
+    if (kept.java_frame)
+        frame_ref(kept.java_frame);
+    g_array_append_val(poller->inbox, kept);
+}
+
+bool poller_is_up(const struct poller *poller)
+{
+    return poller->target && clock_now() - poller->polled < STALE;
+}
+
+char *poller_service_name(const struct poller *poller)
+{
+    const char *main = poller->jvm->main;
+    g_autofree char *base = g_path_get_basename(main && *main ? main : "java");
+    return text_printable(base);
+}
+
+static GArray *take_inbox(struct poller *poller)
+{
+    HOLD(&poller->commons->lock);
+    GArray *inbox = poller->inbox;
+    poller->inbox = inbox_new();
+    return inbox;
+}
+
+/* This JVM's, of each periodic task's share. */
+static double portion(const struct poller *poller)
+{
+    HOLD(&poller->commons->lock);
+    return 1.0 / MAX(poller->commons->reading, 1);
+}
+
+static void take_samples(struct reader *reader)
+{
+    g_autoptr(GArray) inbox = take_inbox(reader->poller);
+    for (guint i = 0; i < inbox->len; i++) {
+        const struct observation *observation = &g_array_index(inbox, struct observation, i);
+        observer_sample(reader->observer, observation);
+        if (reader->coordinator)
+            coordinator_observe(reader->coordinator, observation);
+    }
+}
+
+static bool poll_jvm(struct reader *reader)
+{
+    struct poller *poller = reader->poller;
+    if (!observer_poll(reader->observer))
+        return false;
+
+    HOLD(&poller->commons->lock);
+    poller->polled = clock_now();
+    poller->health = *observer_health(reader->observer);
+    return true;
+}
+
+static void diagnose_jvm(struct reader *reader)
+{
+    if (reader->runtime->lacks[PART_COMPILERS] || reader->runtime->lacks[PART_COUNTS])
+        return;
+    g_autoptr(Evidence) evidence = gather_evidence(reader->observer);
+    struct diagnosis *diagnosis = diagnose(evidence);
+    HOLD(&reader->poller->commons->lock);
+    diagnosis_free(reader->poller->diagnosis);
+    reader->poller->diagnosis = diagnosis;
+}
+
+/* A coordinator's figures are newer than the last walk's. */
+static void publish_stats(const struct reader *reader)
+{
+    struct poller *poller = reader->poller;
+    struct tuning_totals totals =
+        reader->coordinator ? coordinator_totals(reader->coordinator) : (struct tuning_totals){0};
+    HOLD(&poller->commons->lock);
+    poller->stats = reader->stats;
+    poller->tuning = totals;
+    poller->tuned = reader->coordinator;
+    if (poller->tuned && !poller->commons->options->tuning->patcher.dry_run) {
+        poller->stats.patched_bodies = (int64_t)totals.bodies_off;
+        poller->stats.patched_sites = (int64_t)totals.sites_off;
+    }
+}
+
+static bool step_coordinator(struct reader *reader, GError **error)
+{
+    struct poller_commons *commons = reader->poller->commons;
+    if (!reader->coordinator) {
+        reader->coordinator =
+            coordinator_open(reader->runtime, commons->sweeper, commons->dispatcher,
+                             commons->options->tuning, error);
+        if (!reader->coordinator)
+            return false;
+        log_info("Tuning JVM %d (%s); bodies that are off already: %lu", reader->poller->pid,
+                 reader->runtime->main, coordinator_totals(reader->coordinator).bodies_off);
+    }
+    if (!coordinator_step(reader->coordinator, error))
+        return false;
+    session_ask_rate(commons->session, &reader->asked_rate, coordinator_rate(reader->coordinator));
+    publish_stats(reader);
+    return true;
+}
+
+/* While another jitctl has the JVM's lock, it keeps trying. */
+static void tune(struct reader *reader)
+{
+    g_autoptr(GError) error = NULL;
+    if (!step_coordinator(reader, &error))
+        reader->next_try = clock_now() + RETRY_TUNING;
+    if (error && !reader->failing && !error_is(error, ERROR_GONE))
+        log_warning("JVM %d is not being tuned: %s", reader->poller->pid, error->message);
+    reader->failing = error != NULL;
+}
+
+static void end_tuning(struct reader *reader)
+{
+    struct poller_commons *commons = reader->poller->commons;
+    g_autoptr(Coordinator) coordinator = reader->coordinator;
+    g_autoptr(GError) error = NULL;
+    session_ask_rate(commons->session, &reader->asked_rate, 0);
+    if (coordinator && !coordinator_finish(coordinator, &error)) {
+        log_error("JVM %d: %s", reader->poller->pid, error->message);
+        HOLD(&commons->lock);
+        commons->unrestored = true;
+    }
+}
+
+/* False once the JVM has exited. */
+static bool take_turn(struct reader *reader)
+{
+    take_samples(reader);
+    if (reader->poller->commons->dispatcher && clock_now() >= reader->next_try)
+        tune(reader);
+    double own = portion(reader->poller);
+    if (!periodic_begin(&reader->poll, own))
+        return true;
+    if (!poll_jvm(reader))
+        return false;
+    periodic_end(&reader->poll);
+
+    if (periodic_begin(&reader->diagnose, own)) {
+        diagnose_jvm(reader);
+        periodic_end(&reader->diagnose);
+    }
+    if (periodic_begin(&reader->walk, own)) {
+        code_stats_update(&reader->stats, reader->decompiles, reader->runtime);
+        publish_stats(reader);
+        periodic_end(&reader->walk);
+    }
+    return true;
+}
+
+/* False if the process exits, or the exporter is interrupted, before the instant. */
+static bool rest(int pidfd, nanos until)
+{
+    return interrupt_wait(pidfd, POLLIN, until);
+}
+
+/* Takes `jvm`. */
+static void publish(struct poller *poller, struct jvm *jvm, const struct target *target)
+{
+    HOLD(&poller->commons->lock);
+    poller->commons->reading += (target != NULL) - (poller->target != NULL);
+    jvm_free(poller->jvm);
+    poller->jvm = jvm;
+    poller->target = target;
+}
+
+static nanos next_turn(const struct reader *reader)
+{
+    return reader->poller->commons->dispatcher
+               ? clock_now() + COORDINATOR_STEP
+               : periodic_due(&reader->poll, portion(reader->poller));
+}
+
+/* Takes `jvm`, and returns when the JVM or the exporter ends. */
+static void read_jvm(struct poller *poller, struct jvm *jvm, const struct runtime *runtime,
+                     int pidfd)
+{
+    g_autoptr(Observer) observer = observer_new(runtime, WINDOW, true);
+    g_autoptr(GHashTable) decompiles = g_hash_table_new(NULL, NULL);
+    struct reader reader = {
+        .poller = poller,
+        .runtime = runtime,
+        .observer = observer,
+        .decompiles = decompiles,
+        .stats = {{[0 ... TIER_TOP] = HEALTH_UNKNOWN},
+                  HEALTH_UNKNOWN,
+                  HEALTH_UNKNOWN,
+                  HEALTH_UNKNOWN},
+        /* The shares are of one CPU, for all JVMs together. Many JVMs live for only a moment, and
+         * cost little if the first poll waits. */
+        .poll = {SECOND, 20 * SECOND, .share = 0.001, .ended = clock_now()},
+        .diagnose = {2 * SECOND, WINDOW, .share = 0.0005},
+        .walk = {5 * SECOND, 600 * SECOND, .share = 0.0005},
+    };
+    pthread_mutex_lock(&poller->commons->lock);
+    poller->polled = clock_now();
+    poller->health = *observer_health(observer);
+    poller->knows_sites = !runtime->lacks[PART_SITES];
+    cpu_split_skip(&poller->cpu, target_cpu_time(runtime->target));
+    pthread_mutex_unlock(&poller->commons->lock);
+
+    publish_stats(&reader);
+    publish(poller, jvm, runtime->target);
+    while (rest(pidfd, next_turn(&reader)) && take_turn(&reader))
+        continue;
+    end_tuning(&reader);
+    publish(poller, NULL, NULL);
+}
+
+static bool is_selected(const struct exporter_options *options, const struct jvm *jvm)
+{
+    for (guint i = 0; i < options->pids->len; i++)
+        if (g_array_index(options->pids, pid_t, i) == jvm->pid)
+            return true;
+    for (char *const *match = options->matches; match && *match; match++)
+        if (jvm_is_named(jvm, *match) || g_pattern_match_simple(*match, jvm->main ?: "") ||
+            (jvm->container.pod && g_pattern_match_simple(*match, jvm->container.pod)))
+            return true;
+    return !options->matches && options->pids->len == 0;
+}
+
+static struct runtime *open_and_sample(struct poller *poller, struct jvm *jvm)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Runtime) runtime = runtime_open(poller->pid, &error);
+    const struct profiler_handlers handlers = {on_sample, on_loss, poller};
+    if (runtime && session_add(poller->commons->session, runtime, &handlers, &error))
+        return g_steal_pointer(&runtime);
+    jvm->state = JVM_UNREADABLE;
+    jvm->problem = g_strdup(error->message);
+    return NULL;
+}
+
+/* Returns how long to wait before the next try, or 0 if there is to be none. */
+static nanos try_to_read(struct poller *poller, int pidfd, bool young)
+{
+    g_autoptr(Jvm) jvm = jvm_describe(poller->pid);
+    if (young && (!jvm || jvm->state == JVM_STARTING))
+        return RETRY_SOON;
+    if (!jvm || !is_selected(poller->commons->options, jvm))
+        return jvm && jvm->state == JVM_RUNNING ? 0 : RETRY_LATER;
+
+    g_autoptr(Runtime) runtime = jvm->state == JVM_RUNNING ? open_and_sample(poller, jvm) : NULL;
+    if (runtime) {
+        read_jvm(poller, g_steal_pointer(&jvm), runtime, pidfd);
+        session_remove(poller->commons->session, poller->pid);
+        return 0;
+    }
+    /* One that is exiting cannot be read either, which is no news. */
+    if (!rest(pidfd, clock_now() + RETRY_SOON))
+        return 0;
+    if (!poller->jvm)
+        log_warning("%s", jvm->problem);
+    publish(poller, g_steal_pointer(&jvm), NULL);
+    return RETRY_LATER;
+}
+
+/* It lasts as long as the process, selected or not, so that a pid never has two pollers. */
+static void *run(void *argument)
+{
+    struct poller *poller = argument;
+    pthread_setname_np(pthread_self(), "poller");
+    auto_close int pidfd = (int)syscall(SYS_pidfd_open, poller->pid, 0);
+    if (pidfd < 0) {
+        if (errno != ESRCH && errno != EINVAL)
+            log_warning("cannot follow process %d: pidfd_open: %s", poller->pid, g_strerror(errno));
+        return NULL;
+    }
+    nanos found = clock_now(), pause;
+    do
+        pause = try_to_read(poller, pidfd, clock_now() - found < START_TIME);
+    while (rest(pidfd, pause ? clock_now() + pause : INT64_MAX));
+    publish(poller, NULL, NULL);
+    return NULL;
+}
+
+struct poller *poller_start(struct poller_commons *commons, pid_t pid)
+{
+    struct poller *poller = g_new(struct poller, 1);
+    *poller = (struct poller){
+        .pid = pid, .commons = commons, .methods = method_times_new(), .inbox = inbox_new()};
+    if (pthread_create(&poller->thread, NULL, run, poller) != 0)
+        g_clear_pointer(&poller, poller_free);
+    return poller;
+}
+
+void poller_free(struct poller *poller)
+{
+    diagnosis_free(poller->diagnosis);
+    g_hash_table_unref(poller->methods);
+    g_array_unref(poller->inbox);
+    g_free(poller);
+}
