@@ -19,13 +19,13 @@ static void prepare_process(void)
     mallopt(M_MMAP_THRESHOLD, 512 << 10);
 }
 
-static void announce(const struct http *http, const struct exporter_options *options)
+static void announce(const struct listener *listener, const struct exporter_options *options)
 {
-    if (!http_is_loopback(http))
+    if (!listener->loopback)
         log_warning("whoever reaches %s can read the names of this host's classes and methods; put "
                     "TLS and authentication in front",
-                    http_address(http));
-    log_info("Serving http://%s/ (%s)", http_address(http),
+                    listener->address);
+    log_info("Serving http://%s/ (%s)", listener->address,
              options->tuning ? "tuning" : "read-only");
 }
 
@@ -43,7 +43,7 @@ bool exporter_run(const struct exporter_options *options, GError **error)
 
     bool serving = routes_serve(http, fleet, error);
     if (serving)
-        announce(http, options);
+        announce(http_listener(http), options);
     else
         raise(SIGTERM);
     while (interrupt_sleep(SECOND))

@@ -1,6 +1,5 @@
 #include "exporter/fleet.h"
 
-#include <malloc.h>
 #include <signal.h>
 
 #include "base/interrupt.h"
@@ -45,34 +44,16 @@ static void *keep_draining(void *argument)
     return NULL;
 }
 
-/* Frees the pollers whose threads have ended, and returns how many those were. */
-static size_t reap(struct fleet *fleet)
-{
-    HOLD(&fleet->commons.lock);
-    g_autoptr(GPtrArray) ended = g_ptr_array_new_with_free_func((GDestroyNotify)poller_free);
-    for (GTreeNode *node = g_tree_node_first(fleet->pollers); node; node = g_tree_node_next(node)) {
-        struct poller *poller = g_tree_node_value(node);
-        if (pthread_tryjoin_np(poller->thread, NULL) == 0)
-            g_ptr_array_add(ended, poller);
-    }
-    for (guint i = 0; i < ended->len; i++)
-        g_tree_remove(fleet->pollers, GINT_TO_POINTER(((struct poller *)ended->pdata[i])->pid));
-    return ended->len;
-}
-
 /* False if some had to be left out. */
 static bool adopt(struct fleet *fleet, const GArray *pids)
 {
     HOLD(&fleet->commons.lock);
     for (guint i = 0; i < pids->len; i++) {
         pid_t pid = g_array_index(pids, pid_t, i);
-        if (g_tree_lookup(fleet->pollers, GINT_TO_POINTER(pid)))
-            continue;
-        struct poller *poller =
-            g_tree_nnodes(fleet->pollers) < MAX_JVMS ? poller_start(&fleet->commons, pid) : NULL;
-        if (!poller)
+        if (!g_tree_lookup(fleet->commons.pollers, GINT_TO_POINTER(pid)) &&
+            (g_tree_nnodes(fleet->commons.pollers) >= MAX_JVMS ||
+             !poller_start(&fleet->commons, pid)))
             return false;
-        g_tree_insert(fleet->pollers, GINT_TO_POINTER(pid), poller);
     }
     return true;
 }
@@ -90,7 +71,6 @@ static void *keep_scanning(void *argument)
     struct periodic scan = {SECOND, 3 * SECOND, .share = 0.001};
     while (interrupt_wait(-1, 0, periodic_due(&scan, 1))) {
         periodic_begin(&scan, 1);
-        size_t ended = reap(fleet);
         g_autoptr(GArray) pids = discovers ? scanner_scan(scanner) : NULL;
         if (pids && !adopt(fleet, pids) && !warned) {
             log_warning("some JVMs are not watched: there are more than %d, or no more threads can "
@@ -99,10 +79,6 @@ static void *keep_scanning(void *argument)
             warned = true;
         }
         periodic_end(&scan);
-        if (ended > 0)
-            malloc_trim(0);
-
-        HOLD(&fleet->commons.lock);
         fleet->scanned = clock_now();
     }
     return NULL;
@@ -114,7 +90,7 @@ static void fleet_free(struct fleet *fleet)
     g_clear_pointer(&fleet->commons.sweeper, sweeper_close);
     session_close(fleet->commons.session);
     history_free(fleet->history);
-    g_tree_unref(fleet->pollers);
+    g_tree_unref(fleet->commons.pollers);
     g_free(fleet);
 }
 
@@ -141,9 +117,10 @@ struct fleet *fleet_start(const struct exporter_options *options, GError **error
 {
     struct fleet *fleet = g_new(struct fleet, 1);
     *fleet = (struct fleet){
-        .commons = {.options = options, .lock = PTHREAD_MUTEX_INITIALIZER},
+        .commons = {.options = options,
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .pollers = g_tree_new(by_pid)},
         .history = options->metrics_only ? NULL : history_new(HISTORY_SIZE),
-        .pollers = g_tree_new(by_pid),
         .scanned = clock_now(),
     };
     struct session_options sampling = options->sampling;
@@ -165,17 +142,20 @@ struct fleet *fleet_start(const struct exporter_options *options, GError **error
     return fleet;
 }
 
+static bool has_threads(struct fleet *fleet)
+{
+    while (fleet->thread_count > 0 &&
+           pthread_tryjoin_np(fleet->threads[fleet->thread_count - 1], NULL) == 0)
+        fleet->thread_count--;
+    HOLD(&fleet->commons.lock);
+    return fleet->thread_count > 0 || g_tree_nnodes(fleet->commons.pollers) > 0;
+}
+
 /* A thread that hangs may yet wake, so what it uses is then left to the end of the process. */
 bool fleet_stop(struct fleet *fleet, GError **error)
 {
     nanos deadline = clock_now() + (fleet->commons.options->tuning ? HUNG : 5 * SECOND);
-    for (;;) {
-        while (fleet->thread_count > 0 &&
-               pthread_tryjoin_np(fleet->threads[fleet->thread_count - 1], NULL) == 0)
-            fleet->thread_count--;
-        reap(fleet);
-        if (fleet->thread_count == 0 && g_tree_nnodes(fleet->pollers) == 0)
-            break;
+    while (has_threads(fleet)) {
         if (clock_now() > deadline)
             return fail(error, "gave up waiting for a JVM whose memory cannot be read; if it was "
                                "tuned, run `jitctl restore PID`");
@@ -189,7 +169,8 @@ bool fleet_stop(struct fleet *fleet, GError **error)
 GPtrArray *fleet_pollers(const struct fleet *fleet, pid_t pid)
 {
     GPtrArray *pollers = g_ptr_array_new();
-    for (GTreeNode *node = g_tree_node_first(fleet->pollers); node; node = g_tree_node_next(node)) {
+    for (GTreeNode *node = g_tree_node_first(fleet->commons.pollers); node;
+         node = g_tree_node_next(node)) {
         struct poller *poller = g_tree_node_value(node);
         if (poller->jvm && (!pid || poller->pid == pid))
             g_ptr_array_add(pollers, poller);
@@ -211,7 +192,6 @@ GHashTable *fleet_services(struct fleet *fleet)
 
 const char *fleet_trouble(struct fleet *fleet)
 {
-    HOLD(&fleet->commons.lock);
     if (clock_now() - fleet->scanned > HUNG)
         return "the search for JVMs has hung";
     return clock_now() - session_drained(fleet->commons.session) > HUNG ? "the sampler has hung"

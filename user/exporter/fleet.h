@@ -7,10 +7,7 @@
 struct fleet {
     struct poller_commons commons;
     struct history *history; /* NULL with --metrics-only */
-
-    /* Under the lock. */
-    GTree *pollers; /* pid -> struct poller */
-    nanos scanned;
+    _Atomic nanos scanned;
 
     pthread_t threads[2];
     size_t thread_count;

@@ -10,7 +10,6 @@
 #include "base/interrupt.h"
 #include "base/lock.h"
 #include "base/text.h"
-#include "exporter/listener.h"
 
 #define TIME_TO_ASK (5 * SECOND)
 #define TIME_TO_READ (30 * SECOND)
@@ -40,11 +39,15 @@ struct http {
     GQueue clients;       /* the oldest first */
 };
 
-struct http_request {
-    struct MHD_Connection *connection;
-    int fd;
-    const char *host;
-};
+enum http_status refuse(FILE *body, enum http_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(body, format, arguments);
+    va_end(arguments);
+    fputc('\n', body);
+    return status;
+}
 
 static void send_timeout(int fd)
 {
@@ -185,17 +188,15 @@ static bool is_own_name(const struct http *http, const char *name)
 static enum http_status check_host(const struct http *http, const char *host, FILE *body)
 {
     g_autofree char *name = host ? host_name(host) : NULL;
-    if (host && !name) {
-        fputs("the Host header must be a name or an address, with or without a port\n", body);
-        return HTTP_BAD_REQUEST;
-    }
+    if (host && !name)
+        return refuse(body, HTTP_BAD_REQUEST,
+                      "the Host header must be a name or an address, with or without a port");
     if (!host || !http->listener.loopback || is_own_name(http, name))
         return HTTP_OK;
-    fprintf(body,
-            "the host '%s' is not served; ask for localhost, or start the exporter with "
-            "--allow-host %s\n",
-            name, name);
-    return HTTP_FORBIDDEN;
+    return refuse(body, HTTP_FORBIDDEN,
+                  "the host '%s' is not served; ask for localhost, or start the exporter with "
+                  "--allow-host %s",
+                  name, name);
 }
 
 struct parameter_search {
@@ -226,9 +227,8 @@ static enum http_status check_parameters(struct MHD_Connection *connection,
     if (!unknown)
         return HTTP_OK;
     g_autofree char *known = g_strjoinv(" and ", (char **)route->parameters);
-    fprintf(body, "unknown parameter '%s'; %s takes %s\n", unknown, route->path,
-            *known ? known : "none");
-    return HTTP_BAD_REQUEST;
+    return refuse(body, HTTP_BAD_REQUEST, "unknown parameter '%s'; %s takes %s", unknown,
+                  route->path, *known ? known : "none");
 }
 
 static unsigned answer(struct http *http, struct http_request *request, const char *method,
@@ -236,15 +236,11 @@ static unsigned answer(struct http *http, struct http_request *request, const ch
 {
     struct MHD_Connection *connection = request->connection;
     const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    if (!g_str_equal(method, "GET") && !g_str_equal(method, "HEAD")) {
-        fputs("only GET and HEAD are served\n", body);
-        return MHD_HTTP_METHOD_NOT_ALLOWED;
-    }
+    if (!g_str_equal(method, "GET") && !g_str_equal(method, "HEAD"))
+        return refuse(body, HTTP_BAD_METHOD, "only GET and HEAD are served");
     if ((length && !g_str_equal(length, "0")) ||
-        header(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING)) {
-        fputs("a request may have no body\n", body);
-        return MHD_HTTP_CONTENT_TOO_LARGE;
-    }
+        header(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
+        return refuse(body, HTTP_TOO_LARGE, "a request may have no body");
     enum http_status status = check_host(http, request->host, body);
     if (status != HTTP_OK)
         return status;
@@ -257,11 +253,9 @@ static unsigned answer(struct http *http, struct http_request *request, const ch
     status = check_parameters(connection, route, body);
     if (status != HTTP_OK)
         return status;
-    if (!admit(http, client_of(connection), route)) {
-        fprintf(body, "%s serves at most %u requests at once; try again later\n", route->path,
-                route->limit);
-        return MHD_HTTP_TOO_MANY_REQUESTS;
-    }
+    if (!admit(http, client_of(connection), route))
+        return refuse(body, HTTP_TOO_MANY, "%s serves at most %u requests at once; try again later",
+                      route->path, route->limit);
     return route->answer(request, body, http->context);
 }
 
@@ -281,7 +275,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
     MHD_add_response_header(response, "Connection", "close");
     if (status != HTTP_OK) /* or pprof does not show the reason */
         MHD_add_response_header(response, "X-Go-Pprof", "1");
-    if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+    if (status == HTTP_BAD_METHOD)
         MHD_add_response_header(response, "Allow", "GET, HEAD");
     enum MHD_Result result = MHD_queue_response(connection, status, response);
     MHD_destroy_response(response);
@@ -371,14 +365,9 @@ void http_close(struct http *http)
     g_free(http);
 }
 
-const char *http_address(const struct http *http)
+const struct listener *http_listener(const struct http *http)
 {
-    return http->listener.address;
-}
-
-bool http_is_loopback(const struct http *http)
-{
-    return http->listener.loopback;
+    return &http->listener;
 }
 
 const char *request_parameter(const struct http_request *request, const char *name)
@@ -408,11 +397,6 @@ bool request_contradicts(const struct http_request *request, const char *name)
     struct value_search search = {.name = name, .first = request_parameter(request, name)};
     MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, compare_value, &search);
     return search.differs;
-}
-
-const char *request_host(const struct http_request *request)
-{
-    return request->host;
 }
 
 bool request_wait(const struct http_request *request, nanos duration)

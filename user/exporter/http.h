@@ -5,16 +5,28 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "exporter/listener.h"
 
 enum http_status {
     HTTP_OK = 200,
     HTTP_BAD_REQUEST = 400,
     HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
+    HTTP_BAD_METHOD = 405,
+    HTTP_TOO_LARGE = 413,
+    HTTP_TOO_MANY = 429,
     HTTP_UNAVAILABLE = 503,
 };
 
-struct http_request;
+/* Writes the reason as a line, and returns the status. */
+enum http_status refuse(FILE *body, enum http_status status, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+struct http_request {
+    struct MHD_Connection *connection;
+    int fd;
+    const char *host; /* with the port, as the client asked; or NULL. Only [A-Za-z0-9_.:[]-] */
+};
 
 struct http_route {
     const char *path;
@@ -37,9 +49,7 @@ bool http_serve(struct http *http, const struct http_route *routes, void *contex
 void http_close(struct http *http);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Http, http_close)
 
-/* "127.0.0.1:9470", with the port that the kernel chose if it was 0. */
-const char *http_address(const struct http *http);
-bool http_is_loopback(const struct http *http);
+const struct listener *http_listener(const struct http *http);
 
 /* Drops the clients that are too slow. Call it about once a second. */
 void http_sweep(struct http *http);
@@ -49,9 +59,6 @@ const char *request_parameter(const struct http_request *request, const char *na
 
 /* Whether the query also gives that parameter another value. */
 bool request_contradicts(const struct http_request *request, const char *name);
-
-/* The host and port that the client asked for, or NULL. It holds only [A-Za-z0-9_.:[]-]. */
-const char *request_host(const struct http_request *request);
 
 /* Sleeps. False if the client went away or the exporter was interrupted. */
 bool request_wait(const struct http_request *request, nanos duration);

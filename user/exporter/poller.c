@@ -1,6 +1,7 @@
 #include "exporter/poller.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
@@ -82,7 +83,7 @@ static void on_sample(const struct observation *observation, void *context)
 
 bool poller_is_up(const struct poller *poller)
 {
-    return poller->target && clock_now() - poller->polled < STALE;
+    return poller->target && clock_now() - poller->health.time < STALE;
 }
 
 char *poller_service_name(const struct poller *poller)
@@ -90,14 +91,6 @@ char *poller_service_name(const struct poller *poller)
     const char *main = poller->jvm->main;
     g_autofree char *base = g_path_get_basename(main && *main ? main : "java");
     return text_printable(base);
-}
-
-static GArray *take_inbox(struct poller *poller)
-{
-    HOLD(&poller->commons->lock);
-    GArray *inbox = poller->inbox;
-    poller->inbox = inbox_new();
-    return inbox;
 }
 
 /* This JVM's, of each periodic task's share. */
@@ -109,25 +102,16 @@ static double portion(const struct poller *poller)
 
 static void take_samples(struct reader *reader)
 {
-    g_autoptr(GArray) inbox = take_inbox(reader->poller);
+    pthread_mutex_lock(&reader->poller->commons->lock);
+    g_autoptr(GArray) inbox = reader->poller->inbox;
+    reader->poller->inbox = inbox_new();
+    pthread_mutex_unlock(&reader->poller->commons->lock);
     for (guint i = 0; i < inbox->len; i++) {
         const struct observation *observation = &g_array_index(inbox, struct observation, i);
         observer_sample(reader->observer, observation);
         if (reader->coordinator)
             coordinator_observe(reader->coordinator, observation);
     }
-}
-
-static bool poll_jvm(struct reader *reader)
-{
-    struct poller *poller = reader->poller;
-    if (!observer_poll(reader->observer))
-        return false;
-
-    HOLD(&poller->commons->lock);
-    poller->polled = clock_now();
-    poller->health = *observer_health(reader->observer);
-    return true;
 }
 
 static void diagnose_jvm(struct reader *reader)
@@ -142,12 +126,13 @@ static void diagnose_jvm(struct reader *reader)
 }
 
 /* A coordinator's figures are newer than the last walk's. */
-static void publish_stats(const struct reader *reader)
+static void publish_readings(const struct reader *reader)
 {
     struct poller *poller = reader->poller;
     struct tuning_totals totals =
         reader->coordinator ? coordinator_totals(reader->coordinator) : (struct tuning_totals){0};
     HOLD(&poller->commons->lock);
+    poller->health = *observer_health(reader->observer);
     poller->stats = reader->stats;
     poller->tuning = totals;
     poller->tuned = reader->coordinator;
@@ -172,7 +157,7 @@ static bool step_coordinator(struct reader *reader, GError **error)
     if (!coordinator_step(reader->coordinator, error))
         return false;
     session_ask_rate(commons->session, &reader->asked_rate, coordinator_rate(reader->coordinator));
-    publish_stats(reader);
+    publish_readings(reader);
     return true;
 }
 
@@ -209,8 +194,9 @@ static bool take_turn(struct reader *reader)
     double own = portion(reader->poller);
     if (!periodic_begin(&reader->poll, own))
         return true;
-    if (!poll_jvm(reader))
+    if (!observer_poll(reader->observer))
         return false;
+    publish_readings(reader);
     periodic_end(&reader->poll);
 
     if (periodic_begin(&reader->diagnose, own)) {
@@ -219,7 +205,7 @@ static bool take_turn(struct reader *reader)
     }
     if (periodic_begin(&reader->walk, own)) {
         code_stats_update(&reader->stats, reader->decompiles, reader->runtime);
-        publish_stats(reader);
+        publish_readings(reader);
         periodic_end(&reader->walk);
     }
     return true;
@@ -270,13 +256,11 @@ static void read_jvm(struct poller *poller, struct jvm *jvm, const struct runtim
         .walk = {5 * SECOND, 600 * SECOND, .share = 0.0005},
     };
     pthread_mutex_lock(&poller->commons->lock);
-    poller->polled = clock_now();
-    poller->health = *observer_health(observer);
     poller->knows_sites = !runtime->lacks[PART_SITES];
     cpu_split_skip(&poller->cpu, target_cpu_time(runtime->target));
     pthread_mutex_unlock(&poller->commons->lock);
 
-    publish_stats(&reader);
+    publish_readings(&reader);
     publish(poller, jvm, runtime->target);
     while (rest(pidfd, next_turn(&reader)) && take_turn(&reader))
         continue;
@@ -321,6 +305,8 @@ static nanos try_to_read(struct poller *poller, int pidfd, bool young)
     if (runtime) {
         read_jvm(poller, g_steal_pointer(&jvm), runtime, pidfd);
         session_remove(poller->commons->session, poller->pid);
+        g_clear_pointer(&runtime, runtime_close);
+        malloc_trim(0);
         return 0;
     }
     /* One that is exiting cannot be read either, which is no news. */
@@ -332,39 +318,43 @@ static nanos try_to_read(struct poller *poller, int pidfd, bool young)
     return RETRY_LATER;
 }
 
+static void poller_free(struct poller *poller)
+{
+    jvm_free(poller->jvm);
+    diagnosis_free(poller->diagnosis);
+    g_hash_table_unref(poller->methods);
+    g_array_unref(poller->inbox);
+    g_free(poller);
+}
+
 /* It lasts as long as the process, selected or not, so that a pid never has two pollers. */
 static void *run(void *argument)
 {
     struct poller *poller = argument;
     pthread_setname_np(pthread_self(), "poller");
     auto_close int pidfd = (int)syscall(SYS_pidfd_open, poller->pid, 0);
-    if (pidfd < 0) {
-        if (errno != ESRCH && errno != EINVAL)
-            log_warning("cannot follow process %d: pidfd_open: %s", poller->pid, g_strerror(errno));
-        return NULL;
-    }
+    if (pidfd < 0 && errno != ESRCH && errno != EINVAL)
+        log_warning("cannot follow process %d: pidfd_open: %s", poller->pid, g_strerror(errno));
     nanos found = clock_now(), pause;
-    do
+    for (bool more = pidfd >= 0; more; more = rest(pidfd, pause ? clock_now() + pause : INT64_MAX))
         pause = try_to_read(poller, pidfd, clock_now() - found < START_TIME);
-    while (rest(pidfd, pause ? clock_now() + pause : INT64_MAX));
-    publish(poller, NULL, NULL);
+
+    HOLD(&poller->commons->lock);
+    g_tree_remove(poller->commons->pollers, GINT_TO_POINTER(poller->pid));
+    poller_free(poller);
     return NULL;
 }
 
-struct poller *poller_start(struct poller_commons *commons, pid_t pid)
+bool poller_start(struct poller_commons *commons, pid_t pid)
 {
     struct poller *poller = g_new(struct poller, 1);
     *poller = (struct poller){
         .pid = pid, .commons = commons, .methods = method_times_new(), .inbox = inbox_new()};
-    if (pthread_create(&poller->thread, NULL, run, poller) != 0)
-        g_clear_pointer(&poller, poller_free);
-    return poller;
-}
-
-void poller_free(struct poller *poller)
-{
-    diagnosis_free(poller->diagnosis);
-    g_hash_table_unref(poller->methods);
-    g_array_unref(poller->inbox);
-    g_free(poller);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, poller) != 0) {
+        poller_free(poller);
+        return false;
+    }
+    g_tree_insert(commons->pollers, GINT_TO_POINTER(pid), poller);
+    return pthread_detach(thread) == 0;
 }

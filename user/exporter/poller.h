@@ -18,6 +18,7 @@ struct poller_commons {
 
     /* Guards what follows, and every poller. It is never held while a JVM's memory is read. */
     pthread_mutex_t lock;
+    GTree *pollers;   /* pid -> struct poller */
     unsigned reading; /* pollers that have a target */
     bool unrestored;  /* a JVM was left with edits that should have gone */
 };
@@ -25,11 +26,9 @@ struct poller_commons {
 struct poller {
     pid_t pid;
     struct poller_commons *commons;
-    pthread_t thread;
 
     struct jvm *jvm;             /* NULL unless it is known to be a selected JVM that still runs */
     const struct target *target; /* NULL unless it is being read; what follows is then void */
-    nanos polled;
     struct health health;
     struct diagnosis *diagnosis; /* NULL at first */
     bool knows_sites, tuned;
@@ -40,13 +39,12 @@ struct poller {
     GArray *inbox; /* struct observation, without stacks: those that its thread has yet to see */
 };
 
-/* NULL if no thread can be started. The thread ends with the process, or on an interrupt. */
-struct poller *poller_start(struct poller_commons *commons, pid_t pid);
-
-/* Once its thread has been joined. */
-void poller_free(struct poller *poller);
-
 /* These need the lock. */
+
+/* Adds a poller to the commons, from which it goes with its process or on an interrupt. False if no
+ * thread can be started. */
+bool poller_start(struct poller_commons *commons, pid_t pid);
+
 bool poller_is_up(const struct poller *poller);
 
 /* What a profile store should call the JVM: its main class or jar. Free it with g_free. */

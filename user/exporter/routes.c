@@ -13,17 +13,6 @@ enum {
 /* A profile takes memory while it is made, so only one is made at a time. */
 static pthread_mutex_t profile_lock = PTHREAD_MUTEX_INITIALIZER;
 
-G_GNUC_PRINTF(3, 4)
-static enum http_status refuse(FILE *body, enum http_status status, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(body, format, arguments);
-    va_end(arguments);
-    fputc('\n', body);
-    return status;
-}
-
 static bool number_parameter(const struct http_request *request, const char *name, uint64_t most,
                              uint64_t *value)
 {
@@ -135,7 +124,7 @@ static json_t *target_json(const struct poller *poller, const char *host)
 static enum http_status answer_targets(struct http_request *request, FILE *body, void *context)
 {
     struct fleet *fleet = context;
-    const char *host = request_host(request);
+    const char *host = request->host;
     if (!host)
         return refuse(body, HTTP_BAD_REQUEST,
                       "/targets needs a Host header with a name and a port");

@@ -112,7 +112,7 @@ void observer_sample(struct observer *observer, const struct observation *observ
     const struct tiers *tiers = &observer->runtime->ops->tiers;
     nanos time = sample->value;
     totals_add(&observer->samples, sample);
-    runqueue_follow(observer->runqueue, sample->tid);
+    runqueue_follow(&observer->runqueue, sample->tid);
     census_sample(&observer->census, observation);
 
     if (observation->unpacking) {
@@ -209,7 +209,7 @@ static void poll_kernel(struct observer *observer, struct slice *slice, bool fir
     slice->quotas = quotas_read(observer->quota_directory);
     slice->idle = sched_idle_time(observer->runtime->target);
 
-    struct runqueue_times times = runqueue_poll(observer->runqueue, first || !observer->sampled);
+    struct runqueue_times times = runqueue_poll(&observer->runqueue, first || !observer->sampled);
     slice->runqueue.cpu += times.cpu;
     slice->runqueue.wait += times.wait;
 }
@@ -303,7 +303,7 @@ struct observer *observer_new(const struct runtime *runtime, nanos window, bool 
         .sampled = sampled,
         .reader = health_open(runtime),
         .memory = memory_cache_new(runtime_memory(runtime), CACHE_PAGES),
-        .runqueue = runqueue_new(runtime->target),
+        .runqueue = {runtime->target},
         .locations = locations_new(),
         .patched = patched_new(runtime),
         .patched_bodies = g_hash_table_new_full(body_hash, body_equal, g_free, NULL),
@@ -319,7 +319,6 @@ void observer_free(struct observer *observer)
         return;
     health_close(observer->reader);
     memory_cache_free(observer->memory);
-    runqueue_free(observer->runqueue);
     g_queue_clear_full(&observer->slices, slice_free);
     g_hash_table_unref(observer->locations);
     census_clear(&observer->census);

@@ -45,7 +45,7 @@ typedef struct observer {
     bool sampled;
     struct health_reader *reader;
     struct memory *memory; /* a cache, flushed before each use */
-    struct runqueue *runqueue;
+    struct runqueue runqueue;
 
     /* The oldest first. That one only gives the readings from which the window starts. */
     GQueue slices;

@@ -1,32 +1,5 @@
 #include "observe/runqueue.h"
 
-enum {
-    MAX_FOLLOWED = 64
-};
-
-struct runqueue {
-    const struct target *target;
-    size_t count;
-    struct followed {
-        pid_t tid;
-        bool read;
-        struct sched sched;
-    } threads[MAX_FOLLOWED];
-    guint next_searched;
-};
-
-struct runqueue *runqueue_new(const struct target *target)
-{
-    struct runqueue *runqueue = g_new0(struct runqueue, 1);
-    runqueue->target = target;
-    return runqueue;
-}
-
-void runqueue_free(struct runqueue *runqueue)
-{
-    g_free(runqueue);
-}
-
 void runqueue_follow(struct runqueue *runqueue, pid_t tid)
 {
     for (size_t i = 0; i < runqueue->count; i++)

@@ -10,10 +10,21 @@ struct runqueue_times {
     nanos cpu, wait;
 };
 
-struct runqueue;
+enum {
+    MAX_FOLLOWED = 64
+};
 
-struct runqueue *runqueue_new(const struct target *target);
-void runqueue_free(struct runqueue *runqueue);
+/* Start with only the target. */
+struct runqueue {
+    const struct target *target;
+    size_t count;
+    struct followed {
+        pid_t tid;
+        bool read;
+        struct sched sched;
+    } threads[MAX_FOLLOWED];
+    guint next_searched;
+};
 
 /* Says that a thread was seen running. */
 void runqueue_follow(struct runqueue *runqueue, pid_t tid);

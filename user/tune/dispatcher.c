@@ -1,7 +1,6 @@
 #include "tune/dispatcher.h"
 
-#include <pthread.h>
-
+#include "base/lock.h"
 #include "base/privilege.h"
 
 enum {
@@ -112,26 +111,22 @@ struct batch *dispatcher_submit(struct dispatcher *dispatcher, struct patcher *p
 {
     struct batch *batch = g_new(struct batch, 1);
     *batch = (struct batch){.patcher = patcher, .changes = changes};
-    pthread_mutex_lock(&dispatcher->lock);
+    HOLD(&dispatcher->lock);
     g_queue_push_tail(&dispatcher->queue, batch);
     pthread_cond_signal(&dispatcher->has_work);
-    pthread_mutex_unlock(&dispatcher->lock);
     return batch;
 }
 
 bool dispatcher_is_done(struct dispatcher *dispatcher, const struct batch *batch)
 {
-    pthread_mutex_lock(&dispatcher->lock);
-    bool done = batch->done;
-    pthread_mutex_unlock(&dispatcher->lock);
-    return done;
+    HOLD(&dispatcher->lock);
+    return batch->done;
 }
 
 void dispatcher_cancel(struct dispatcher *dispatcher, struct batch *batch)
 {
-    pthread_mutex_lock(&dispatcher->lock);
+    HOLD(&dispatcher->lock);
     batch->cancelled = true;
-    pthread_mutex_unlock(&dispatcher->lock);
 }
 
 bool dispatcher_collect(struct dispatcher *dispatcher, struct batch *batch, GError **error)
