@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "isa/blocks.h"
 #include "isa/exit.h"
 #include "isa/exits.h"
 
@@ -184,9 +185,23 @@ static void probes_of_the_stack_and_calls_into_the_vm_are_found(void **state G_G
     assert_int_equal(isa_last_vm_call(code.start, 20, 0), 0);
 }
 
+static void blocks_end_at_branches_and_know_what_they_pop(void **state G_GNUC_UNUSED)
+{
+    struct code code = CODE("sub sp, sp, 256; 1: subs x0, x0, 1; b.ne 1b; add sp, sp, 256;"
+                            "cbz x1, 2f; ldp x29, x30, [sp, 16]; add sp, sp, 32; ret; 2: bl 1b");
+    g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) found = blocks_find(&own, (taddr)code.start, (taddr)code.end, starts);
+    const struct block *blocks = (const void *)found->data;
+    assert_int_equal(found->len, 5);
+    assert_true(blocks[1].start == 4 && blocks[1].target == 1 && blocks[1].jumper == 1);
+    assert_true(blocks[2].pops && blocks[2].target == 4 && blocks[2].falls_through);
+    assert_true(!blocks[3].pops && !blocks[3].falls_through && blocks[4].control == CONTROL_CALL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_end_at_branches_and_know_what_they_pop),
         cmocka_unit_test(a_leaf_returns_by_the_link_register),
         cmocka_unit_test(a_link_register_that_is_written_is_unknown),
         cmocka_unit_test(prologues_and_epilogues_are_replayed),
