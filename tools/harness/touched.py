@@ -31,6 +31,7 @@ UNLISTED = re.compile(
 def touched_methods(jdk: Jdk, workload: str) -> set[str]:
     """A compiler lists what it only looks at too, so this interprets."""
     flags = ["-Xint", "-XX:+UnlockDiagnosticVMOptions", "-XX:+LogTouchedMethods"]
+    flags += ["-Dsun.reflect.inflationThreshold=1"]  # or it takes 15 calls to generate an accessor
     with Jvm(jdk, workload, flags, [1]) as jvm:
         jvm.run_operations(OPERATIONS[workload], timeout=600)
         jvm.ask("pause")

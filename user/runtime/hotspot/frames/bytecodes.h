@@ -9,7 +9,7 @@ enum {
     BCI_RETURN = UINT16_MAX /* no method is that long, so it can stand for any return */
 };
 
-/* How one bytecode leads to another, from the best to the worst. */
+/* How one bytecode leads to another. Where ways differ, the later of these counts. */
 enum route {
     ROUTE_NONE,
     ROUTE_PLAIN,  /* no way there has an invoke on it */

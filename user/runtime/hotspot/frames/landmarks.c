@@ -4,7 +4,9 @@
 
 enum {
     BYTES_PER_PLACE = 256, /* what a walker may spend on landmarks, by the size of its cache */
-    MAX_VISITS = 128,      /* blocks, in a search for neighbours */
+    MAX_COPIES = 4096,
+    MAX_SCOPES_READ = 1 << 18, /* for one body */
+    MAX_VISITS = 128,          /* blocks, in a search for neighbours */
 };
 
 struct builder {
@@ -13,6 +15,7 @@ struct builder {
     struct landmarks *result;
     GArray *marks;                 /* struct mark */
     uint16_t previous[MAX_SCOPES]; /* the copies of the record before, by depth */
+    size_t scopes_read;
 };
 
 static struct block *block_of(const struct landmarks *landmarks, size_t index)
@@ -100,7 +103,8 @@ static void add_record(struct builder *builder, uint32_t index, uint32_t offset)
     struct landmarks *result = builder->result;
     struct scope scopes[MAX_SCOPES];
     size_t count = scope_table_read(&builder->blob->scopes, builder->walker->memory, index, scopes);
-    if (count == 0 || result->copies->len + count >= NO_INDEX)
+    builder->scopes_read += count;
+    if (count == 0)
         return;
     struct landmark landmark = {ROOT_COPY, bci_of(scopes[0]), LANDMARK_POLL};
     for (size_t i = count - 1; i-- > 0;)
@@ -236,9 +240,12 @@ static bool build(struct builder *builder)
     result->ends = g_new(struct block_ends, result->blocks->len);
     memset(result->ends, UINT8_MAX, result->blocks->len * sizeof *result->ends);
     g_array_append_vals(result->copies, &(struct copy){blob->body.method, NO_INDEX, 0, 0}, 1);
-    for (uint32_t i = 0; i < blob->scopes.count; i++)
+    for (uint32_t i = 0; i < blob->scopes.count; i++) {
         if (g_array_index(starts, uint32_t, i) <= blob->stubs - blob->code)
             add_record(builder, i, g_array_index(starts, uint32_t, i));
+        if (result->copies->len > MAX_COPIES || builder->scopes_read > MAX_SCOPES_READ)
+            return false;
+    }
     classify_calls(builder);
     add_checks(builder);
     add_entry(builder);
@@ -251,7 +258,7 @@ static struct landmarks *landmarks_new(const struct walker *walker, const struct
     result->copies = g_array_new(FALSE, FALSE, sizeof(struct copy));
     result->all = g_array_new(FALSE, FALSE, sizeof(struct landmark));
     g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
-    if (build(&(struct builder){walker, blob, result, marks, {0}}))
+    if (build(&(struct builder){walker, blob, result, .marks = marks}))
         return result;
     landmarks_free(result);
     return NULL;

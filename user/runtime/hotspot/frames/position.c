@@ -163,7 +163,8 @@ static bool is_certain(const struct inquiry *inquiry, uint16_t copy)
            always_stays_in(inquiry, copy);
 }
 
-/* Two landmarks that disagree, as only a false edge could make them, leave what they share. */
+/* The innermost copy that some way through the pc stays in. Where ways disagree, what they share.
+ */
 static uint16_t certain_copy(const struct inquiry *inquiry)
 {
     uint16_t best = ROOT_COPY, limit = NO_INDEX;
