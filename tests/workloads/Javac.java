@@ -69,7 +69,7 @@ public class Javac extends Workload {
             implements Operation {
         private final JavaCompiler compiler;
         private final Map<String, InMemory> classes = new HashMap<>();
-        private long salt;
+        private long salt = 1000; // beyond the cache of Long, so that each run does the same
 
         Compilations(JavaCompiler compiler) {
             super(compiler.getStandardFileManager(null, null, null));
