@@ -98,7 +98,7 @@ def test_a_deadlock_is_no_contention(any_jdk, jitctl):
 def test_counters_that_cannot_be_found_are_not_ruled_out(any_jdk, jitctl):
     """As on JDK 23 and 24."""
     with Jvm(any_jdk, "Loop", [TIER3], [1]) as jvm:
-        with Tables(jvm.pid).without("nmethod::_osr_entry_point"):
+        with Tables(jvm.pid).without("oopDesc::_metadata._klass"):
             report, _ = report_with(jitctl, jvm, "tier-capped", "Loop.sum", seconds=0.5)
     assert "cannot be found" in by_id(report["not_examined"])["counter-overhead"]["reason"]
 

@@ -110,6 +110,12 @@ static bool examined(const char *id)
     fail_msg("no rule is named %s", id);
 }
 
+static void keep_compiling(void)
+{
+    evidence->rise.compilations = 100;
+    evidence->optimiser.least_queue = evidence->optimiser.last_queue = 3;
+}
+
 static void add_spot(GArray *spots, const char *method, double amount, bool at_branch)
 {
     struct hot_spot spot = {g_strdup(method), .line = 7, .amount = amount, .at_branch = at_branch};
@@ -183,10 +189,13 @@ TEST(warming_up_is_no_alarm)
 TEST(only_measured_progress_passes_by_itself)
 {
     profiled(50, 0);
-    evidence->rise.compilations = 100;
+    keep_compiling();
     evidence->early.category_time[CATEGORY_TIER3] = evidence->early.category_time[CATEGORY_TIER4] =
         total / 4;
     says(expect("warming-up:info")->advice, "did not show");
+    evidence->optimiser.least_queue = 0;
+    expect("unexplained:info");
+    keep_compiling();
     evidence->uptime = 300 * SECOND;
     expect("unexplained:info");
 
@@ -203,7 +212,7 @@ TEST(only_measured_progress_passes_by_itself)
 TEST(code_that_was_optimised_before_is_not_warming_up)
 {
     evidence->relapsed_time = spend(CATEGORY_INTERPRETER, 40);
-    evidence->rise.compilations = 100;
+    keep_compiling();
     expect("unexplained:info");
     assert_false(examined("deopt-storm") || examined("huge-method"));
 }
@@ -212,7 +221,7 @@ TEST(a_stranded_method_is_unexplained_whatever_else_goes_on)
 {
     struct hot_method *method = hot("a.B.held", TIER_INTERPRETER, 80);
     method->uncompiled_time = method->tier_time[TIER_INTERPRETER];
-    evidence->rise.compilations = 100;
+    keep_compiling();
     assert_string_equal(expect("unexplained:critical")->methods->pdata[0], "a.B.held");
     assert_false(examined("not-compilable"));
     evidence->health.code.free = 70 << 20;
@@ -228,7 +237,7 @@ TEST(trivial_methods_and_light_loads_are_no_finding)
     hot("a.B.getter", 1, 40);
     expect("");
     spend(CATEGORY_INTERPRETER, 50);
-    evidence->rise.compilations = 100;
+    keep_compiling();
     evidence->length = 100 * SECOND;
     expect("");
 }
@@ -239,7 +248,7 @@ TEST(patches_are_told_by_whether_the_optimiser_works)
     evidence->has_edits = true;
     evidence->patched_time = total * 7 / 10;
     g_array_index(evidence->methods, struct hot_method, 0).patched_time = evidence->patched_time;
-    evidence->rise.compilations = 100;
+    keep_compiling();
     says(expect("patched:critical")->advice, "`jitctl restore 42` lets");
     evidence->optimiser.low_priority = true;
     says(expect("patched:info")->advice, "Leave them off");
@@ -255,7 +264,7 @@ TEST(counters_that_cannot_be_found_are_not_examined)
 TEST(the_vm_says_which_tiers_are_optimised)
 {
     hot("a.B.warm", 2, 60);
-    evidence->rise.compilations = 100;
+    keep_compiling();
     expect("warming-up:info");
     evidence->tiers.first_optimised = 2;
     expect("");
@@ -294,7 +303,7 @@ TEST(a_cache_counts_once_it_holds_compilation_back)
     expect("");
     hot("a.B.slow", TIER_INTERPRETER, 60);
     says(expect("code-cache-full:critical")->advice, "CACHE=480m.");
-    evidence->rise.compilations = 100;
+    keep_compiling();
     expect("warming-up:info");
     evidence->health.code.free = 40 << 20;
     says(expect("code-cache-full:critical")->summary, "short of space");
@@ -306,7 +315,7 @@ TEST(a_cache_counts_once_it_holds_compilation_back)
 TEST(huge_starts_above_the_limit_and_is_not_warming_up)
 {
     struct hot_method *method = hot("a.B.big", TIER_INTERPRETER, 30);
-    evidence->rise.compilations = 100;
+    keep_compiling();
     method->limits.bytecode_size = 8000;
     expect("warming-up:info");
     method->limits.bytecode_size = 8001;

@@ -46,8 +46,10 @@ static const char *doubt(const struct evidence *evidence)
         return "code that jitctl has patched does not warm up";
     if (evidence->rise.compilations == 0 || evidence->optimiser.task_age >= long_task)
         return "a compiler has been on one method for long";
-    if (evidence->relapsed_time > waiting_time(evidence) / 2 && !is_gaining(evidence) &&
-        evidence_share(evidence, evidence->relapsed_time) >= slow_notable)
+    if (evidence->optimiser.least_queue <= 0 && !is_gaining(evidence) &&
+        open_compile_time(evidence) < MAX(waiting_time(evidence) / 5, evidence->cpu / 20))
+        return "code stays slow while the compilers have little to do";
+    if (evidence->relapsed_time > warming_time(evidence) / 2 && !is_gaining(evidence))
         return "much of the slow code had been optimised before";
     if (evidence->uptime >= (is_gaining(evidence) ? old : young))
         return "the compilers are at work, but the JVM is past a usual warm-up";
