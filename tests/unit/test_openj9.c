@@ -75,7 +75,7 @@ static void put_text(taddr pointer, const char *text)
     put32(pointer, (uint32_t)(at - pointer));
 }
 
-static uint32_t place(int caller, int bci)
+static uint32_t position(int caller, int bci)
 {
     return ((uint32_t)caller & 0x1fff) << 2 | (uint32_t)bci << 15;
 }
@@ -167,7 +167,7 @@ static void make_profile(void)
     put32(world->blocks + 8, 5);
     put32(world->blocks + 40, 2);
     put_bytes(link_new(world->blocks + 16) + 8,
-              (uint32_t[]){place(-1, 0), place(-1, 10), place(-1, 30)}, 12);
+              (uint32_t[]){position(-1, 0), position(-1, 10), position(-1, 30)}, 12);
     world->counters = link_new(world->blocks + 24);
     put_bytes(world->counters + 8, (uint32_t[]){1000, 300}, 8);
 
@@ -196,12 +196,12 @@ static void make_body(void)
     taddr atlas = link_new(body + layout->body.atlas), map = atlas + layout->atlas.size + 1;
     put32(atlas + layout->atlas.maps, 2);
     put32(atlas + layout->atlas.map_bytes, 1);
-    put32(map + 2, place(-1, 0));
+    put32(map + 2, position(-1, 0));
     put32(map + 15, 100);
-    put32(map + 17, place(0, 30) | 1);
+    put32(map + 17, position(0, 30) | 1);
     taddr call = link_new(body + layout->body.inlined);
     put(call, world->inlined);
-    put32(call + 8, place(-1, 10));
+    put32(call + 8, position(-1, 10));
 
     /* The root's table is empty, and its left child has the higher addresses. */
     taddr root = link_new(link_new(world->vm.jit + layout->jit.bodies) + layout->tree.root);
@@ -406,7 +406,7 @@ static void a_leaf_has_only_the_methods_of_the_maps_on_both_sides(void **state G
     taddr third = atlas + layout->atlas.size + 22;
     put32(atlas + layout->atlas.maps, 3);
     put32(third, 200);
-    put32(third + 2, place(0, 30) | 1);
+    put32(third + 2, position(0, 30) | 1);
     assert_running_at(150, "[inlined] inlined:0/2 hot:102/2");
 
     put(world->body + layout->body.inlined, 0);

@@ -10,7 +10,7 @@ struct shape {
     uint8_t alignment;
 };
 
-struct habits {
+struct idioms {
     /* It rewrites this much, whatever the instruction's length. What it resolves late starts at a
      * multiple of that. */
     uint8_t rewrite_size;

@@ -17,8 +17,8 @@ struct isa {
 
     /* Likewise, in code whose marks name only entries and bytes to leave alone, and whose sites
      * hold their counters' addresses. NULL if this ISA cannot. */
-    bool (*find_tallies)(const struct habits *habits, const struct code *code, enum site_kind kinds,
-                         struct sites *sites);
+    bool (*find_increments)(const struct idioms *idioms, const struct code *code,
+                            enum site_kind kinds, struct sites *sites);
 
     /* A processor may go on running the old instruction until its cache is flushed. */
     bool needs_flush;

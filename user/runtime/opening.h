@@ -1,9 +1,17 @@
-/* Why a JVM cannot be opened, in the same words for every VM. Each yields false, as fail does. */
+/* How each VM is opened, and why one cannot be, in the same words for all. */
 #pragma once
 
-#include <sys/types.h>
+#include "runtime/runtime.h"
 
-#include "base/error.h"
+/* `library` is where the VM's library starts. The runtime takes over the target if it opens. */
+typedef struct runtime *vm_opener(struct target *target, struct memory *memory, taddr library,
+                                  GError **error);
+vm_opener hotspot_open, openj9_open;
+
+#define OPENJ9_LIBRARY "/libj9vm29.so"
+
+/* Whether the libjvm.so at `library` is one of OpenJ9's, which load the VM's own library later. */
+bool openj9_is_launching(struct memory *memory, taddr library);
 
 static inline bool still_starting(pid_t pid, GError **error)
 {

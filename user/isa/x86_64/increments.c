@@ -32,7 +32,7 @@ struct values {
 };
 
 struct search {
-    const struct habits *habits;
+    const struct idioms *idioms;
     const struct listing *listing;
     enum site_kind kinds;
     struct sites *sites;
@@ -237,7 +237,7 @@ static void add_gate(struct search *search, const struct line *compare)
     const struct line *branch = listing_next(search->listing, compare);
     if (instruction->operation != OP_COMPARE || !instruction->loads ||
         instruction->width != sizeof(int32_t) ||
-        (int32_t)instruction->immediate != search->habits->gates_shut ||
+        (int32_t)instruction->immediate != search->idioms->gates_shut ||
         !is_in(code, exact_address(search, compare), sizeof(int32_t), SITE_GATE) || !branch ||
         branch->entered || branch->instruction.control != CONTROL_BRANCH)
         return;
@@ -285,15 +285,15 @@ static void visit(struct search *search, const struct line *line)
         search->run_length = 0;
 }
 
-bool tallies_find(const struct habits *habits, const struct code *code, enum site_kind kinds,
-                  struct sites *sites)
+bool increments_find(const struct idioms *idioms, const struct code *code, enum site_kind kinds,
+                     struct sites *sites)
 {
     *sites = (struct sites){.found = g_array_new(FALSE, FALSE, sizeof(struct site))};
     auto_listing struct listing listing = {0};
-    if (!listing_decode(&listing, habits, code))
+    if (!listing_decode(&listing, idioms, code))
         return false;
 
-    struct search search = {.habits = habits, .listing = &listing, .kinds = kinds, .sites = sites};
+    struct search search = {.idioms = idioms, .listing = &listing, .kinds = kinds, .sites = sites};
     uint32_t end = 0;
     for (guint i = 0; i < listing.lines->len; i++) {
         const struct line *line = &g_array_index(listing.lines, struct line, i);

@@ -3,6 +3,6 @@
 
 #include "isa/idioms.h"
 
-/* As find_tallies of struct isa. Each store to the profile counts as a reference. */
-bool tallies_find(const struct habits *habits, const struct code *code, enum site_kind kinds,
-                  struct sites *sites);
+/* As find_increments of struct isa. Each store to the profile counts as a reference. */
+bool increments_find(const struct idioms *idioms, const struct code *code, enum site_kind kinds,
+                     struct sites *sites);

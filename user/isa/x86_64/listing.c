@@ -22,7 +22,7 @@ enum {
 };
 
 struct decoding {
-    const struct habits *habits;
+    const struct idioms *idioms;
     const struct code *code;
     uint8_t *bytes;
     GArray *lines, *todo;
@@ -58,7 +58,7 @@ static bool has_shape(const struct code *code, const struct line *line, const st
 static bool may_be_rewritten(const struct decoding *decoding, const struct line *line)
 {
     const struct instruction *instruction = &line->instruction;
-    for (const struct shape *barrier = decoding->habits->barriers; barrier->size; barrier++)
+    for (const struct shape *barrier = decoding->idioms->barriers; barrier->size; barrier++)
         if (has_shape(decoding->code, line, barrier))
             return true;
     if (instruction->base == GPR_RSP)
@@ -88,7 +88,7 @@ static void claim(struct decoding *decoding, const struct line *line)
 
 static bool decode_line(struct decoding *decoding, struct line *line)
 {
-    const struct habits *habits = decoding->habits;
+    const struct idioms *idioms = decoding->idioms;
     const struct code *code = decoding->code;
     struct instruction *instruction = &line->instruction;
     if (!instruction_decode(code->bytes + line->offset, code->size - line->offset,
@@ -96,12 +96,12 @@ static bool decode_line(struct decoding *decoding, struct line *line)
         return false;
     bool is_direct_call = instruction->control == CONTROL_CALL &&
                           instruction->length == CALL_SIZE && instruction->has_immediate;
-    unsigned covered = is_direct_call ? habits->covered_length(code, line->offset) : 0;
+    unsigned covered = is_direct_call ? idioms->covered_length(code, line->offset) : 0;
     if (covered)
         instruction->length = (uint8_t)MIN(covered, code->size - line->offset);
-    if (covered || (is_direct_call && habits->calls_stub(code, line->offset)) ||
+    if (covered || (is_direct_call && idioms->calls_stub(code, line->offset)) ||
         may_be_rewritten(decoding, line))
-        fix(decoding, line->offset, habits->rewrite_size);
+        fix(decoding, line->offset, idioms->rewrite_size);
     claim(decoding, line);
     return true;
 }
@@ -140,9 +140,9 @@ static bool decode_run(struct decoding *decoding, uint32_t offset)
 static void fix_doubtful_words(struct decoding *decoding)
 {
     const struct code *code = decoding->code;
-    uint32_t word = decoding->habits->rewrite_size;
+    uint32_t word = decoding->idioms->rewrite_size;
     for (uint32_t at = (uint32_t)(-code->address % word); at < code->size; at += word)
-        if (!(decoding->bytes[at] & BYTE_TAKEN) || decoding->habits->calls_stub(code, at))
+        if (!(decoding->bytes[at] & BYTE_TAKEN) || decoding->idioms->calls_stub(code, at))
             fix(decoding, at, word);
 }
 
@@ -177,13 +177,13 @@ static void put_in_order(struct listing *listing, const uint8_t *bytes)
     }
 }
 
-bool listing_decode(struct listing *listing, const struct habits *habits, const struct code *code)
+bool listing_decode(struct listing *listing, const struct idioms *idioms, const struct code *code)
 {
     *listing = (struct listing){code, g_array_new(FALSE, FALSE, sizeof(struct line)),
                                 g_new(int32_t, code->size + 1UL)};
     g_autofree uint8_t *bytes = g_malloc0(code->size + 1UL);
     g_autoptr(GArray) todo = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    struct decoding decoding = {habits, code, bytes, listing->lines, todo, 0};
+    struct decoding decoding = {idioms, code, bytes, listing->lines, todo, 0};
     for (guint i = 0; i < code->marks->len; i++) {
         struct mark mark = g_array_index(code->marks, struct mark, i);
         if (mark.kind == MARK_ENTRY)

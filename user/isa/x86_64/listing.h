@@ -25,7 +25,7 @@ struct listing {
 };
 
 /* False while the VM is rewriting the code. Release `listing` with listing_clear either way. */
-bool listing_decode(struct listing *listing, const struct habits *habits, const struct code *code);
+bool listing_decode(struct listing *listing, const struct idioms *idioms, const struct code *code);
 void listing_clear(struct listing *listing);
 #define auto_listing __attribute__((cleanup(listing_clear)))
 

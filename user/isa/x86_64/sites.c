@@ -94,5 +94,5 @@ static bool find_sites(const struct code *code, enum site_kind kinds, struct sit
 const struct isa isa_x86_64 = {
     .constant_at = constant_at,
     .find_sites = find_sites,
-    .find_tallies = tallies_find,
+    .find_increments = increments_find,
 };

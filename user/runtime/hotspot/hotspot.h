@@ -39,9 +39,6 @@ static inline const struct hotspot *hotspot_of(const struct runtime *runtime)
     return (const struct hotspot *)runtime;
 }
 
-struct runtime *hotspot_open(struct target *target, struct memory *memory, taddr library,
-                             GError **error);
-
 /* The present value of the -XX flag `name`, whose type has `size` bytes: 1 for bool, 4 for int and
  * uint, 8 for intx, uintx and size_t. `otherwise` if this VM has no such flag. */
 int64_t hotspot_flag(const struct hotspot *vm, struct memory *memory, const char *name, size_t size,

@@ -27,19 +27,11 @@ static inline const struct openj9 *openj9_of(const struct runtime *runtime)
     return (const struct openj9 *)runtime;
 }
 
-#define OPENJ9_LIBRARY "/libj9vm29.so"
-
-/* Whether the libjvm.so at `library` is one of OpenJ9's, which load the VM's own library later. */
-bool openj9_is_launching(struct memory *memory, taddr library);
-
-struct runtime *openj9_open(struct target *target, struct memory *memory, taddr library,
-                            GError **error);
-
 /* The VM's options (char *), in order. They may hold secrets. */
 GPtrArray *openj9_options(const struct openj9 *vm, struct memory *memory);
 
 /* NULL on a machine for which its code and frames are not known. */
-extern const struct habits *const openj9_habits;
+extern const struct idioms *const openj9_idioms;
 
 extern const struct site_ops openj9_site_ops;
 extern const struct frame_ops openj9_frame_ops;

@@ -40,7 +40,7 @@ static const struct wanted_field wanted[] = {
 
 static void walker_close(struct walker *walker)
 {
-    g_hash_table_unref(walker->places);
+    g_hash_table_unref(walker->locations);
     g_hash_table_unref(walker->landmarks);
     g_hash_table_unref(walker->blobs);
     g_ptr_array_unref(walker->all_blobs);
@@ -63,7 +63,7 @@ static struct walker *walker_open(const struct runtime *runtime,
         .memory = memory_cache_new(options->memory, CLAMP(options->cache_size / 128, 32, 256) - 1),
         .methods = method_table_new(),
         .blobs = g_hash_table_new(NULL, NULL),
-        .places = place_table_new(),
+        .locations = location_table_new(),
         .landmarks = landmarks_table_new(),
         .all_blobs = g_ptr_array_new_with_free_func(blob_free),
         .java_threads = g_hash_table_new(NULL, NULL),
@@ -83,12 +83,12 @@ static struct walker *walker_open(const struct runtime *runtime,
 
 static void forget_all(struct walker *walker)
 {
-    g_hash_table_remove_all(walker->places);
+    g_hash_table_remove_all(walker->locations);
     g_hash_table_remove_all(walker->landmarks);
     g_hash_table_remove_all(walker->blobs);
     g_ptr_array_set_size(walker->all_blobs, 0);
     g_hash_table_remove_all(walker->methods);
-    memset(walker->recent_places, 0, sizeof walker->recent_places);
+    memset(walker->recent_locations, 0, sizeof walker->recent_locations);
     walker->remembered = walker->landmark_bytes = 0;
 }
 

@@ -1,6 +1,6 @@
 /*
- * A body's control flow, with the places in it whose bytecode is known: its entry and returns, the
- * VM's records, and each check whose failure leads straight to a record.
+ * A body's control flow, with the locations in it whose bytecode is known: its entry and returns,
+ * the VM's records, and each check whose failure leads straight to a record.
  */
 #pragma once
 

@@ -6,28 +6,28 @@
 #include "runtime/hotspot/frames/stubnames.h"
 #include "runtime/hotspot/vm/codecache.h"
 
-static void free_place(void *pointer)
+static void free_location(void *pointer)
 {
-    struct place *place = pointer;
-    for (size_t i = 0; i < place->count; i++)
-        place->release((void *)place->frames[i]);
-    g_free(place->exit.recipe);
-    g_free(place);
+    struct location *location = pointer;
+    for (size_t i = 0; i < location->count; i++)
+        location->release((void *)location->frames[i]);
+    g_free(location->exit.recipe);
+    g_free(location);
 }
 
-GHashTable *place_table_new(void)
+GHashTable *location_table_new(void)
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, free_place);
+    return g_hash_table_new_full(NULL, NULL, NULL, free_location);
 }
 
-static struct place *with_room(const struct place *model, size_t frames)
+static struct location *with_room(const struct location *model, size_t frames)
 {
-    struct place *place = g_malloc(sizeof *place + frames * sizeof(const struct frame *));
-    *place = *model;
-    return place;
+    struct location *location = g_malloc(sizeof *location + frames * sizeof(const struct frame *));
+    *location = *model;
+    return location;
 }
 
-static struct exit_query query_for(const struct walker *walker, const struct place *place,
+static struct exit_query query_for(const struct walker *walker, const struct location *location,
                                    enum exit_stop stop)
 {
     const struct conventions *conventions = &walker->conventions;
@@ -35,10 +35,10 @@ static struct exit_query query_for(const struct walker *walker, const struct pla
         REGISTER_BIT(conventions->sender_sp) | REGISTER_BIT(conventions->throwing_pc);
     return (struct exit_query){
         .memory = walker->memory,
-        .start = place->blob->code,
-        .end = place->blob->code_end,
-        .pc = place->pc,
-        .keeps = place->blob->role == ROLE_BODY ? 0 : passed_on,
+        .start = location->blob->code,
+        .end = location->blob->code_end,
+        .pc = location->pc,
+        .keeps = location->blob->role == ROLE_BODY ? 0 : passed_on,
         .stop = stop,
     };
 }
@@ -55,49 +55,49 @@ static bool has_record(const void *context, taddr pc)
 }
 
 /* Some intrinsics, as for strings and arrays, keep values on the stack for long. */
-static bool may_have_pushed(struct walker *walker, const struct place *place)
+static bool may_have_pushed(struct walker *walker, const struct location *location)
 {
-    const struct known_blob *blob = place->blob;
-    if (blob->body.tier == 0 || place->pc < blob->frame_complete || place->pc >= blob->stubs)
+    const struct known_blob *blob = location->blob;
+    if (blob->body.tier == 0 || location->pc < blob->frame_complete || location->pc >= blob->stubs)
         return false;
     const struct landmarks *landmarks = landmarks_of(walker, blob);
     struct neighbours after = {0};
     if (landmarks)
-        landmarks_after(landmarks, blocks_at(landmarks->blocks, (uint32_t)(place->pc - blob->code)),
-                        &after);
+        landmarks_after(
+            landmarks, blocks_at(landmarks->blocks, (uint32_t)(location->pc - blob->code)), &after);
     return after.pops;
 }
 
 /* The frame is whole at each call that the VM has a record of. Elsewhere the code has to tell. */
-static void find_body_exit(struct walker *walker, struct place *place)
+static void find_body_exit(struct walker *walker, struct location *location)
 {
-    const struct known_blob *blob = place->blob;
+    const struct known_blob *blob = location->blob;
     struct body_reader reader = {walker, blob};
-    if (!place->running) {
-        place->resumable = has_record(&reader, place->pc);
-        if (place->resumable)
+    if (!location->running) {
+        location->resumable = has_record(&reader, location->pc);
+        if (location->resumable)
             return;
-        place->resumable = follows_call(walker->memory, place->pc);
+        location->resumable = follows_call(walker->memory, location->pc);
         if (blob->body.tier == 0)
             return;
-        place->calls_no_java = true;
+        location->calls_no_java = true;
     }
-    enum exit_stop stop = may_have_pushed(walker, place) ? STOP_WHEN_KNOWN : STOP_WHEN_QUIET;
-    struct exit_query query = query_for(walker, place, stop);
+    enum exit_stop stop = may_have_pushed(walker, location) ? STOP_WHEN_KNOWN : STOP_WHEN_QUIET;
+    struct exit_query query = query_for(walker, location, stop);
     query.is_settled = has_record;
     query.context = &reader;
-    place->exit = exit_find(&query);
+    location->exit = exit_find(&query);
 
-    bool is_inside = place->exit.kind == EXIT_SETTLED || place->exit.kind == EXIT_DISPATCH ||
-                     place->exit.kind == EXIT_JUMP;
-    if (is_inside && blob->frame_size && !place->exit.changes_frame &&
-        place->pc >= blob->frame_complete) {
-        g_free(place->exit.recipe);
-        place->exit = (struct exit_path){EXIT_NONE};
+    bool is_inside = location->exit.kind == EXIT_SETTLED || location->exit.kind == EXIT_DISPATCH ||
+                     location->exit.kind == EXIT_JUMP;
+    if (is_inside && blob->frame_size && !location->exit.changes_frame &&
+        location->pc >= blob->frame_complete) {
+        g_free(location->exit.recipe);
+        location->exit = (struct exit_path){EXIT_NONE};
     }
 }
 
-static struct place *in_body(struct walker *walker, struct place *model)
+static struct location *in_body(struct walker *walker, struct location *model)
 {
     const struct known_blob *blob = model->blob;
     if (blob->body.tier > 0 &&
@@ -107,28 +107,28 @@ static struct place *in_body(struct walker *walker, struct place *model)
         find_body_exit(walker, model);
 
     struct position position;
-    position_find(walker, model, &position);
-    struct place *place = with_room(model, position.count + position.is_vague);
-    place->method = position.scopes[0].method;
-    place->is_vague = position.is_vague;
+    position_find(walker, model->blob, model->pc, model->running, &model->exit, &position);
+    struct location *location = with_room(model, position.count + position.is_vague);
+    location->method = position.scopes[0].method;
+    location->is_vague = position.is_vague;
     for (size_t i = 0; i < position.count; i++) {
         const struct known_method *method = method_at(walker, position.scopes[i].method);
         if (!method) {
-            free_place(place);
+            free_location(location);
             return NULL;
         }
         if (i == 0 && position.is_vague)
-            place->frames[place->count++] = walker->options.keep(
+            location->frames[location->count++] = walker->options.keep(
                 &(struct vm_frame){.name = method->name, .is_inlined_code = true});
         int32_t bci = i == 0 && position.lacks_bci ? UNKNOWN_BCI : position.scopes[i].bci;
-        place->frames[place->count++] =
+        location->frames[location->count++] =
             method_frame(walker, method, bci, blob->body.tier, i + 1 < position.count);
     }
-    return place;
+    return location;
 }
 
 /* Calls return to entry points that follow no call instruction, so any pc may be a caller's. */
-static struct place *in_interpreter(const struct walker *walker, struct place *model)
+static struct location *in_interpreter(const struct walker *walker, struct location *model)
 {
     struct exit_query query = query_for(walker, model, STOP_IN_FRAME);
     model->exit = exit_find(&query);
@@ -143,7 +143,7 @@ static bool thaws(const char *name)
     return g_str_has_prefix(lower, "cont") && (strstr(lower, "thaw") || strstr(lower, "barrier"));
 }
 
-static struct place *in_stub(struct walker *walker, struct place *model)
+static struct location *in_stub(struct walker *walker, struct location *model)
 {
     const struct known_blob *blob = model->blob;
     const struct named_stub *named =
@@ -156,15 +156,15 @@ static struct place *in_stub(struct walker *walker, struct place *model)
     if (!model->is_barrier)
         model->exit = exit_find(&query);
 
-    struct place *place = with_room(model, 1);
-    place->frames[place->count++] = walker->options.keep(
+    struct location *location = with_room(model, 1);
+    location->frames[location->count++] = walker->options.keep(
         &(struct vm_frame){.name = named ? named->name : blob->name, .is_stub = true});
-    return place;
+    return location;
 }
 
-static struct place *read_place(struct walker *walker, taddr pc, bool running)
+static struct location *read_location(struct walker *walker, taddr pc, bool running)
 {
-    struct place model = {pc, running, blob_at(walker, pc), .release = walker->options.release};
+    struct location model = {pc, running, blob_at(walker, pc), .release = walker->options.release};
     if (!model.blob)
         return NULL;
     if (model.blob->role == ROLE_BODY)
@@ -173,22 +173,22 @@ static struct place *read_place(struct walker *walker, taddr pc, bool running)
                                                 : in_stub(walker, &model);
 }
 
-const struct place *place_find(struct walker *walker, taddr pc, bool running)
+const struct location *location_find(struct walker *walker, taddr pc, bool running)
 {
     if (!codecache_heap_at(walker->vm, pc))
         return NULL;
     void *key = GSIZE_TO_POINTER(pc << 1 | running);
-    struct place *place = g_hash_table_lookup(walker->places, key);
-    if (!place || !blob_is_there(walker, place->blob)) {
-        const struct known_blob *old = place ? place->blob : NULL;
-        if (!(place = read_place(walker, pc, running)))
+    struct location *location = g_hash_table_lookup(walker->locations, key);
+    if (!location || !blob_is_there(walker, location->blob)) {
+        const struct known_blob *old = location ? location->blob : NULL;
+        if (!(location = read_location(walker, pc, running)))
             return NULL;
-        struct known_blob *blob = place->blob;
+        struct known_blob *blob = location->blob;
         if (old)
             blob->since = MAX(blob->since, successor_since(blob->seen, old->last_used));
-        g_hash_table_insert(walker->places, key, place);
+        g_hash_table_insert(walker->locations, key, location);
         walker->remembered++;
     }
-    *recent_place(walker, pc) = place;
-    return walker->sample_time >= place->blob->since ? place : NULL;
+    *recent_location(walker, pc) = location;
+    return walker->sample_time >= location->blob->since ? location : NULL;
 }

@@ -4,7 +4,7 @@
 #include "isa/exit.h"
 #include "runtime/hotspot/frames/blobs.h"
 
-struct place {
+struct location {
     taddr pc;
     bool running; /* as in a cursor */
     struct known_blob *blob;
@@ -22,22 +22,22 @@ struct place {
     const struct frame *frames[]; /* none in the interpreter, where the stack says which method */
 };
 
-GHashTable *place_table_new(void);
+GHashTable *location_table_new(void);
 
 /* NULL if no live blob holds the pc. It holds until the walker's next `begin` or `doubt`. */
-const struct place *place_find(struct walker *walker, taddr pc, bool running);
+const struct location *location_find(struct walker *walker, taddr pc, bool running);
 
-static inline struct place **recent_place(struct walker *walker, taddr pc)
+static inline struct location **recent_location(struct walker *walker, taddr pc)
 {
-    return &walker->recent_places[(pc >> 2 ^ pc >> 13) % RECENT_PLACES];
+    return &walker->recent_locations[(pc >> 2 ^ pc >> 13) % RECENT_LOCATIONS];
 }
 
 /* The same, and quick enough to be called twice for each frame of each sample. */
-static inline const struct place *place_at(struct walker *walker, taddr pc, bool running)
+static inline const struct location *location_at(struct walker *walker, taddr pc, bool running)
 {
-    const struct place *place = *recent_place(walker, pc);
-    bool is_good = place && place->pc == pc && place->running == running &&
-                   place->blob->epoch == walker->epoch && !place->blob->gone &&
-                   walker->sample_time >= place->blob->since;
-    return is_good ? place : place_find(walker, pc, running);
+    const struct location *location = *recent_location(walker, pc);
+    bool is_good = location && location->pc == pc && location->running == running &&
+                   location->blob->epoch == walker->epoch && !location->blob->gone &&
+                   walker->sample_time >= location->blob->since;
+    return is_good ? location : location_find(walker, pc, running);
 }

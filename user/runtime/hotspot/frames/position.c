@@ -268,35 +268,31 @@ static uint16_t landmark_at(const struct landmarks *landmarks, uint16_t index, u
     return is_last || landmarks->has_notes ? ends->last : NO_INDEX;
 }
 
-static bool is_in_epilogue(const struct place *place)
+void position_find(struct walker *walker, const struct known_blob *blob, taddr pc, bool running,
+                   const struct exit_path *exit, struct position *position)
 {
-    return place->exit.kind == EXIT_RETURN && exit_frees(&place->exit) < place->blob->frame_size;
-}
-
-void position_find(struct walker *walker, const struct place *place, struct position *position)
-{
-    const struct known_blob *blob = place->blob;
+    bool in_epilogue = exit->kind == EXIT_RETURN && exit_frees(exit) < blob->frame_size;
     position->is_vague = position->lacks_bci = false;
     position->count = 0;
-    if (!place->running && position_is_recorded(walker, blob, place->pc))
-        position->count = scope_table_read(
-            &blob->scopes, walker->memory,
-            scope_table_find(&blob->scopes, walker->memory, place->pc), position->scopes);
+    if (!running && position_is_recorded(walker, blob, pc))
+        position->count =
+            scope_table_read(&blob->scopes, walker->memory,
+                             scope_table_find(&blob->scopes, walker->memory, pc), position->scopes);
     if (position->count > 0)
         return;
 
     position->scopes[position->count++] = (struct scope){blob->body.method, 0};
-    if (blob->body.tier == 0 || place->pc < blob->frame_complete)
+    if (blob->body.tier == 0 || pc < blob->frame_complete)
         return;
     position->lacks_bci = true;
-    if (place->pc >= blob->stubs || is_in_epilogue(place))
+    if (pc >= blob->stubs || in_epilogue)
         return;
     const struct landmarks *landmarks = landmarks_of(walker, blob);
     position->is_vague = !landmarks;
     if (!landmarks)
         return;
 
-    uint32_t offset = (uint32_t)(place->pc - blob->code) - !place->running;
+    uint32_t offset = (uint32_t)(pc - blob->code) - !running;
     uint16_t block = blocks_at(landmarks->blocks, offset);
     uint16_t own = landmark_at(landmarks, block, offset);
     position->lacks_bci = false;

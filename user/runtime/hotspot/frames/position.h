@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "runtime/hotspot/frames/locations.h"
+#include "isa/exit.h"
+#include "runtime/hotspot/frames/blobs.h"
 
 struct position {
     struct scope scopes[MAX_SCOPES]; /* those that are certain, the innermost first */
@@ -16,4 +17,5 @@ struct position {
 /* Whether the VM has a record of exactly this pc. */
 bool position_is_recorded(const struct walker *walker, const struct known_blob *blob, taddr pc);
 
-void position_find(struct walker *walker, const struct place *place, struct position *position);
+void position_find(struct walker *walker, const struct known_blob *blob, taddr pc, bool running,
+                   const struct exit_path *exit, struct position *position);

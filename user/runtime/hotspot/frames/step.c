@@ -20,23 +20,23 @@ struct walk {
     struct walker *walker;
     struct stack_copy *stack;
     struct cursor *cursor;
-    const struct place *place;
+    const struct location *location;
     struct replay replay;
 };
 
-static const struct place *caller_at(const struct walk *walk, taddr pc)
+static const struct location *caller_at(const struct walk *walk, taddr pc)
 {
-    const struct place *place = place_at(walk->walker, without_signature(pc), false);
+    const struct location *location = location_at(walk->walker, without_signature(pc), false);
     bool is_in_java =
-        walk->place->blob->role == ROLE_BODY && walk->place->pc < walk->place->blob->stubs;
-    if (!place || (is_in_java && place->calls_no_java))
+        walk->location->blob->role == ROLE_BODY && walk->location->pc < walk->location->blob->stubs;
+    if (!location || (is_in_java && location->calls_no_java))
         return NULL;
-    if (place->resumable)
-        return place;
+    if (location->resumable)
+        return location;
     /* These go back to a poll, or on to a handler. */
-    enum blob_role role = walk->place->blob->role;
+    enum blob_role role = walk->location->blob->role;
     bool goes_anywhere = role == ROLE_SAFEPOINT || role == ROLE_EXCEPTION;
-    return goes_anywhere && place->blob->role == ROLE_BODY ? place : NULL;
+    return goes_anywhere && location->blob->role == ROLE_BODY ? location : NULL;
 }
 
 /* Moves the cursor, if a caller may be there. */
@@ -50,7 +50,7 @@ static bool arrive(struct walk *walk, taddr pc, taddr sp, taddr fp)
 
 static bool replay(struct walk *walk, bool with_recipe)
 {
-    const struct recipe *recipe = with_recipe ? walk->place->exit.recipe : NULL;
+    const struct recipe *recipe = with_recipe ? walk->location->exit.recipe : NULL;
     return replay_run(&walk->replay, recipe, walk->stack, walk->cursor);
 }
 
@@ -76,7 +76,7 @@ static bool arrive_at_thrower(struct walk *walk)
 /* A whole frame of the blob's size ends with the caller's frame pointer and the return address. */
 static bool leave_by_size(struct walk *walk)
 {
-    uint32_t size = walk->place->blob->frame_size;
+    uint32_t size = walk->location->blob->frame_size;
     taddr sp = cursor_sp(walk->cursor) + size, pc, fp;
     return size && stack_word(walk->stack, sp - WORD, &pc) &&
            stack_word(walk->stack, sp - CALLER_SP, &fp) && arrive(walk, pc, sp, fp);
@@ -85,7 +85,7 @@ static bool leave_by_size(struct walk *walk)
 /* The same for a frame that is whole once the code has run on a little, as in a prologue. */
 static bool leave_by_replayed_size(struct walk *walk)
 {
-    uint32_t size = walk->place->blob->frame_size;
+    uint32_t size = walk->location->blob->frame_size;
     if (!size || !replay(walk, true))
         return false;
     taddr sp = cursor_sp(&walk->replay.cursor) + size, pc, fp;
@@ -97,43 +97,43 @@ static bool leave_by_replayed_size(struct walk *walk)
 static bool leave_by_return(struct walk *walk)
 {
     return replay(walk, true) &&
-           (walk->place->exit.kind == EXIT_RETURN || replay_return(&walk->replay)) &&
+           (walk->location->exit.kind == EXIT_RETURN || replay_return(&walk->replay)) &&
            arrive_by(walk, REGISTER_PC);
 }
 
-static void take_frames(const struct place *place, struct step *step)
+static void take_frames(const struct location *location, struct step *step)
 {
-    step->frames = place->frames;
-    step->count = place->count;
-    step->is_vague = place->is_vague;
-    step->method = place->method;
+    step->frames = location->frames;
+    step->count = location->count;
+    step->is_vague = location->is_vague;
+    step->method = location->method;
 }
 
 /* The VM sends the return to a deoptimised frame to a handler, and keeps the pc in the frame. The
  * call that ends C1's exception handler returns to the same address, and then there is none. */
 static void find_original(struct walk *walk)
 {
-    const struct known_blob *blob = walk->place->blob;
+    const struct known_blob *blob = walk->location->blob;
     taddr pc, slot = cursor_sp(walk->cursor) + (uint64_t)(int64_t)blob->original_pc;
     if (stack_word(walk->stack, slot, &pc) && pc >= blob->code && pc < blob->stubs)
-        walk->place = place_at(walk->walker, pc, false) ?: walk->place;
+        walk->location = location_at(walk->walker, pc, false) ?: walk->location;
 }
 
 static enum step_end step_body(struct walk *walk, struct step *step)
 {
-    const struct known_blob *blob = walk->place->blob;
+    const struct known_blob *blob = walk->location->blob;
     walk->walker->unpacking = false;
-    if (walk->place->is_deopt_handler)
+    if (walk->location->is_deopt_handler)
         find_original(walk);
-    const struct place *place = walk->place;
-    take_frames(place, step);
+    const struct location *location = walk->location;
+    take_frames(location, step);
     step->body = &blob->body;
 
-    enum exit_kind kind = place->exit.kind;
+    enum exit_kind kind = location->exit.kind;
     if (kind == EXIT_RETURN || kind == EXIT_TAIL || (kind != EXIT_NONE && !blob->frame_size)) {
         if (leave_by_return(walk)) {
             /* A trampoline of this body's own call is no second frame of it. */
-            if (place->pc >= blob->stubs && blob->body.tier > 0)
+            if (location->pc >= blob->stubs && blob->body.tier > 0)
                 step->count = 0;
             return STEP_ON;
         }
@@ -141,7 +141,7 @@ static enum step_end step_body(struct walk *walk, struct step *step)
         return STEP_ON;
     }
     /* Exception handlers and polls jump out with the frame whole. */
-    bool may_be_whole = kind != EXIT_RETURN && place->pc >= blob->frame_complete;
+    bool may_be_whole = kind != EXIT_RETURN && location->pc >= blob->frame_complete;
     return may_be_whole && leave_by_size(walk) ? STEP_ON : STEP_LOST;
 }
 
@@ -166,7 +166,7 @@ static bool find_bci(const struct walk *walk, const struct known_method *method,
  * the youngest may be empty yet, and with it each next one that has the same pc. */
 static bool is_unfilled(struct walk *walk)
 {
-    if (walk->walker->unfilled_pc != walk->place->pc)
+    if (walk->walker->unfilled_pc != walk->location->pc)
         walk->walker->unfilled_pc = 0;
     return walk->walker->unpacking && walk->walker->unfilled_pc != 0;
 }
@@ -220,7 +220,7 @@ static enum step_end step_entering(struct walk *walk, struct step *step)
  */
 static enum step_end step_interpreter(struct walk *walk, struct step *step)
 {
-    enum exit_kind kind = walk->place->exit.kind;
+    enum exit_kind kind = walk->location->exit.kind;
     step->interprets = true;
     if (kind == EXIT_RETURN || kind == EXIT_TAIL) {
         if (leave_by_return(walk))
@@ -292,8 +292,8 @@ static bool leave_adapter(struct walk *walk)
     unsigned sender_sp = walk->walker->conventions.sender_sp;
     if (!replay(walk, true) || !replay_return(&walk->replay))
         return false;
-    const struct place *caller = caller_at(walk, cursor_pc(after));
-    if (caller && caller->blob->role == ROLE_BODY && walk->place->exit.kind != EXIT_TAIL) {
+    const struct location *caller = caller_at(walk, cursor_pc(after));
+    if (caller && caller->blob->role == ROLE_BODY && walk->location->exit.kind != EXIT_TAIL) {
         if (!cursor_knows(after, sender_sp))
             return false;
         cursor_sp(after) = after->registers[sender_sp];
@@ -303,7 +303,7 @@ static bool leave_adapter(struct walk *walk)
 
 static bool leave_routine(struct walk *walk)
 {
-    enum exit_kind kind = walk->place->exit.kind;
+    enum exit_kind kind = walk->location->exit.kind;
     const struct cursor *after = &walk->replay.cursor;
     if (kind == EXIT_NONE || !replay(walk, true))
         return false;
@@ -321,7 +321,7 @@ static bool leave_routine(struct walk *walk)
 /* Whichever register these jump through, the return address that they dropped is still there. */
 static bool leave_for_handler(struct walk *walk)
 {
-    enum exit_kind kind = walk->place->exit.kind;
+    enum exit_kind kind = walk->location->exit.kind;
     if (kind != EXIT_JUMP && kind != EXIT_RETURN)
         return leave_routine(walk);
     if (!replay(walk, true))
@@ -340,7 +340,7 @@ static bool leave_deoptimiser(struct walk *walk)
     struct cursor *cursor = walk->cursor;
     taddr fp = cursor_fp(cursor), pc, caller_fp;
     bool left;
-    if (fp + CALLER_SP != cursor_sp(cursor) + WORD + walk->place->blob->frame_size)
+    if (fp + CALLER_SP != cursor_sp(cursor) + WORD + walk->location->blob->frame_size)
         left = leave_by_size(walk);
     else
         left = stack_word(walk->stack, fp + RETURN_ADDRESS, &pc) &&
@@ -354,7 +354,7 @@ static bool leave_deoptimiser(struct walk *walk)
 static bool leave_stub(struct walk *walk)
 {
     bool has_called = !walk->cursor->running;
-    switch (walk->place->blob->role) {
+    switch (walk->location->blob->role) {
     case ROLE_ADAPTER:
         return leave_adapter(walk);
     case ROLE_DISPATCH:
@@ -372,13 +372,13 @@ static bool leave_stub(struct walk *walk)
 
 static enum step_end step_stub(struct walk *walk, struct step *step)
 {
-    const struct place *place = walk->place;
-    if (place->is_barrier && !place->running)
+    const struct location *location = walk->location;
+    if (location->is_barrier && !location->running)
         return STEP_CUT;
-    take_frames(place, step);
-    step->dispatches = place->blob->role == ROLE_DISPATCH;
-    step->deoptimises = place->blob->role == ROLE_DEOPTIMISER;
-    if (place->is_barrier)
+    take_frames(location, step);
+    step->dispatches = location->blob->role == ROLE_DISPATCH;
+    step->deoptimises = location->blob->role == ROLE_DEOPTIMISER;
+    if (location->is_barrier)
         return STEP_CUT;
     return leave_stub(walk) ? STEP_ON : STEP_LOST;
 }
@@ -399,11 +399,11 @@ enum step_end walker_step(struct walker *walker, struct stack_copy *stack, struc
 
     if (cursor_pc(cursor) == walker->call_stub_return)
         return step_entry(&walk, step);
-    walk.place = place_at(walker, cursor_pc(cursor), cursor->running);
-    if (!walk.place)
+    walk.location = location_at(walker, cursor_pc(cursor), cursor->running);
+    if (!walk.location)
         return STEP_LOST;
-    if (walk.place->blob->role == ROLE_BODY)
+    if (walk.location->blob->role == ROLE_BODY)
         return step_body(&walk, step);
-    return walk.place->blob->role == ROLE_INTERPRETER ? step_interpreter(&walk, step)
-                                                      : step_stub(&walk, step);
+    return walk.location->blob->role == ROLE_INTERPRETER ? step_interpreter(&walk, step)
+                                                         : step_stub(&walk, step);
 }

@@ -1,8 +1,8 @@
 /*
  * What the parts of HotSpot's walker share. All that it remembers of a blob or a method carries the
  * epoch in which it was last seen to be true, and is checked again on its first use in a later one.
- * When one has taken the place of another that was lately in use, samples from before that was seen
- * could be of either. They are lost rather than misnamed.
+ * When one has taken the location of another that was lately in use, samples from before that was
+ * seen could be of either. They are lost rather than misnamed.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct frame_layout {
 };
 
 enum {
-    RECENT_PLACES = 2048
+    RECENT_LOCATIONS = 2048
 };
 
 struct walker {
@@ -44,10 +44,11 @@ struct walker {
     taddr call_stub_return;
 
     size_t remembered; /* entries in the three caches that follow */
-    GHashTable *methods, *blobs, *places;
-    GPtrArray *all_blobs; /* with those that are gone, which places may still point to */
-    struct place *recent_places[RECENT_PLACES]; /* by pc; most frames are found here */
-    GHashTable *landmarks; /* by blob; only a new place needs them, so they have their own bound */
+    GHashTable *methods, *blobs, *locations;
+    GPtrArray *all_blobs; /* with those that are gone, which locations may still point to */
+    struct location *recent_locations[RECENT_LOCATIONS]; /* by pc; most frames are found here */
+    GHashTable
+        *landmarks; /* by blob; only a new location needs them, so they have their own bound */
     size_t landmark_bytes;
     bool unpacking;    /* the next interpreted frames may be ones that the VM has yet to fill in */
     taddr unfilled_pc; /* while unpacking: of those that may hold a dead frame's words, or 0 */
@@ -57,8 +58,8 @@ struct walker {
     nanos next_listing;
 };
 
-/* From when samples are of a blob or method that was `seen` in the place of one `last_used` then.
- * What no sample has met for long is no likelier to be in one than what none has ever met. */
+/* From when samples are of a blob or method that was `seen` in the location of one `last_used`
+ * then. What no sample has met for long is no likelier to be in one than what none has ever met. */
 static inline nanos successor_since(nanos seen, nanos last_used)
 {
     return MIN(seen, last_used + 500 * MILLISECOND);

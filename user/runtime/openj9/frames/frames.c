@@ -20,11 +20,11 @@ static struct walker *open_walker(const struct runtime *runtime,
         .owners = owners,
         .stub = options->keep(&(struct vm_frame){.name = "[helper]", .is_stub = true}),
         .threads = g_hash_table_new(NULL, NULL),
-        .sample = {.places = &walker->places,
+        .sample = {.locations = &walker->locations,
                    .call_in_pc = memory_pointer(memory, vm->vm + vm->layout.vm.call_in_pc),
                    .frames = g_ptr_array_new()},
     };
-    j9_places_init(&walker->places, vm, options);
+    j9_locations_init(&walker->locations, vm, options);
     if (vm->jit)
         memory_read(memory, memory_pointer(memory, vm->jit + vm->layout.jit.returns),
                     walker->sample.i2j_returns, sizeof walker->sample.i2j_returns);
@@ -33,8 +33,8 @@ static struct walker *open_walker(const struct runtime *runtime,
 
 static void close_walker(struct walker *walker)
 {
-    walker->places.options.release((void *)walker->stub);
-    j9_places_clear(&walker->places);
+    walker->locations.options.release((void *)walker->stub);
+    j9_locations_clear(&walker->locations);
     g_ptr_array_unref(walker->sample.frames);
     g_hash_table_unref(walker->threads);
     j9_owners_clear(&walker->owners);
@@ -43,7 +43,7 @@ static void close_walker(struct walker *walker)
 
 static void begin(struct walker *walker, nanos time)
 {
-    j9_places_begin(&walker->places, time);
+    j9_locations_begin(&walker->locations, time);
     walker->described = walker->stepped = false;
     walker->sample.java = (struct stack_copy){0};
     walker->sample.entry = (struct j9_entry){0};
@@ -52,12 +52,12 @@ static void begin(struct walker *walker, nanos time)
 
 static bool doubt(struct walker *walker)
 {
-    struct j9_places *places = &walker->places;
-    if (places->now - places->doubted < doubt_pause)
+    struct j9_locations *locations = &walker->locations;
+    if (locations->now - locations->doubted < doubt_pause)
         return false;
-    places->doubted = places->now;
+    locations->doubted = locations->now;
     walker->stepped = false;
-    j9_owners_refresh(&walker->owners, places->memory);
+    j9_owners_refresh(&walker->owners, locations->memory);
     return true;
 }
 
@@ -68,10 +68,10 @@ static bool owns(const struct walker *walker, taddr pc)
 
 static bool body_at(struct walker *walker, taddr pc, struct body *body)
 {
-    const struct j9_place_frames *place = j9_compiled_place(&walker->places, pc, true);
-    if (place)
-        *body = place->body;
-    return place != NULL;
+    const struct j9_location *location = j9_compiled_location(&walker->locations, pc, true);
+    if (location)
+        *body = location->body;
+    return location != NULL;
 }
 
 const struct frame_ops openj9_frame_ops = {

@@ -9,7 +9,7 @@ enum {
     MAX_INLINED = 128,
     MAX_FRAME_SLOTS = 1 << 17,
     WIDE_OFFSETS = 0x2, /* a flag of a body */
-    CALL_PLACE = 8,     /* an inlined call is a method, a place, padding and a mask */
+    CALL_LOCATION = 8,  /* an inlined call is a method, a location, padding and a mask */
     CALL_MASK = 16,
 };
 
@@ -18,21 +18,21 @@ static const nanos trust_time = 2 * SECOND;
 
 static guint key_hash(gconstpointer data)
 {
-    const struct place_key *key = data;
+    const struct location_key *key = data;
     return (guint)(key->pc ^ key->method >> 5);
 }
 
 static gboolean key_equal(gconstpointer a, gconstpointer b)
 {
-    const struct place_key *left = a, *right = b;
+    const struct location_key *left = a, *right = b;
     return left->pc == right->pc && left->method == right->method &&
            left->running == right->running;
 }
 
-void j9_places_init(struct j9_places *places, const struct openj9 *vm,
-                    const struct walker_options *options)
+void j9_locations_init(struct j9_locations *locations, const struct openj9 *vm,
+                       const struct walker_options *options)
 {
-    *places = (struct j9_places){
+    *locations = (struct j9_locations){
         .vm = vm,
         .options = *options,
         .memory = memory_cache_new(options->memory, CACHE_PAGES),
@@ -42,95 +42,97 @@ void j9_places_init(struct j9_places *places, const struct openj9 *vm,
 
 static gboolean release(void *key, void *value G_GNUC_UNUSED, void *context)
 {
-    struct j9_place_frames *place = key;
-    for (size_t i = 0; i < place->count; i++)
-        ((struct j9_places *)context)->options.release((void *)place->frames[i]);
-    g_free(place);
+    struct j9_location *location = key;
+    for (size_t i = 0; i < location->count; i++)
+        ((struct j9_locations *)context)->options.release((void *)location->frames[i]);
+    g_free(location);
     return TRUE;
 }
 
-void j9_places_clear(struct j9_places *places)
+void j9_locations_clear(struct j9_locations *locations)
 {
-    g_hash_table_foreach_remove(places->known, release, places);
-    g_hash_table_unref(places->known);
-    memory_cache_free(places->memory);
+    g_hash_table_foreach_remove(locations->known, release, locations);
+    g_hash_table_unref(locations->known);
+    memory_cache_free(locations->memory);
 }
 
-void j9_places_begin(struct j9_places *places, nanos time)
+void j9_locations_begin(struct j9_locations *locations, nanos time)
 {
-    places->now = time;
-    memory_cache_flush(places->memory);
-    if (g_hash_table_size(places->known) >= places->options.cache_size)
-        g_hash_table_foreach_remove(places->known, release, places);
+    locations->now = time;
+    memory_cache_flush(locations->memory);
+    if (g_hash_table_size(locations->known) >= locations->options.cache_size)
+        g_hash_table_foreach_remove(locations->known, release, locations);
 }
 
-static bool still_holds(struct j9_places *places, const struct j9_place_frames *place)
+static bool still_holds(struct j9_locations *locations, const struct j9_location *location)
 {
     struct j9_method method;
-    if (!place->key.method)
-        return openj9_body_state(&places->vm->runtime, places->memory, &place->body) != BODY_GONE;
-    return j9_method_read(places->vm, places->memory, place->key.method, &method) &&
-           method.bytecodes == place->method.bytecodes && method.length == place->method.length;
+    if (!location->key.method)
+        return openj9_body_state(&locations->vm->runtime, locations->memory, &location->body) !=
+               BODY_GONE;
+    return j9_method_read(locations->vm, locations->memory, location->key.method, &method) &&
+           method.bytecodes == location->method.bytecodes &&
+           method.length == location->method.length;
 }
 
 /* What was checked for this sample is never dropped during it, since its frames may be in use. */
-static const struct j9_place_frames *recall(struct j9_places *places, struct place_key key)
+static const struct j9_location *recall(struct j9_locations *locations, struct location_key key)
 {
-    struct j9_place_frames *place = g_hash_table_lookup(places->known, &key);
-    if (!place || place->checked == places->now ||
-        (place->checked > places->doubted && places->now - place->checked < trust_time))
-        return place;
-    place->checked = places->now;
-    if (still_holds(places, place))
-        return place;
-    g_hash_table_remove(places->known, place);
-    release(place, NULL, places);
+    struct j9_location *location = g_hash_table_lookup(locations->known, &key);
+    if (!location || location->checked == locations->now ||
+        (location->checked > locations->doubted && locations->now - location->checked < trust_time))
+        return location;
+    location->checked = locations->now;
+    if (still_holds(locations, location))
+        return location;
+    g_hash_table_remove(locations->known, location);
+    release(location, NULL, locations);
     return NULL;
 }
 
-static struct j9_place_frames *remember(struct j9_places *places, struct place_key key,
-                                        const struct frame *const *frames, size_t count)
+static struct j9_location *remember(struct j9_locations *locations, struct location_key key,
+                                    const struct frame *const *frames, size_t count)
 {
     size_t size = count * sizeof(const struct frame *);
-    struct j9_place_frames *place = g_malloc0(sizeof *place + size);
-    place->key = key;
-    place->checked = places->now;
-    place->count = count;
-    memcpy(place->frames, frames, size);
-    g_hash_table_add(places->known, place);
-    return place;
+    struct j9_location *location = g_malloc0(sizeof *location + size);
+    location->key = key;
+    location->checked = locations->now;
+    location->count = count;
+    memcpy(location->frames, frames, size);
+    g_hash_table_add(locations->known, location);
+    return location;
 }
 
 /* `frame` gives the tier and whether it is inlined. A negative `bci` is unknown. */
-static const struct frame *make_frame(struct j9_places *places, taddr address, int32_t bci,
+static const struct frame *make_frame(struct j9_locations *locations, taddr address, int32_t bci,
                                       struct vm_frame frame)
 {
-    const struct openj9 *vm = places->vm;
+    const struct openj9 *vm = locations->vm;
     struct j9_method method;
-    g_autofree char *name = openj9_method_name(&vm->runtime, places->memory, address);
-    if (!name || !j9_method_read(vm, places->memory, address, &method))
+    g_autofree char *name = openj9_method_name(&vm->runtime, locations->memory, address);
+    if (!name || !j9_method_read(vm, locations->memory, address, &method))
         return NULL;
-    g_autofree char *signature = openj9_method_signature(&vm->runtime, places->memory, address);
-    g_autofree char *file = j9_method_file(vm, places->memory, address);
-    bci = j9_method_bci(places->memory, &method, bci);
+    g_autofree char *signature = openj9_method_signature(&vm->runtime, locations->memory, address);
+    g_autofree char *file = j9_method_file(vm, locations->memory, address);
+    bci = j9_method_bci(locations->memory, &method, bci);
     frame.name = name;
     frame.signature = signature;
     frame.file = file;
     frame.native_method = method.is_native;
     frame.bci = (uint32_t)MAX(bci, 0);
-    frame.line = (uint32_t)j9_method_line(places->memory, &method, (uint32_t)bci);
-    return places->options.keep(&frame);
+    frame.line = (uint32_t)j9_method_line(locations->memory, &method, (uint32_t)bci);
+    return locations->options.keep(&frame);
 }
 
 struct maps {
-    struct j9_place last, next; /* the last is the one at or before an offset */
-    uint64_t start;             /* of the last */
+    struct j9_position last, next; /* the last is the one at or before an offset */
+    uint64_t start;                /* of the last */
 };
 
 /*
  * The stack maps on both sides of `offset`. A map is an offset and a
- * place. Unless the place's first bit is set, there follow two words of registers, perhaps the
- * internal pointers, a mask of slots, and perhaps a mask of monitors.
+ * location. Unless the location's first bit is set, there follow two words of registers, perhaps
+ * the internal pointers, a mask of slots, and perhaps a mask of monitors.
  */
 static struct maps maps_at(const struct openj9 *vm, struct memory *memory, taddr body,
                            uint64_t offset)
@@ -145,10 +147,10 @@ static struct maps maps_at(const struct openj9 *vm, struct memory *memory, taddr
     for (unsigned left = memory_u16(memory, atlas + layout->atlas.maps); left > 0; left--) {
         uint32_t word = memory_u32(memory, at + width);
         if (memory_uint(memory, at, width) > offset) {
-            maps.next = j9_place_of(word);
+            maps.next = j9_position_of(word);
             break;
         }
-        maps.last = j9_place_of(word);
+        maps.last = j9_position_of(word);
         maps.start = memory_uint(memory, at, width);
         at += width + sizeof word;
         if (word & 1)
@@ -163,124 +165,128 @@ static struct maps maps_at(const struct openj9 *vm, struct memory *memory, taddr
     return maps;
 }
 
-/* The record of the inlined call that a place is in, or 0. */
-static taddr call_of(const struct j9_places *places, const struct body *body, struct j9_place place)
+/* The record of the inlined call that a location is in, or 0. */
+static taddr call_of(const struct j9_locations *locations, const struct body *body,
+                     struct j9_position location)
 {
-    const struct j9_layout *layout = &places->vm->layout;
-    struct memory *memory = places->memory;
+    const struct j9_layout *layout = &locations->vm->layout;
+    struct memory *memory = locations->memory;
     taddr calls = memory_pointer(memory, body->address + layout->body.inlined);
     taddr atlas = memory_pointer(memory, body->address + layout->body.atlas);
     taddr stride = CALL_MASK + memory_u16(memory, atlas + layout->atlas.map_bytes);
-    return calls && place.caller >= 0 ? calls + (taddr)place.caller * stride : 0;
+    return calls && location.caller >= 0 ? calls + (taddr)location.caller * stride : 0;
 }
 
-static taddr method_of(const struct j9_places *places, const struct body *body,
-                       struct j9_place place)
+static taddr method_of(const struct j9_locations *locations, const struct body *body,
+                       struct j9_position location)
 {
-    taddr call = call_of(places, body, place);
-    return call ? memory_pointer(places->memory, call) : body->method;
+    taddr call = call_of(locations, body, location);
+    return call ? memory_pointer(locations->memory, call) : body->method;
 }
 
 /* The innermost inlined call that holds both, or -1. A call comes after its caller. */
-static int32_t common_call(const struct j9_places *places, const struct body *body,
-                           struct j9_place a, struct j9_place b)
+static int32_t common_call(const struct j9_locations *locations, const struct body *body,
+                           struct j9_position a, struct j9_position b)
 {
     for (unsigned steps = 0; a.caller != b.caller && steps < 2 * MAX_INLINED; steps++) {
-        struct j9_place *later = a.caller > b.caller ? &a : &b;
-        *later =
-            j9_place_of(memory_u32(places->memory, call_of(places, body, *later) + CALL_PLACE));
+        struct j9_position *later = a.caller > b.caller ? &a : &b;
+        *later = j9_position_of(
+            memory_u32(locations->memory, call_of(locations, body, *later) + CALL_LOCATION));
     }
     return a.caller == b.caller ? a.caller : -1;
 }
 
 /* A loop without calls has one map at most, which lies out of line where its poll leads. Elsewhere
  * the map before may be of a branch that never ran, so only what the next one shares counts. */
-static struct j9_place running_place(const struct j9_places *places, const struct body *body,
-                                     taddr pc, bool *is_vague)
+static struct j9_position running_location(const struct j9_locations *locations,
+                                           const struct body *body, taddr pc, bool *is_vague)
 {
-    struct memory *memory = places->memory;
-    struct maps maps = maps_at(places->vm, memory, body->address, pc - body->code);
+    struct memory *memory = locations->memory;
+    struct maps maps = maps_at(locations->vm, memory, body->address, pc - body->code);
     taddr end = body->code + body->code_size;
     uint64_t stub = frame_loop_poll(memory, body->code + maps.start, pc, end) - body->code;
     if (stub < body->code_size)
-        return maps_at(places->vm, memory, body->address, stub).last;
-    *is_vague = memory_pointer(memory, body->address + places->vm->layout.body.inlined);
-    return *is_vague ? (struct j9_place){common_call(places, body, maps.last, maps.next), -1}
+        return maps_at(locations->vm, memory, body->address, stub).last;
+    *is_vague = memory_pointer(memory, body->address + locations->vm->layout.body.inlined);
+    return *is_vague ? (struct j9_position){common_call(locations, body, maps.last, maps.next), -1}
                      : maps.last;
 }
 
-static const struct frame *make_mark(struct j9_places *places, taddr method)
+static const struct frame *make_mark(struct j9_locations *locations, taddr method)
 {
-    g_autofree char *name = openj9_method_name(&places->vm->runtime, places->memory, method);
-    return name ? places->options.keep(&(struct vm_frame){.name = name, .is_inlined_code = true})
+    g_autofree char *name = openj9_method_name(&locations->vm->runtime, locations->memory, method);
+    return name ? locations->options.keep(&(struct vm_frame){.name = name, .is_inlined_code = true})
                 : NULL;
 }
 
-static size_t compiled_frames(struct j9_places *places, const struct body *body,
-                              struct j9_place place, const struct frame *frames[MAX_INLINED + 1])
+static size_t compiled_frames(struct j9_locations *locations, const struct body *body,
+                              struct j9_position location,
+                              const struct frame *frames[MAX_INLINED + 1])
 {
-    struct memory *memory = places->memory;
+    struct memory *memory = locations->memory;
     size_t count = 0;
-    for (unsigned depth = 0; call_of(places, body, place) && depth < MAX_INLINED; depth++) {
-        taddr call = call_of(places, body, place);
-        frames[count] = make_frame(places, memory_pointer(memory, call), place.bci,
+    for (unsigned depth = 0; call_of(locations, body, location) && depth < MAX_INLINED; depth++) {
+        taddr call = call_of(locations, body, location);
+        frames[count] = make_frame(locations, memory_pointer(memory, call), location.bci,
                                    (struct vm_frame){.tier = body->tier, .inlined = true});
         count += frames[count] != NULL; /* its class may have been unloaded */
-        place = j9_place_of(memory_u32(memory, call + CALL_PLACE));
+        location = j9_position_of(memory_u32(memory, call + CALL_LOCATION));
     }
     frames[count] =
-        make_frame(places, body->method, place.bci, (struct vm_frame){.tier = body->tier});
+        make_frame(locations, body->method, location.bci, (struct vm_frame){.tier = body->tier});
     return count + (frames[count] != NULL);
 }
 
-const struct j9_place_frames *j9_compiled_place(struct j9_places *places, taddr pc, bool running)
+const struct j9_location *j9_compiled_location(struct j9_locations *locations, taddr pc,
+                                               bool running)
 {
-    const struct openj9 *vm = places->vm;
-    struct place_key key = {.pc = pc, .running = running};
-    const struct j9_place_frames *known = recall(places, key);
+    const struct openj9 *vm = locations->vm;
+    struct location_key key = {.pc = pc, .running = running};
+    const struct j9_location *known = recall(locations, key);
     struct body body;
     taddr inside = running ? pc : pc - 1;
-    if (known || !openj9_body_at(&vm->runtime, places->memory, inside, &body))
+    if (known || !openj9_body_at(&vm->runtime, locations->memory, inside, &body))
         return known;
 
-    uint64_t slots = memory_u64(places->memory, body.address + vm->layout.body.frame_slots);
+    uint64_t slots = memory_u64(locations->memory, body.address + vm->layout.body.frame_slots);
     const struct frame *frames[MAX_INLINED + 2];
     bool is_vague = false;
-    struct j9_place at = running
-                             ? running_place(places, &body, pc, &is_vague)
-                             : maps_at(vm, places->memory, body.address, inside - body.code).last;
-    size_t count = slots <= MAX_FRAME_SLOTS ? compiled_frames(places, &body, at, frames + 1) : 0;
+    struct j9_position at =
+        running ? running_location(locations, &body, pc, &is_vague)
+                : maps_at(vm, locations->memory, body.address, inside - body.code).last;
+    size_t count = slots <= MAX_FRAME_SLOTS ? compiled_frames(locations, &body, at, frames + 1) : 0;
     if (count == 0)
         return NULL;
-    taddr innermost = method_of(places, &body, at);
-    frames[0] = is_vague ? make_mark(places, innermost) : NULL;
+    taddr innermost = method_of(locations, &body, at);
+    frames[0] = is_vague ? make_mark(locations, innermost) : NULL;
     is_vague = frames[0];
-    struct j9_place_frames *place = remember(places, key, frames + !is_vague, count + is_vague);
-    place->is_vague = is_vague;
-    place->body = body;
-    place->name = j9_name_hash(vm, places->memory, body.method);
-    place->called = j9_called_hash(vm, places->memory, innermost, at.bci);
-    place->frame_slots = (uint32_t)slots;
-    place->frame_made = !running || frame_is_made(places->memory, body.code, pc);
-    return place;
+    struct j9_location *location = remember(locations, key, frames + !is_vague, count + is_vague);
+    location->is_vague = is_vague;
+    location->body = body;
+    location->name = j9_name_hash(vm, locations->memory, body.method);
+    location->called = j9_called_hash(vm, locations->memory, innermost, at.bci);
+    location->frame_slots = (uint32_t)slots;
+    location->frame_made = !running || frame_is_made(locations->memory, body.code, pc);
+    return location;
 }
 
-const struct j9_place_frames *j9_interpreted_place(struct j9_places *places, taddr method, taddr pc)
+const struct j9_location *j9_interpreted_location(struct j9_locations *locations, taddr method,
+                                                  taddr pc)
 {
-    struct place_key key = {.pc = pc, .method = method};
-    const struct j9_place_frames *known = method ? recall(places, key) : NULL;
+    struct location_key key = {.pc = pc, .method = method};
+    const struct j9_location *known = method ? recall(locations, key) : NULL;
     struct j9_method declared;
-    if (known || !j9_method_read(places->vm, places->memory, method, &declared))
+    if (known || !j9_method_read(locations->vm, locations->memory, method, &declared))
         return known;
 
     int32_t bci =
         pc - declared.bytecodes < declared.length ? (int32_t)(pc - declared.bytecodes) : -1;
-    const struct frame *frame = make_frame(places, method, bci, (struct vm_frame){0});
+    const struct frame *frame = make_frame(locations, method, bci, (struct vm_frame){0});
     if (!frame)
         return NULL;
-    struct j9_place_frames *place = remember(places, key, &frame, 1);
-    place->method = declared;
-    place->name = j9_name_hash(places->vm, places->memory, method);
-    place->called = j9_called_hash(places->vm, places->memory, method, bci);
-    return place;
+    struct j9_location *location = remember(locations, key, &frame, 1);
+    location->method = declared;
+    location->name = j9_name_hash(locations->vm, locations->memory, method);
+    location->called = j9_called_hash(locations->vm, locations->memory, method, bci);
+    return location;
 }

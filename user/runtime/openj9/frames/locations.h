@@ -5,8 +5,8 @@
 #include "runtime/openj9/vm/methods.h"
 
 /* A pc in a body, or a bytecode of an interpreted method. */
-struct j9_place_frames {
-    struct place_key {
+struct j9_location {
+    struct location_key {
         taddr pc;
         taddr method; /* 0 in a body */
         bool running;
@@ -24,7 +24,7 @@ struct j9_place_frames {
     const struct frame *frames[]; /* the innermost first */
 };
 
-struct j9_places {
+struct j9_locations {
     const struct openj9 *vm;
     struct walker_options options;
     struct memory *memory; /* a cache that lasts for one sample */
@@ -32,16 +32,17 @@ struct j9_places {
     nanos now, doubted;
 };
 
-void j9_places_init(struct j9_places *places, const struct openj9 *vm,
-                    const struct walker_options *options);
-void j9_places_clear(struct j9_places *places);
+void j9_locations_init(struct j9_locations *locations, const struct openj9 *vm,
+                       const struct walker_options *options);
+void j9_locations_clear(struct j9_locations *locations);
 
 /* Ends the life of what the next two have returned. */
-void j9_places_begin(struct j9_places *places, nanos time);
+void j9_locations_begin(struct j9_locations *locations, nanos time);
 
 /* NULL unless `pc` is in a body. It is a return address unless it is `running`. */
-const struct j9_place_frames *j9_compiled_place(struct j9_places *places, taddr pc, bool running);
+const struct j9_location *j9_compiled_location(struct j9_locations *locations, taddr pc,
+                                               bool running);
 
 /* NULL unless `method` is one. A `pc` outside its bytecodes gives a frame without a line. */
-const struct j9_place_frames *j9_interpreted_place(struct j9_places *places, taddr method,
-                                                   taddr pc);
+const struct j9_location *j9_interpreted_location(struct j9_locations *locations, taddr method,
+                                                  taddr pc);

@@ -18,7 +18,7 @@ static const nanos search_pause = 10 * MILLISECOND;
 GArray *j9_sampled_thread_ids(struct walker *walker)
 {
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_autoptr(GArray) threads = j9_threads(walker->vm, walker->places.options.memory);
+    g_autoptr(GArray) threads = j9_threads(walker->vm, walker->locations.options.memory);
     g_hash_table_remove_all(walker->threads);
     for (guint i = 0; i < threads->len; i++) {
         const struct j9_thread *thread = &g_array_index(threads, struct j9_thread, i);
@@ -33,8 +33,9 @@ GArray *j9_sampled_thread_ids(struct walker *walker)
 static taddr known_thread(const struct walker *walker, pid_t id)
 {
     taddr thread = GPOINTER_TO_SIZE(g_hash_table_lookup(walker->threads, GINT_TO_POINTER(id)));
-    return thread && j9_thread_id(walker->vm, walker->places.options.memory, thread) == id ? thread
-                                                                                           : 0;
+    return thread && j9_thread_id(walker->vm, walker->locations.options.memory, thread) == id
+               ? thread
+               : 0;
 }
 
 static struct thread_description describe(const struct j9_layout *layout, taddr thread)
@@ -62,7 +63,7 @@ void j9_sampled_thread(struct walker *walker, const struct thread_query *query,
         address = known_thread(walker, query->inner_tid);
     }
     if (address) {
-        thread->name = j9_thread_name(walker->vm, walker->places.options.memory, address);
+        thread->name = j9_thread_name(walker->vm, walker->locations.options.memory, address);
         thread->described = true;
         thread->description = describe(&walker->vm->layout, address);
     }

@@ -16,11 +16,11 @@ enum {
 static bool try_compiled(struct walker *walker, taddr pc, taddr sp)
 {
     struct j9_sample *sample = &walker->sample;
-    const struct j9_place_frames *place = j9_walker_owner(walker, pc) == OWNER_CODE_CACHE
-                                              ? j9_compiled_place(&walker->places, pc, false)
-                                              : NULL;
+    const struct j9_location *location = j9_walker_owner(walker, pc) == OWNER_CODE_CACHE
+                                             ? j9_compiled_location(&walker->locations, pc, false)
+                                             : NULL;
     guint before = sample->frames->len;
-    if (place && j9_walk_compiled(sample, place, sp, true))
+    if (location && j9_walk_compiled(sample, location, sp, true))
         return true;
     g_ptr_array_set_size(sample->frames, (gint)before);
     sample->innermost = NULL;
@@ -54,11 +54,12 @@ static bool walk_from_interpreter(struct walker *walker)
 /* The machine register that points furthest into the method's bytecodes. */
 static taddr running_bytecode(struct walker *walker, const struct cursor *cursor, taddr method)
 {
-    const struct j9_place_frames *place = j9_interpreted_place(&walker->places, method, UNKNOWN_PC);
+    const struct j9_location *location =
+        j9_interpreted_location(&walker->locations, method, UNKNOWN_PC);
     taddr pc = UNKNOWN_PC;
-    for (unsigned i = 0; place && i < CURSOR_REGISTERS; i++)
+    for (unsigned i = 0; location && i < CURSOR_REGISTERS; i++)
         if (cursor_knows(cursor, i) &&
-            cursor->registers[i] - place->method.bytecodes < place->method.length)
+            cursor->registers[i] - location->method.bytecodes < location->method.length)
             pc = MAX(pc, cursor->registers[i]);
     return pc;
 }
@@ -120,30 +121,31 @@ static bool walk_in_loop(struct walker *walker, const struct cursor *cursor)
 }
 
 /* A body calls stubs that lie within it. Their caller is that body, at a call of another method. */
-static bool walk_from_own_stub(struct walker *walker, const struct j9_place_frames *place, taddr sp)
+static bool walk_from_own_stub(struct walker *walker, const struct j9_location *location, taddr sp)
 {
     uint64_t word;
     if (!stack_word(&walker->sample.java, sp, &word) ||
-        word - place->body.code >= place->body.code_size)
+        word - location->body.code >= location->body.code_size)
         return false;
-    const struct j9_place_frames *caller = j9_compiled_place(&walker->places, word, false);
-    return caller && caller->called != place->name && try_compiled(walker, word, sp + SLOT);
+    const struct j9_location *caller = j9_compiled_location(&walker->locations, word, false);
+    return caller && caller->called != location->name && try_compiled(walker, word, sp + SLOT);
 }
 
 static bool walk_on_java_stack(struct walker *walker, const struct cursor *cursor, enum owner owner)
 {
     taddr pc = cursor_pc(cursor), sp = cursor_sp(cursor);
-    const struct j9_place_frames *place =
-        owner == OWNER_CODE_CACHE ? j9_compiled_place(&walker->places, pc, cursor->running) : NULL;
-    if (place && walk_from_own_stub(walker, place, sp))
+    const struct j9_location *location =
+        owner == OWNER_CODE_CACHE ? j9_compiled_location(&walker->locations, pc, cursor->running)
+                                  : NULL;
+    if (location && walk_from_own_stub(walker, location, sp))
         return true;
-    if (place && j9_walk_compiled(&walker->sample, place, sp, place->frame_made))
+    if (location && j9_walk_compiled(&walker->sample, location, sp, location->frame_made))
         return true;
-    if (place && walker->described) {
+    if (location && walker->described) {
         g_ptr_array_set_size(walker->sample.frames, 0);
-        return j9_walk_compiled(&walker->sample, place, sp, !place->frame_made);
+        return j9_walk_compiled(&walker->sample, location, sp, !location->frame_made);
     }
-    if (place)
+    if (location)
         return false;
     if (cursor->running)
         g_ptr_array_add(walker->sample.frames, (void *)walker->stub);
@@ -187,7 +189,7 @@ enum step_end j9_walker_step(struct walker *walker, struct stack_copy *stack, st
                                : walk_on_native_stack(walker, cursor, owner);
     stack->overrun |= sample->java.overrun;
 
-    const struct j9_place_frames *innermost = sample->innermost;
+    const struct j9_location *innermost = sample->innermost;
     *step = (struct step){
         .frames = (const struct frame *const *)sample->frames->pdata,
         .count = sample->frames->len,

@@ -60,7 +60,7 @@ struct walk {
     /* A guessed start may be frames that have returned, or are half made. So the callers of the
      * first few must name them. */
     unsigned doubts;
-    const struct j9_place_frames *unproven;
+    const struct j9_location *unproven;
 };
 
 static taddr slot(struct walk *walk, taddr base, int64_t index)
@@ -71,16 +71,16 @@ static taddr slot(struct walk *walk, taddr base, int64_t index)
     return word;
 }
 
-static void add_frames(struct walk *walk, const struct j9_place_frames *place)
+static void add_frames(struct walk *walk, const struct j9_location *location)
 {
     struct j9_sample *sample = walk->sample;
-    if (walk->unproven && place->called && place->called != walk->unproven->name)
+    if (walk->unproven && location->called && location->called != walk->unproven->name)
         walk->at = AT_LOST;
-    walk->unproven = walk->doubts ? place : NULL;
+    walk->unproven = walk->doubts ? location : NULL;
     walk->doubts -= walk->doubts > 0;
-    sample->innermost = sample->innermost ?: place;
-    for (size_t i = 0; i < place->count; i++)
-        g_ptr_array_add(sample->frames, (void *)place->frames[i]);
+    sample->innermost = sample->innermost ?: location;
+    for (size_t i = 0; i < location->count; i++)
+        g_ptr_array_add(sample->frames, (void *)location->frames[i]);
 }
 
 static void go_to_compiled(struct walk *walk, taddr pc, taddr sp)
@@ -100,10 +100,10 @@ static void go_to_caller(struct walk *walk, taddr base)
     walk->registers = caller;
 }
 
-static void leave_compiled(struct walk *walk, const struct j9_place_frames *place, bool made)
+static void leave_compiled(struct walk *walk, const struct j9_location *location, bool made)
 {
-    taddr base = walk->registers.sp + (made ? (taddr)place->frame_slots * SLOT : 0);
-    add_frames(walk, place);
+    taddr base = walk->registers.sp + (made ? (taddr)location->frame_slots * SLOT : 0);
+    add_frames(walk, location);
     go_to_compiled(walk, slot(walk, base, 0), base + SLOT);
 }
 
@@ -125,9 +125,9 @@ static void step_compiled(struct walk *walk)
         walk->registers = walk->entry.i2j;
         return;
     }
-    const struct j9_place_frames *place = j9_compiled_place(walk->sample->places, pc, false);
-    if (place)
-        leave_compiled(walk, place, !walk->unmade);
+    const struct j9_location *location = j9_compiled_location(walk->sample->locations, pc, false);
+    if (location)
+        leave_compiled(walk, location, !walk->unmade);
     else
         walk->at = AT_LOST;
     walk->unmade = false;
@@ -135,7 +135,7 @@ static void step_compiled(struct walk *walk)
 
 static void leave_j2i(struct walk *walk, taddr base)
 {
-    const struct j9_layout *layout = &walk->sample->places->vm->layout;
+    const struct j9_layout *layout = &walk->sample->locations->vm->layout;
     taddr frame = base + SLOT - layout->j2i.size, i2j = frame + layout->j2i.i2j;
     walk->entry.i2j = (struct j9_registers){slot(walk, i2j, 0) & ~(taddr)TAGS, slot(walk, i2j, 1),
                                             slot(walk, i2j, 2), slot(walk, i2j, 3)};
@@ -149,15 +149,15 @@ static void leave_j2i(struct walk *walk, taddr base)
 static void step_method(struct walk *walk)
 {
     struct j9_registers *registers = &walk->registers;
-    const struct j9_place_frames *place =
-        j9_interpreted_place(walk->sample->places, registers->literals, registers->pc);
-    if (!place && (registers->literals || registers->arguments != walk->j2i)) {
+    const struct j9_location *location =
+        j9_interpreted_location(walk->sample->locations, registers->literals, registers->pc);
+    if (!location && (registers->literals || registers->arguments != walk->j2i)) {
         walk->at = AT_LOST;
         return;
     }
-    taddr base = registers->arguments - (place ? (taddr)place->method.local_slots * SLOT : 0);
-    if (place)
-        add_frames(walk, place);
+    taddr base = registers->arguments - (location ? (taddr)location->method.local_slots * SLOT : 0);
+    if (location)
+        add_frames(walk, location);
     if (base == walk->j2i)
         leave_j2i(walk, base);
     else
@@ -172,12 +172,12 @@ static taddr entry_word(struct walk *walk, taddr address)
     uint64_t word;
     return stack_word(&native, address, &word)
                ? word
-               : memory_pointer(walk->sample->places->memory, address);
+               : memory_pointer(walk->sample->locations->memory, address);
 }
 
 static void step_call_in(struct walk *walk)
 {
-    const struct j9_layout *layout = &walk->sample->places->vm->layout;
+    const struct j9_layout *layout = &walk->sample->locations->vm->layout;
     taddr outer = walk->entry.outer, i2j = outer + layout->entry.i2j;
     walk->entry = (struct j9_entry){0};
     if (outer && walk->entries++ < MAX_ENTRIES)
@@ -198,10 +198,10 @@ static void step_special(struct walk *walk)
     taddr kind = walk->registers.pc, base = special_base(walk->registers);
     uint64_t flags = slot(walk, base, -3);
     if (kind != KIND_SPECIAL && kind != KIND_RESOLVE) {
-        const struct j9_place_frames *place =
-            j9_interpreted_place(walk->sample->places, slot(walk, base, -4), 0);
-        if (place)
-            add_frames(walk, place);
+        const struct j9_location *location =
+            j9_interpreted_location(walk->sample->locations, slot(walk, base, -4), 0);
+        if (location)
+            add_frames(walk, location);
     }
 
     if (flags & FROM_RESOLVE) {
@@ -245,12 +245,13 @@ static bool finish(struct walk *walk)
     return walk->at == AT_END && java->address + java->size - walk->registers.sp <= 16UL * SLOT;
 }
 
-bool j9_walk_compiled(struct j9_sample *sample, const struct j9_place_frames *place, taddr sp,
+bool j9_walk_compiled(struct j9_sample *sample, const struct j9_location *location, taddr sp,
                       bool made)
 {
     struct walk walk = {sample, sample->j2i, sample->entry, .registers.sp = sp,
-                        .doubts = place->key.running && made == place->frame_made ? 0 : DOUBTS};
-    leave_compiled(&walk, place, made);
+                        .doubts =
+                            location->key.running && made == location->frame_made ? 0 : DOUBTS};
+    leave_compiled(&walk, location, made);
     return finish(&walk);
 }
 

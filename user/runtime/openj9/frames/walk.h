@@ -22,19 +22,19 @@ struct j9_entry {
 
 /* What is the same for each attempt at one sample. */
 struct j9_sample {
-    struct j9_places *places;
+    struct j9_locations *locations;
     taddr call_in_pc, i2j_returns[I2J_RETURNS];
     struct stack_copy java, *native;
     taddr j2i; /* the frame in which compiled code last called the interpreter */
     struct j9_entry entry;
-    GPtrArray *frames;                       /* each walk appends to them */
-    const struct j9_place_frames *innermost; /* and sets this, unless it is set */
+    GPtrArray *frames;                   /* each walk appends to them */
+    const struct j9_location *innermost; /* and sets this, unless it is set */
 };
 
 /* These are true if they reach the thread's first frame. */
 
 /* From a compiled frame. Unless it is `made`, the return address is at `sp`. */
-bool j9_walk_compiled(struct j9_sample *sample, const struct j9_place_frames *place, taddr sp,
+bool j9_walk_compiled(struct j9_sample *sample, const struct j9_location *location, taddr sp,
                       bool made);
 
 /* From the frame that `registers` describe. */

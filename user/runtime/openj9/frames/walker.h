@@ -6,7 +6,7 @@
 
 struct walker {
     const struct openj9 *vm;
-    struct j9_places places;
+    struct j9_locations locations;
     struct j9_owners owners;
     const struct frame *stub;
 
@@ -22,7 +22,7 @@ struct walker {
 
 static inline enum owner j9_walker_owner(const struct walker *walker, taddr pc)
 {
-    return j9_owner_of(&walker->owners, walker->places.memory, pc);
+    return j9_owner_of(&walker->owners, walker->locations.memory, pc);
 }
 
 /* Implements frame_ops.step. */

@@ -9,10 +9,10 @@ enum {
     HANDLERS_WIDE = 0x8000,
     HANDLERS_HAVE_BCI = 0x4000,
 
-    /* What a body assumes of classes is kept in a ring. Each assumption may name one place in the
-     * code, with where a jump from there will lead, or a list of such pairs. */
+    /* What a body assumes of classes is kept in a ring. Each assumption may name one location in
+     * the code, with where a jump from there will lead, or a list of such pairs. */
     ASSUMPTION_NEXT = 16,
-    ASSUMPTION_PLACE = 32,
+    ASSUMPTION_LOCATION = 32,
     ASSUMPTION_DEAD = 1,
     LIST_COUNT = 8,
     LIST_ROOM = 16,
@@ -46,16 +46,17 @@ static void mark_handlers(const struct openj9 *vm, struct memory *memory, const 
 }
 
 /* A guard takes no room until it fails: its jump then goes over whatever instructions are there.
- * Any other place is a constant of 4 or 8 bytes, within one instruction or in data. */
+ * Any other location is a constant of 4 or 8 bytes, within one instruction or in data. */
 static bool mark_pair(struct memory *memory, taddr pair, struct code *code)
 {
-    taddr place = memory_pointer(memory, pair);
-    if (place - code->address >= code->size)
+    taddr location = memory_pointer(memory, pair);
+    if (location - code->address >= code->size)
         return false;
     taddr target = memory_pointer(memory, pair + sizeof(taddr));
     if (!mark(code, target, MARK_ENTRY, 1))
-        return mark(code, place, MARK_RELOCATED, JUMP_SIZE);
-    return mark(code, place, target - place + NEAR <= 2UL * NEAR ? MARK_NEAR_GUARD : MARK_GUARD, 1);
+        return mark(code, location, MARK_RELOCATED, JUMP_SIZE);
+    return mark(code, location,
+                target - location + NEAR <= 2UL * NEAR ? MARK_NEAR_GUARD : MARK_GUARD, 1);
 }
 
 static bool mark_assumptions(const struct openj9 *vm, struct memory *memory,
@@ -65,8 +66,8 @@ static bool mark_assumptions(const struct openj9 *vm, struct memory *memory,
     for (uint64_t seen = 0; at && seen < MAX_ASSUMPTIONS; seen++) {
         if (!j9_within(vm->jit_library, memory_pointer(memory, at)))
             return false;
-        if (!mark_pair(memory, at + ASSUMPTION_PLACE, code)) {
-            taddr list = memory_pointer(memory, at + ASSUMPTION_PLACE);
+        if (!mark_pair(memory, at + ASSUMPTION_LOCATION, code)) {
+            taddr list = memory_pointer(memory, at + ASSUMPTION_LOCATION);
             taddr pair = memory_pointer(memory, list + LIST_PAIRS);
             uint64_t count = memory_u64(memory, list + LIST_COUNT);
             bool is_list = count <= memory_u64(memory, list + LIST_ROOM) && count < MAX_ASSUMPTIONS;

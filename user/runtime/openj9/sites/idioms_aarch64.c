@@ -1,3 +1,3 @@
 #include "runtime/openj9/openj9.h"
 
-const struct habits *const openj9_habits = NULL;
+const struct idioms *const openj9_idioms = NULL;

@@ -66,7 +66,7 @@ static const struct shape barriers[] = {
     {0},
 };
 
-const struct habits *const openj9_habits = &(const struct habits){
+const struct idioms *const openj9_idioms = &(const struct idioms){
     .rewrite_size = REWRITE_SIZE,
     .calls_stub = calls_stub,
     .covered_length = covered_length,

@@ -66,9 +66,9 @@ static struct profile_point *add_point(const struct reading *reading, enum point
     return point;
 }
 
-static bool is_own(const struct reading *reading, struct j9_place place)
+static bool is_own(const struct reading *reading, struct j9_position position)
 {
-    return place.caller < 0 && (uint32_t)place.bci < reading->method.length;
+    return position.caller < 0 && (uint32_t)position.bci < reading->method.length;
 }
 
 static struct count followed(const struct reading *reading, uint64_t value, taddr word)
@@ -85,9 +85,9 @@ static void add_blocks(const struct reading *reading, const struct jprofile *pro
         struct block_count count;
         g_autoptr(GArray) terms = terms_new();
         if (!jprofile_block(reading->memory, profile, i, &count, terms) ||
-            !is_own(reading, count.place))
+            !is_own(reading, count.position))
             continue;
-        struct profile_point *point = add_point(reading, POINT_BLOCK, "block", count.place.bci);
+        struct profile_point *point = add_point(reading, POINT_BLOCK, "block", count.position.bci);
         for (guint j = 0; j < terms->len; j++)
             point->other =
                 followed(reading, count.value, g_array_index(terms, struct term, j).count.word);
@@ -101,13 +101,13 @@ static void add_blocks(const struct reading *reading, const struct jprofile *pro
 static void add_table(const struct reading *reading, const struct value_table *table)
 {
     uint8_t bytecode =
-        memory_u8(reading->memory, reading->method.bytecodes + (uint32_t)table->place.bci);
+        memory_u8(reading->memory, reading->method.bytecodes + (uint32_t)table->position.bci);
     const char *check = bytecode == BYTECODE_CHECKCAST    ? "cast"
                         : bytecode == BYTECODE_INSTANCEOF ? "instanceof"
                         : bytecode == BYTECODE_AASTORE    ? "array store"
                                                           : NULL;
     struct profile_point *point = add_point(reading, check ? POINT_TYPE_CHECK : POINT_CALL,
-                                            check ?: "call", table->place.bci);
+                                            check ?: "call", table->position.bci);
     point->dynamic = !check;
     point->full = table->full;
     for (unsigned i = 0; i < VALUE_SLOTS; i++) {
@@ -149,7 +149,7 @@ static void read_profile(const struct runtime *runtime, struct memory *memory,
     add_blocks(&reading, &profile);
     for (guint i = 0; i < tables->len; i++) {
         const struct value_table *table = &g_array_index(tables, struct value_table, i);
-        if (table->of_classes && is_own(&reading, table->place))
+        if (table->of_classes && is_own(&reading, table->position))
             add_table(&reading, table);
     }
     g_array_sort(result->points, by_bci);

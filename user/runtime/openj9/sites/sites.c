@@ -53,7 +53,7 @@ static const char *why_no_counters(const struct runtime *runtime, struct memory 
 
 static bool find_sites(const struct code *code, enum site_kind kinds, struct sites *sites)
 {
-    return isa_host->find_tallies(openj9_habits, code, kinds, sites);
+    return isa_host->find_increments(openj9_idioms, code, kinds, sites);
 }
 
 /* The counter that stands highest, leaving out `other`; 0 if none has counted. */

@@ -16,7 +16,7 @@ enum {
 
     BLOCKS_CALLS = 0,
     BLOCKS_COUNT = 8,
-    BLOCKS_PLACES = 16,
+    BLOCKS_POSITIONS = 16,
     BLOCKS_COUNTERS = 24,
     BLOCKS_DERIVATIONS = 32,
     BLOCKS_ENTRY = 40,
@@ -28,7 +28,7 @@ enum {
     VALUES_CALLS = 24,
 
     TABLE_NEXT = 8,
-    TABLE_PLACE = 16,
+    TABLE_POSITION = 16,
     TABLE_OTHER = 20,
     TABLE_SHAPE = 22,
     TABLE_KIND = 23,
@@ -90,7 +90,7 @@ bool jprofile_read(const struct openj9 *vm, struct memory *memory, const struct 
         .block_count = memory_u32(memory, blocks + BLOCKS_COUNT),
         .entry_block = memory_i32(memory, blocks + BLOCKS_ENTRY),
         .counters = memory_pointer(memory, blocks + BLOCKS_COUNTERS),
-        .places = memory_pointer(memory, blocks + BLOCKS_PLACES),
+        .positions = memory_pointer(memory, blocks + BLOCKS_POSITIONS),
         .derivations = memory_pointer(memory, blocks + BLOCKS_DERIVATIONS),
         .first_table = values ? memory_pointer(memory, values + VALUES_TABLES) : 0,
     };
@@ -151,7 +151,8 @@ bool jprofile_block(struct memory *memory, const struct jprofile *profile, uint3
     /* Threads lose one another's increments, so a difference can come out below zero. */
     uint32_t difference = added.value - subtracted.value;
     *count = (struct block_count){
-        .place = j9_place_of(memory_u32(memory, profile->places + block * sizeof(uint32_t))),
+        .position =
+            j9_position_of(memory_u32(memory, profile->positions + block * sizeof(uint32_t))),
         .value = subtracted.count && (int32_t)difference < 0 ? 0 : difference,
     };
     return true;
@@ -169,7 +170,7 @@ static bool read_table(const struct openj9 *vm, struct memory *memory, taddr add
         .address = address,
         .counters = counters,
         .end = counters + sizeof table->counts,
-        .place = j9_place_of(memory_u32(memory, address + TABLE_PLACE)),
+        .position = j9_position_of(memory_u32(memory, address + TABLE_POSITION)),
         .of_classes = kind == OF_ADDRESSES,
         .full = shape & TABLE_FULL,
         .other = (unsigned)(other < 0 ? ~other : other),

@@ -24,7 +24,7 @@ struct jprofile {
     uint32_t block_count;
     int32_t entry_block;
     taddr counters; /* 32 bits for each block, of which only some are counted */
-    taddr places, derivations;
+    taddr positions, derivations;
     taddr first_table;
 };
 
@@ -32,20 +32,20 @@ struct jprofile {
 bool jprofile_read(const struct openj9 *vm, struct memory *memory, const struct body *body,
                    struct jprofile *profile);
 
-/* A place in the bytecodes of a body's method, or of one that is inlined in it. */
-struct j9_place {
+/* A position in the bytecodes of a body's method, or of one that is inlined in it. */
+struct j9_position {
     int32_t caller; /* an index into the inlined calls, or -1 for the body's own method */
     int32_t bci;
 };
 
-static inline struct j9_place j9_place_of(uint32_t word)
+static inline struct j9_position j9_position_of(uint32_t word)
 {
-    return (struct j9_place){(int32_t)(word << 17) >> 19, (int32_t)word >> 15};
+    return (struct j9_position){(int32_t)(word << 17) >> 19, (int32_t)word >> 15};
 }
 
 /* How often a block ran: a sum of counters, less another. */
 struct block_count {
-    struct j9_place place;
+    struct j9_position position;
     uint64_t value;
 };
 
@@ -57,10 +57,10 @@ enum {
     VALUE_SLOTS = 4
 };
 
-/* The commonest values at one place. */
+/* The commonest values at one position. */
 struct value_table {
     taddr address, counters, end;
-    struct j9_place place;
+    struct j9_position position;
     bool of_classes, full;
     unsigned other; /* the slot that counts all further values */
     uint64_t keys[VALUE_SLOTS];

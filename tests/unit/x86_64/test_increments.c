@@ -18,7 +18,7 @@ enum {
 #define TO_COUNTERS "48be0000700000000000 " /* movabs rsi, COUNTERS */
 #define TO_TABLE "48be0000800000000000 "    /* movabs rsi, TABLE */
 #define HASH "0fb64e18 480fa3c8 0f92c1 "    /* movzx ecx, byte [rsi+24]; bt rax, rcx; setc cl */
-#define TALLY "488d748e40 ff06 "            /* lea rsi, [rsi+rcx*4+64]; inc dword [rsi] */
+#define COUNT_IT "488d748e40 ff06 "         /* lea rsi, [rsi+rcx*4+64]; inc dword [rsi] */
 #define TEST_SWITCH "833c2500009000ff "     /* cmp dword [SWITCH], -1 */
 #define READ "8b042500007000 "              /* mov eax, [COUNTERS] */
 #define CALL "e800000100 "
@@ -63,7 +63,8 @@ static void assert_skips(struct example example, const char *expected)
 {
     auto_code struct code code = code_of(example);
     auto_sites struct sites sites = {0};
-    assert_true(isa_x86_64.find_tallies(openj9_habits, &code, example.kinds ?: SITE_ANY, &sites));
+    assert_true(
+        isa_x86_64.find_increments(openj9_idioms, &code, example.kinds ?: SITE_ANY, &sites));
     g_autoptr(GString) found = g_string_new(NULL);
     for (guint i = 0; i < sites.found->len; i++) {
         const struct site *site = &g_array_index(sites.found, struct site, i);
@@ -103,21 +104,21 @@ static void other_stores_are_no_sites(void **state)
 static void a_value_site_is_skipped_whole(void **state)
 {
     (void)state;
-    SKIPS(TO_TABLE HASH TALLY RET, "0>28");
-    SKIPS(TO_TABLE "4883c618 8a4e01 ff06" RET, "0>19");        /* add rsi, 24; mov cl, [rsi+1] */
-    SKIPS(TO_TABLE "4883c650 ff06" RET, "");                   /* past the table */
-    SKIPS(TO_TABLE HASH "7208" TALLY RET CALL "ebf8", "0>30"); /* with its helper */
+    SKIPS(TO_TABLE HASH COUNT_IT RET, "0>28");
+    SKIPS(TO_TABLE "4883c618 8a4e01 ff06" RET, "0>19");           /* add rsi, 24; mov cl, [rsi+1] */
+    SKIPS(TO_TABLE "4883c650 ff06" RET, "");                      /* past the table */
+    SKIPS(TO_TABLE HASH "7208" COUNT_IT RET CALL "ebf8", "0>30"); /* with its helper */
 }
 
 static void a_value_site_keeps_what_the_program_needs(void **state)
 {
     (void)state;
-    SKIPS(TO_TABLE HASH "4889c3" TALLY RET, "24>31");    /* mov rbx, rax: a reference? */
-    SKIPS(TO_TABLE HASH "8b18" TALLY RET, "23>30");      /* mov ebx, [rax] may fault */
-    SKIPS(TO_TABLE HASH "48890424" TALLY RET, "25>32");  /* a spill */
-    SKIPS(TO_TABLE HASH "85c0 7407" TALLY RET, "25>32"); /* a branch of the program's */
-    SKIPS(TO_TABLE HASH TALLY "4889f3" RET, "26>28");    /* rsi is read later */
-    SKIPS(TO_TABLE HASH TALLY RET, "21>28", .mark = {14, MARK_GUARD});
+    SKIPS(TO_TABLE HASH "4889c3" COUNT_IT RET, "24>31");    /* mov rbx, rax: a reference? */
+    SKIPS(TO_TABLE HASH "8b18" COUNT_IT RET, "23>30");      /* mov ebx, [rax] may fault */
+    SKIPS(TO_TABLE HASH "48890424" COUNT_IT RET, "25>32");  /* a spill */
+    SKIPS(TO_TABLE HASH "85c0 7407" COUNT_IT RET, "25>32"); /* a branch of the program's */
+    SKIPS(TO_TABLE HASH COUNT_IT "4889f3" RET, "26>28");    /* rsi is read later */
+    SKIPS(TO_TABLE HASH COUNT_IT RET, "21>28", .mark = {14, MARK_GUARD});
 }
 
 static void bytes_that_the_vm_rewrites_are_left(void **state)
@@ -138,7 +139,7 @@ static void bytes_that_the_vm_rewrites_are_left(void **state)
 
     auto_code struct code code = code_of((struct example){.hex = "ebfe" BUMP RET});
     auto_sites struct sites sites = {0};
-    assert_false(isa_x86_64.find_tallies(openj9_habits, &code, SITE_ANY, &sites));
+    assert_false(isa_x86_64.find_increments(openj9_idioms, &code, SITE_ANY, &sites));
 }
 
 static void only_a_block_site_yields_to_a_guard(void **state)
@@ -146,7 +147,7 @@ static void only_a_block_site_yields_to_a_guard(void **state)
     (void)state;
     auto_code struct code code = code_of((struct example){BUMP BUMP RET, .mark = {0, MARK_GUARD}});
     auto_sites struct sites sites = {0};
-    assert_true(isa_x86_64.find_tallies(openj9_habits, &code, SITE_ANY, &sites));
+    assert_true(isa_x86_64.find_increments(openj9_idioms, &code, SITE_ANY, &sites));
     assert_int_equal(sites.found->len, 2);
     assert_true(g_array_index(sites.found, struct site, 0).edit.yields);
     assert_false(g_array_index(sites.found, struct site, 1).edit.yields);
@@ -155,7 +156,7 @@ static void only_a_block_site_yields_to_a_guard(void **state)
     SKIPS("7507" BUMP RET, "2>9", .mark = {0, MARK_NEAR_GUARD});
     SKIPS("90" BUMP RET, "", .mark = {0, MARK_NEAR_GUARD}, .refused = 1);
     SKIPS("488b442408" BUMP RET, "5>12", .mark = {0, MARK_GUARD});
-    SKIPS(TO_TABLE HASH TALLY RET, "10>28", .mark = {0, MARK_GUARD});
+    SKIPS(TO_TABLE HASH COUNT_IT RET, "10>28", .mark = {0, MARK_GUARD});
     SKIPS(TEST_SWITCH "740c" READ CALL RET, "", .kinds = SITE_GATE, .mark = {8, MARK_GUARD});
 }
 
@@ -164,7 +165,7 @@ static void an_edit_is_noticed_and_counted(void **state)
     (void)state;
     auto_code struct code code = code_of((struct example){.hex = "660f1f440071" BUMP RET});
     auto_sites struct sites sites = {0};
-    assert_true(isa_x86_64.find_tallies(openj9_habits, &code, SITE_ANY, &sites));
+    assert_true(isa_x86_64.find_increments(openj9_idioms, &code, SITE_ANY, &sites));
     assert_true(sites.silenced == 1 && sites.references == 2);
 }
 
@@ -203,11 +204,11 @@ static void any_bytes_give_edits_in_order(void **state)
     unsigned edits = 0;
     for (unsigned round = 0; round < 3000; round++) {
         auto_code struct code code = code_of((struct example){
-            .hex = BUMP TO_TABLE HASH "7208" TALLY BUMP TO_COUNTERS "ff06" CALL BUMP RET});
+            .hex = BUMP TO_TABLE HASH "7208" COUNT_IT BUMP TO_COUNTERS "ff06" CALL BUMP RET});
         for (unsigned i = 0; i < 3; i++)
             code.bytes[g_rand_int(random) % code.size] = (uint8_t)g_rand_int(random);
         auto_sites struct sites sites = {0};
-        isa_x86_64.find_tallies(openj9_habits, &code, SITE_ANY, &sites);
+        isa_x86_64.find_increments(openj9_idioms, &code, SITE_ANY, &sites);
         for (guint i = 0, end = 0; i < sites.found->len; i++, edits++) {
             const struct edit *edit = &g_array_index(sites.found, struct site, i).edit;
             assert_in_range(edit->offset, end, code.size - edit->size);
