@@ -83,3 +83,8 @@ def report_with(jitctl, jvm, name, part="", seconds=1):
 
     report = watch_until(jitctl, jvm, has_it, seconds)
     return report, by_id(report["findings"])[name]
+
+
+def give_most_weight(group):
+    name, most = ("cpu.weight", 10_000) if group.version == 2 else ("cpu.shares", 102_400)
+    (group.path / name).write_text(str(most))

@@ -13,6 +13,7 @@ from diagnosing import (
     confine,
     find,
     flags_in,
+    give_most_weight,
     line_of,
     report_with,
     rule_out,
@@ -266,10 +267,7 @@ def test_throttled_and_then_starved(bare, jitctl):
             try:
                 (starved,) = find(jitctl, jvm, "cpu-starved", seconds=0.5)
                 assert "Other processes" in starved["advice"]
-                name, most = (
-                    ("cpu.weight", 10_000) if group.version == 2 else ("cpu.shares", 102_400)
-                )
-                (group.path / name).write_text(str(most))
+                give_most_weight(group)
                 group.add(jvm.pid)
                 rule_out(jitctl, jvm, "cpu-starved", seconds=0.5)
                 group.limit_cpu(0.1)

@@ -12,6 +12,7 @@ from diagnosing import (
     each_thread,
     find,
     flags_in,
+    give_most_weight,
     report_with,
     rule_out,
     run_commands_in,
@@ -103,16 +104,24 @@ def test_a_compiler_among_too_many_threads(any_jdk, jitctl):
         rule_out(jitctl, jvm, "compiler-stalled")
 
 
+@pytest.fixture
+def favoured():
+    """A prefix for commands that the rest of the machine is not to keep waiting."""
+    with Cgroup("cpu") as group:
+        give_most_weight(group)
+        yield group.prefix
+
+
 @pytest.mark.alone
-def test_more_cpus_or_fewer_rivals(any_jdk, jitctl):
-    with Jvm(any_jdk, "Troubles", [], ["plain"] * 2) as jvm:
+def test_more_cpus_or_fewer_rivals(any_jdk, jitctl, favoured):
+    with Jvm(any_jdk, "Troubles", [], ["plain"] * 2, prefix=favoured) as jvm:
         confine(jvm)
         report_with(jitctl, jvm, "cpu-starved", "more busy threads than CPUs", seconds=0.5)
         each_thread(jvm, lambda tid: os.sched_setaffinity(tid, os.sched_getaffinity(0)))
         rule_out(jitctl, jvm, "cpu-starved", seconds=0.5)
-    with Jvm(any_jdk, "Troubles", [], ["plain"]) as jvm:
+    with Jvm(any_jdk, "Troubles", [], ["plain"], prefix=favoured) as jvm:
         command = ["taskset", "-c", str(confine(jvm)), "sh", "-c", "while :; do :; done"]
-        with subprocess.Popen(command) as rival:
+        with subprocess.Popen(favoured + command) as rival:
             try:
                 report_with(jitctl, jvm, "cpu-starved", "Other processes", seconds=0.5)
             finally:
