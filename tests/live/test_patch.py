@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import zlib
 
 import pytest
 
@@ -247,6 +248,18 @@ def test_damaged_journal(loop, jitctl):
     path.write_text(whole)
     jitctl("restore", loop.pid)
     assert loop.code() == original
+
+
+def test_a_journal_of_version_1_is_restored(loop, jitctl):
+    original = loop.code()
+    jitctl("patch", loop.pid, "--all")
+    path = journal_path(jitctl)
+    lines = path.read_text().splitlines(keepends=True)[1:-1]
+    assert {line.split()[0] for line in lines} == {"body", "b", "v"}
+    text = "jitctl-journal 1\n" + "".join(lines)
+    path.write_text(f"{text}end {zlib.crc32(text.encode()):08x}\n")
+    jitctl("restore", loop.pid)
+    assert loop.code() == original and not path.exists()
 
 
 def test_journal_of_an_earlier_process_with_the_pid(loop, jitctl):
