@@ -40,10 +40,36 @@ struct side_stack {
     __u64 tops[2];    /* of pointers into it */
 };
 
+/* Offsets in the objects that hold a virtual thread's frames. */
+struct chunk_fields {
+    __u32 continuation, tail, parent; /* of references: to that, to its first chunk, to the next */
+    __u32 frames;                     /* in a chunk, of its words */
+    __u32 sp, bottom; /* of the indexes of the first word in use, and of the one past the last */
+    __u32 arguments;  /* of a number to take from `bottom`, or 0 */
+};
+
+/* The frames that a carrier's virtual thread has left in the heap. They are copied in the place of
+ * a side stack: a frozen_head, then for each chunk a 64-bit size and that many bytes, which begin
+ * two words below its stack pointer. */
+struct frozen_stack {
+    __u64 current, carrier; /* of references to the thread that runs, and to this one; or 0 */
+    __u64 base;             /* of narrow references */
+    __u64 bad_colours;      /* of the mask of the bits that make a reference stale, or 0 */
+    __u64 colour_bits;      /* of the number of bits below a reference's address, or 0 */
+    __u32 narrow, shift;
+    __u32 id; /* the offset of a thread's id */
+    struct chunk_fields fields;
+};
+
+struct frozen_head {
+    __u64 id, object;
+};
+
 struct thread_description {
     __u64 stack_start, stack_end; /* its lowest address, and the one past its highest */
     struct sample_range ranges[SAMPLE_RANGES];
     struct side_stack side;
+    struct frozen_stack frozen;
 };
 
 struct sample_copy {

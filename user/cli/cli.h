@@ -19,6 +19,7 @@ struct command {
 extern const struct command check_command;
 extern const struct command ps_command;
 extern const struct command top_command;
+extern const struct command threads_command;
 extern const struct command record_command;
 extern const struct command counters_command;
 extern const struct command diagnose_command;

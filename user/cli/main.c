@@ -27,6 +27,7 @@ static const struct {
     {&check_command, SAMPLING | CHANGING},
     {&ps_command, READING},
     {&top_command, SAMPLING},
+    {&threads_command, SAMPLING},
     {&record_command, SAMPLING | PRIVILEGE_OUTPUT | PRIVILEGE_SIGNAL | PRIVILEGE_INHERITED},
     {&counters_command, READING | PRIVILEGE_LOAD},
     {&diagnose_command, SAMPLING | PRIVILEGE_OUTPUT},

@@ -81,6 +81,8 @@ struct thread_state {
     const struct frame *compiling; /* the method that it compiles, or NULL; as in a step */
     taddr compiling_in;            /* an address in the native frame that does so */
     bool collecting;
+    int64_t virtual_id;       /* of the virtual thread that it carries, or 0 */
+    const char *virtual_name; /* then never NULL; as in a step */
 };
 
 struct walker;
@@ -113,8 +115,11 @@ struct frame_ops {
     GArray *(*thread_ids)(struct walker *walker);
     void (*find_thread)(struct walker *walker, const struct thread_query *query,
                         struct vm_thread *thread);
-    /* Comes before thread_state if the thread's description names a side stack. */
+    /* Comes before thread_state if the sample has a side stack, or frames from the heap. */
     void (*side_stack)(struct walker *walker, const struct stack_copy *stack);
+    /* Gives all those frames at once, for a virtual thread that has no carrier. False if they are
+     * torn. NULL if the VM's virtual threads are not read. */
+    bool (*step_frozen)(struct walker *walker, struct step *step);
     void (*thread_state)(struct walker *walker, struct stack_copy *stack,
                          const struct sample_copy *copies, struct thread_state *state);
 };

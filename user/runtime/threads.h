@@ -70,8 +70,10 @@ struct thread_status {
      * JAVA_RUNNING for all those. See thread_status_state. */
     enum java_state state;
     bool in_java, in_native;
-    bool in_vm_wait;           /* it waits inside the VM, and Thread.getState() says RUNNABLE */
-    bool timed;                /* the wait will end by itself */
+    bool in_vm_wait;   /* it waits inside the VM, and Thread.getState() says RUNNABLE */
+    bool timed;        /* the wait will end by itself */
+    bool monitors_pin; /* in this VM, a virtual thread that uses one keeps its carrier */
+    bool moved; /* the call failed because the collector has moved the thread: list it again */
     struct thread_ref self;    /* the platform thread, or an unmounted virtual one */
     struct thread_ref mounted; /* the virtual thread that it carries, whose state this then is */
     struct wait wait;
@@ -107,4 +109,14 @@ struct thread_ops {
     /* Of a thread that one of the other calls has just given. */
     void (*details)(struct thread_reader *reader, const struct thread_ref *thread,
                     struct thread_details *details);
+
+    /* These two are NULL if the VM's virtual threads are not read. */
+
+    /* All virtual threads (struct thread_ref), as if none had a carrier. Sets *lacks if there may
+     * be others. Only after this is an unmounted thread always found as a monitor's owner. */
+    GArray *(*list_virtual)(struct thread_reader *reader, bool *lacks);
+
+    /* Appends the frames in the heap of the virtual thread whose status was read last, for
+     * frame_ops.side_stack. False if it has moved or run meanwhile. */
+    bool (*frozen)(struct thread_reader *reader, const struct thread_ref *thread, GByteArray *copy);
 };

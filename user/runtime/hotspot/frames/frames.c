@@ -1,4 +1,5 @@
 /* HotSpot's walker: its life, and how long what it remembers is trusted. */
+#include "runtime/hotspot/frames/frozen.h"
 #include "runtime/hotspot/frames/landmarks.h"
 #include "runtime/hotspot/frames/locations.h"
 #include "runtime/hotspot/frames/methods.h"
@@ -46,6 +47,9 @@ static void walker_close(struct walker *walker)
     g_ptr_array_unref(walker->all_blobs);
     g_hash_table_unref(walker->methods);
     g_hash_table_unref(walker->java_threads);
+    g_hash_table_unref(walker->virtual_names);
+    g_ptr_array_unref(walker->thawed);
+    walker->options.release((void *)walker->entry_frame);
     stub_names_free(walker->stub_names);
     memory_cache_free(walker->memory);
     g_free(walker);
@@ -66,6 +70,8 @@ static struct walker *walker_open(const struct runtime *runtime,
         .locations = location_table_new(),
         .landmarks = landmarks_table_new(),
         .all_blobs = g_ptr_array_new_with_free_func(blob_free),
+        .virtual_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .thawed = g_ptr_array_new(),
         .java_threads = g_hash_table_new(NULL, NULL),
     };
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &walker->layout, error) ||
@@ -111,6 +117,7 @@ static void walker_begin(struct walker *walker, nanos time)
 {
     walker->sample_time = time;
     walker->unpacking = false;
+    walker->frozen.size = walker->first_pc = 0;
     if (walker->remembered > walker->options.cache_size)
         forget_all(walker);
     if (time <= walker->read_time)
@@ -159,5 +166,7 @@ const struct frame_ops hotspot_frame_ops = {
     .step = walker_step,
     .thread_ids = sampled_thread_ids,
     .find_thread = sampled_thread,
+    .side_stack = frozen_take,
+    .step_frozen = frozen_step,
     .thread_state = sampled_thread_state,
 };

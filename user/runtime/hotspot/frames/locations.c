@@ -152,6 +152,7 @@ static struct location *in_stub(struct walker *walker, struct location *model)
             : NULL;
     struct exit_query query = query_for(walker, model, STOP_NEVER);
     model->is_barrier = named && thaws(named->name);
+    model->starts_barrier = model->is_barrier && model->pc == named->start;
     model->resumable = model->is_barrier || follows_call(walker->memory, model->pc);
     if (!model->is_barrier)
         model->exit = exit_find(&query);

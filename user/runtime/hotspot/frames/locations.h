@@ -14,6 +14,7 @@ struct location {
     bool calls_no_java;    /* since the VM has no record of it */
     bool is_deopt_handler; /* it stands in for another pc, which the frame keeps */
     bool is_barrier;       /* the callers are a virtual thread's, and in the heap */
+    bool starts_barrier;   /* and none of them is being brought back yet */
     bool is_vague;         /* the first frame is a mark for what was inlined into the second */
 
     taddr method; /* of the first Java frame */

@@ -1,5 +1,6 @@
 #include "runtime/hotspot/frames/sampled.h"
 
+#include "runtime/hotspot/frames/frozen.h"
 #include "runtime/hotspot/frames/methods.h"
 #include "runtime/hotspot/vm/codecache.h"
 
@@ -95,6 +96,7 @@ static void describe_java_thread(struct walker *walker, const struct java_thread
     thread->description.stack_end = found->stack_end;
     ranges[RANGE_ANCHOR].address = found->address + layout->anchor.offset;
     ranges[RANGE_ANCHOR].size = 3 * sizeof(taddr);
+    frozen_describe(walker, found->address, &thread->description);
     if (!thread_name_compiler(thread->name ?: kernel_name))
         return;
 
@@ -196,6 +198,7 @@ void sampled_thread_state(struct walker *walker, struct stack_copy *stack,
     const struct sample_copy *anchor = &copies[RANGE_ANCHOR], *flag = &copies[RANGE_COLLECTING];
     struct stack_copy copy = {0, anchor->bytes, MIN(anchor->size, SAMPLE_RANGE_SIZE), false};
     state->has_anchor = walker_anchor(walker, &copy, 0, stack, &state->anchor);
+    frozen_identify(walker, state);
     state->collecting = flag->size == 0 || flag->bytes[0];
 
     /* The ciEnv is a local variable of the function that runs a compilation. */

@@ -3,6 +3,7 @@
  * would take, and counts only if it arrives where a call was made. The stack is never searched for
  * likely return addresses: those that earlier calls left behind would make up a stack.
  */
+#include "runtime/hotspot/frames/frozen.h"
 #include "runtime/hotspot/frames/locations.h"
 #include "runtime/hotspot/frames/methods.h"
 #include "runtime/hotspot/vm/codecache.h"
@@ -373,6 +374,8 @@ static bool leave_stub(struct walk *walk)
 static enum step_end step_stub(struct walk *walk, struct step *step)
 {
     const struct location *location = walk->location;
+    if (location->starts_barrier && !location->running)
+        return frozen_cross(walk->walker, walk->stack, walk->cursor, step);
     if (location->is_barrier && !location->running)
         return STEP_CUT;
     take_frames(location, step);
@@ -402,6 +405,10 @@ enum step_end walker_step(struct walker *walker, struct stack_copy *stack, struc
     walk.location = location_at(walker, cursor_pc(cursor), cursor->running);
     if (!walk.location)
         return STEP_LOST;
+    if (!walker->first_pc) {
+        walker->first_pc = walk.location->pc;
+        walker->first_method = walk.location->blob->body.method;
+    }
     if (walk.location->blob->role == ROLE_BODY)
         return step_body(&walk, step);
     return walk.location->blob->role == ROLE_INTERPRETER ? step_interpreter(&walk, step)

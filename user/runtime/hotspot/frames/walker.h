@@ -8,6 +8,7 @@
 
 #include "runtime/frames.h"
 #include "runtime/hotspot/sites/marks.h"
+#include "runtime/hotspot/vm/continuations.h"
 #include "runtime/hotspot/vm/conventions.h"
 #include "runtime/hotspot/vm/lines.h"
 #include "runtime/hotspot/vm/scopes.h"
@@ -52,6 +53,13 @@ struct walker {
     size_t landmark_bytes;
     bool unpacking;    /* the next interpreted frames may be ones that the VM has yet to fill in */
     taddr unfilled_pc; /* while unpacking: of those that may hold a dead frame's words, or 0 */
+
+    struct continuation_layout continuations; /* once a carrier has been met */
+    struct stack_copy frozen;                 /* the sample's frames in the heap; see frozen.h */
+    GPtrArray *thawed;                        /* the frames that were found there */
+    const struct frame *entry_frame;          /* between a virtual thread's and its carrier's */
+    taddr first_pc, first_method;             /* of the sample's innermost generated frame */
+    GHashTable *virtual_names;                /* by id */
 
     struct stub_names *stub_names;
     GHashTable *java_threads; /* inner tid -> address */

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-static char *symbol_text(const struct hotspot *vm, struct memory *memory, taddr symbol)
+char *symbol_text(const struct hotspot *vm, struct memory *memory, taddr symbol)
 {
     size_t length = (uint16_t)field_int(memory, symbol, vm->layout.symbol_length);
     if (length == 0)

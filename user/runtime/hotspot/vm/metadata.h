@@ -3,6 +3,8 @@
 
 #include "runtime/hotspot/hotspot.h"
 
+char *symbol_text(const struct hotspot *vm, struct memory *memory, taddr symbol);
+
 /* The text of the Symbol at `index` in a ConstantPool. */
 char *pool_text(const struct hotspot *vm, struct memory *memory, taddr pool, uint64_t index);
 

@@ -6,6 +6,7 @@
 
 enum {
     MAX_FIELDS = 256,
+    MAX_PRELOADED = 256,
     MAX_FIELD_LIST = 1 << 16,
     COMPACT_KLASS_SHIFT = 42, /* in the mark word */
     FORWARDED = 3,            /* likewise */
@@ -26,6 +27,7 @@ static const struct wanted_name wanted[] = {
     {.name = OOP_SHIFT},
     {.name = KLASS_BASE},
     {.name = KLASS_SHIFT},
+    {.name = WELL_KNOWN("Object")},
     {.name = WELL_KNOWN("String")},
     {.name = WELL_KNOWN("Thread")},
     {.name = "InstanceKlass::_constants"},
@@ -52,6 +54,29 @@ taddr well_known_klass(const struct hotspot *vm, struct memory *memory, const ch
 {
     g_autofree char *names = g_strdup_printf(WELL_KNOWN("%s"), name, name);
     return field_pointer(memory, 0, tables_field(vm->tables, names));
+}
+
+/* They are all in one array, which begins with Object. */
+taddr preloaded_klass(const struct hotspot *vm, struct memory *memory, const char *name)
+{
+    taddr array = tables_field(vm->tables, WELL_KNOWN("Object")).offset;
+    for (size_t i = 0; array && i < MAX_PRELOADED; i++) {
+        taddr klass = memory_pointer(memory, array + i * sizeof klass);
+        g_autofree char *found = klass_name(vm, memory, klass);
+        if (g_strcmp0(found, name) == 0)
+            return klass;
+    }
+    return 0;
+}
+
+/* A field that the VM adds has one of the VM's own symbols for a name. */
+static bool is_injected(const struct hotspot *vm, struct memory *memory, uint32_t index,
+                        const char *name)
+{
+    taddr symbols = tables_field(vm->tables, "Symbol::_vm_symbols[0]").offset;
+    g_autofree char *text =
+        symbol_text(vm, memory, memory_pointer(memory, symbols + index * sizeof(taddr)));
+    return g_strcmp0(text, name) == 0;
 }
 
 static bool is_named(const struct hotspot *vm, struct memory *memory, taddr klass, uint32_t index,
@@ -85,8 +110,7 @@ static uint32_t offset_in_stream(const struct hotspot *vm, struct memory *memory
     static const uint32_t flags_with_a_value = 1 << 0 | 1 << 2 | 1 << 4;
     taddr start = array + sizeof(uint32_t);
     struct stream stream = {memory, start, start + MAX_FIELD_LIST, true, false};
-    uint32_t count = stream_uint(&stream);
-    stream_uint(&stream); /* the number of injected fields */
+    uint32_t declared = stream_uint(&stream), count = declared + stream_uint(&stream);
     for (uint32_t i = 0; i < MIN(count, MAX_FIELDS); i++) {
         uint32_t name_index = stream_uint(&stream);
         stream_uint(&stream); /* signature */
@@ -94,7 +118,8 @@ static uint32_t offset_in_stream(const struct hotspot *vm, struct memory *memory
         stream_uint(&stream); /* access flags */
         for (uint32_t flags = stream_uint(&stream) & flags_with_a_value; flags; flags &= flags - 1)
             stream_uint(&stream);
-        if (is_named(vm, memory, klass, name_index, name))
+        if (i < declared ? is_named(vm, memory, klass, name_index, name)
+                         : is_injected(vm, memory, name_index, name))
             return offset;
     }
     return 0;

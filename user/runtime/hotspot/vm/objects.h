@@ -1,7 +1,7 @@
 /* Objects in the Java heap. The collector may move one during a read, so check what comes back. */
 #pragma once
 
-#include "runtime/hotspot/zgc.h"
+#include "runtime/hotspot/vm/zgc.h"
 
 /* How this VM lays out references, arrays and strings. */
 struct object_layout {
@@ -25,7 +25,11 @@ bool object_layout_read(struct object_layout *layout, const struct hotspot *vm,
 /* The Klass of a class that the VM always loads, by its name there: "Thread". 0 if not yet. */
 taddr well_known_klass(const struct hotspot *vm, struct memory *memory, const char *name);
 
-/* The offset of a field that the Klass itself declares, or 0. */
+/* The same for one that the tables do not name, by its name in Java. Slow. */
+taddr preloaded_klass(const struct hotspot *vm, struct memory *memory, const char *name);
+
+/* The offset of a field that the Klass itself declares, or 0. From JDK 21 that takes in those that
+ * the VM adds. */
 uint32_t klass_field_offset(const struct hotspot *vm, struct memory *memory, taddr klass,
                             const char *name);
 

@@ -9,6 +9,7 @@ enum {
 
 #define THREAD "java.lang.Thread"
 #define VIRTUAL "java.lang.VirtualThread"
+#define MAP "java.util.concurrent.ConcurrentHashMap"
 #define LOCKS "java.util.concurrent.locks."
 #define QUEUED LOCKS "AbstractQueuedSynchronizer"
 #define QUEUED_LONG LOCKS "AbstractQueuedLongSynchronizer"
@@ -45,6 +46,20 @@ static const struct {
     {F_NODE_THREAD, QUEUED "$Node", "waiter"},
     {F_NODE_THREAD, QUEUED_LONG "$Node", "waiter"},
     {F_NODE_MODE, QUEUED "$Node", "nextWaiter"},
+    {F_CHUNK, "jdk.internal.vm.Continuation", "tail"},
+    {F_SCOPES, THREAD, "headStackableScopes"},
+    {F_OUTER_SCOPE, "jdk.internal.vm.StackableScope", "previous"},
+    {F_FLOCK, "jdk.internal.misc.ThreadFlock$ThreadContainerImpl", "flock"},
+    {F_MEMBERS, "jdk.internal.misc.ThreadFlock", "threads"},
+    {F_MEMBERS, "jdk.internal.vm.SharedThreadContainer", "virtualThreads"},
+    {F_MEMBERS, "java.util.concurrent.ThreadPerTaskExecutor", "threads"},
+    {F_REFERENT, "java.lang.ref.Reference", "referent"},
+    {F_SET_MAP, MAP "$CollectionView", "map"},
+    {F_MAP_TABLE, MAP, "table"},
+    {F_MAP_NEXT_TABLE, MAP, "nextTable"},
+    {F_BIN_FIRST, MAP "$TreeBin", "first"},
+    {F_ENTRY_KEY, MAP "$Node", "key"},
+    {F_ENTRY_NEXT, MAP "$Node", "next"},
 };
 
 static const char *const locks[] = {LOCKS "ReentrantLock$Sync", READ_WRITE, LOCKS "StampedLock",
@@ -108,7 +123,7 @@ const struct java_class *class_at(struct heap_reader *heap, taddr klass)
 {
     const struct hotspot *vm = heap->layout->vm;
     struct java_class *class = g_hash_table_lookup(heap->classes, GSIZE_TO_POINTER(klass));
-    if (class && g_str_has_prefix(class->name, "java.")) /* never unloaded */
+    if (class && class->is_permanent)
         return class;
     taddr symbol = field_pointer(heap->memory, klass, vm->layout.klass_name);
     if (class && class->symbol == symbol)
@@ -119,6 +134,8 @@ const struct java_class *class_at(struct heap_reader *heap, taddr klass)
 
     class = g_new(struct java_class, 1);
     *class = (struct java_class){.klass = klass, .symbol = symbol, .name = name};
+    class->is_permanent =
+        g_str_has_prefix(name, "java.") || g_str_has_prefix(name, "jdk.internal.vm.");
     g_ptr_array_add(heap->all_classes, class);
     g_hash_table_insert(heap->classes, GSIZE_TO_POINTER(klass), class);
     for (unsigned i = 0; klass && i < MAX_SUPERS; i++) {

@@ -25,12 +25,25 @@ enum java_field {
     F_NODE_PREVIOUS,
     F_NODE_THREAD,
     F_NODE_MODE,
+    F_CHUNK,
+    F_SCOPES,
+    F_OUTER_SCOPE,
+    F_FLOCK,
+    F_MEMBERS,
+    F_REFERENT,
+    F_SET_MAP,
+    F_MAP_TABLE,
+    F_MAP_NEXT_TABLE,
+    F_BIN_FIRST,
+    F_ENTRY_KEY,
+    F_ENTRY_NEXT,
     FIELD_COUNT
 };
 
 struct java_class {
     taddr klass, symbol;
     char *name;
+    bool is_permanent;             /* the class library's own, and so never unloaded */
     bool is_lock;                  /* even while nobody owns it */
     uint32_t offsets[FIELD_COUNT]; /* 0 for those that it lacks */
 };

@@ -5,6 +5,8 @@
  */
 #include "runtime/hotspot/waits/monitors.h"
 
+#include "runtime/hotspot/waits/chunks.h"
+
 enum {
     ANONYMOUS = 1,
     DEFLATING = 2,
@@ -128,6 +130,8 @@ struct thread_ref monitor_owner(struct thread_reader *reader, taddr monitor)
     struct thread_ref thread =
         address ? reader_current_thread(reader, address) : (struct thread_ref){0};
     /* An unmounted virtual thread is on no list. */
+    if (!address && owner == ANONYMOUS)
+        return chunks_lock_owner(reader, monitor_object(reader, monitor));
     if (reader->layout.owner_id.exists && owner != ANONYMOUS && thread.java_id != (int64_t)owner)
         return (struct thread_ref){.java_id = (int64_t)owner};
     return thread;

@@ -6,6 +6,24 @@ enum {
 
 static const nanos hint_life = 100 * MILLISECOND;
 
+bool reader_has_virtual(struct thread_reader *reader)
+{
+    if (reader->continuations.chunks.frames || !reader->layout.mounted.exists)
+        return reader->layout.mounted.exists;
+    struct continuation_layout layout;
+    memory_cache_flush(reader->cache);
+    if (continuation_layout_read(&layout, reader->vm, reader->cache))
+        reader->continuations = layout;
+    return reader->continuations.chunks.frames;
+}
+
+void reader_use_cache(struct thread_reader *reader, taddr thread)
+{
+    memory_cache_flush(reader->cache);
+    reader->heap.memory = reader->cache;
+    reader->cached_for = thread;
+}
+
 bool reader_relist(struct thread_reader *reader, bool forced)
 {
     if (!forced && clock_now() < reader->next_listing)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/hotspot/health/safepoint.h"
+#include "runtime/hotspot/vm/continuations.h"
 #include "runtime/hotspot/waits/fields.h"
 #include "runtime/threads.h"
 
@@ -9,6 +10,11 @@ struct wait_layout {
     struct field pending, waiting, mounted, owner_id, lock_stack, lock_top, lock_base;
     struct field monitor_object, monitor_owner, stack_locker;
     struct field init_state, init_thread, mirror_klass, mirror_size, anchor_sp;
+    struct field heap, collections;
+};
+
+enum {
+    VIRTUAL_STATES = 11
 };
 
 struct listed_thread {
@@ -29,7 +35,22 @@ struct thread_reader {
     nanos next_listing;
     GHashTable *hints; /* a monitor -> what the last search for its owner or its class found */
     nanos hints_expire;
+
+    /* For virtual threads, which are too many to read a field at a time. */
+    struct memory *cache;
+    taddr cached_for; /* the thread that it was last flushed for */
+    int32_t cached_state;
+    struct continuation_layout continuations;
+    int32_t state_values[VIRTUAL_STATES];
+    taddr containers;         /* the Klass of ThreadContainers */
+    GHashTable *frozen_locks; /* a locked object -> the unmounted thread that had locked it */
 };
+
+/* Whether the VM has virtual threads. If so, `continuations` is then filled in. */
+bool reader_has_virtual(struct thread_reader *reader);
+
+/* Has `heap` read through the cache, which is flushed. */
+void reader_use_cache(struct thread_reader *reader, taddr thread);
 
 /* Lists the threads again, unless that would take too large a share of the time. */
 bool reader_relist(struct thread_reader *reader, bool forced);

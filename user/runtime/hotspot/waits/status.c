@@ -3,6 +3,7 @@
 #include "runtime/hotspot/waits/initialisers.h"
 #include "runtime/hotspot/waits/locks.h"
 #include "runtime/hotspot/waits/monitors.h"
+#include "runtime/hotspot/waits/unmounted.h"
 
 /* The bits of Thread.threadStatus are JVMTI's. */
 enum {
@@ -15,7 +16,8 @@ enum {
 };
 
 enum {
-    MAX_NAME = 1024
+    MAX_NAME = 1024,
+    CACHE_PAGES = 255
 };
 
 #define OF_THREAD(member) "JavaThread::" member "|Thread::" member
@@ -37,12 +39,19 @@ static const struct wanted_field wanted[] = {
     REQUIRED(wait_layout, mirror_klass, "java_lang_Class::_klass_offset"),
     REQUIRED(wait_layout, mirror_size, "java_lang_Class::_oop_size_offset"),
     REQUIRED(wait_layout, anchor_sp, "JavaFrameAnchor::_last_Java_sp"),
+    REQUIRED(wait_layout, heap, "Universe::_collectedHeap"),
+    REQUIRED(wait_layout, collections, "CollectedHeap::_total_collections"),
 };
 
 static const struct wanted_name other_names[] = {
     {.name = "Klass::_super"},
     {.name = "Klass::_java_mirror"},
     {.name = "InstanceKlass::being_initialized"},
+    {"Klass::_layout_helper", .with = "JavaThread::_vthread"},
+    {"Klass::_class_loader_data", .with = "JavaThread::_vthread"},
+    {"Klass::_next_link", .with = "JavaThread::_vthread"},
+    {"ClassLoaderData::_klasses", .with = "JavaThread::_vthread"},
+    {"Symbol::_vm_symbols[0]", .with = "JavaThread::_vthread"},
     {0},
 };
 
@@ -58,7 +67,7 @@ static struct thread_reader *reader_open(const struct runtime *runtime, struct m
 {
     const struct hotspot *vm = hotspot_of(runtime);
     g_autofree struct thread_reader *reader = g_new0(struct thread_reader, 1);
-    g_autoptr(MemoryCache) cache = memory_cache_new(live, 64);
+    g_autoptr(MemoryCache) cache = memory_cache_new(live, CACHE_PAGES);
     if (!waits_check(vm->tables, error) ||
         !tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &reader->layout, error) ||
         !thread_layout_resolve(&reader->threads, vm, cache, error))
@@ -69,6 +78,8 @@ static struct thread_reader *reader_open(const struct runtime *runtime, struct m
     }
     reader->vm = vm;
     reader->live = live;
+    reader->cache = g_steal_pointer(&cache);
+    reader->frozen_locks = g_hash_table_new(NULL, NULL);
     reader->safepoint.layout = &reader->threads;
     reader->listed = g_array_new(FALSE, FALSE, sizeof(struct listed_thread));
     reader->hints = g_hash_table_new(NULL, NULL);
@@ -79,6 +90,8 @@ static struct thread_reader *reader_open(const struct runtime *runtime, struct m
 static void reader_close(struct thread_reader *reader)
 {
     heap_reader_clear(&reader->heap);
+    memory_cache_free(reader->cache);
+    g_hash_table_unref(reader->frozen_locks);
     g_hash_table_unref(reader->hints);
     g_array_unref(reader->listed);
     g_free(reader);
@@ -86,6 +99,7 @@ static void reader_close(struct thread_reader *reader)
 
 static GArray *reader_list(struct thread_reader *reader)
 {
+    reader->heap.memory = reader->live;
     reader_relist(reader, true);
     GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct thread_ref));
     for (guint i = 0; i < reader->listed->len; i++) {
@@ -184,8 +198,11 @@ static void read_state(struct thread_reader *reader, struct thread_status *statu
 static bool reader_status(struct thread_reader *reader, const struct thread_ref *thread,
                           struct thread_status *status)
 {
-    *status = (struct thread_status){0};
+    *status = (struct thread_status){.monitors_pin = !reader->layout.owner_id.exists};
     heap_reader_trim(&reader->heap);
+    reader->heap.memory = reader->live;
+    if (!thread->address && thread->is_virtual)
+        return unmounted_status(reader, thread, status);
     if (!thread->address || !reader_platform_thread(reader, thread->address, &status->self) ||
         status->self.inner_tid != thread->inner_tid)
         return false;
@@ -199,13 +216,17 @@ static void reader_details(struct thread_reader *reader, const struct thread_ref
 {
     struct heap_reader *heap = &reader->heap;
     taddr object = thread->object;
+    if (object != reader->cached_for)
+        heap->memory = reader->live;
     if (!object && thread->address && !thread->is_virtual)
         object = thread_object(&reader->threads, reader->live, thread->address);
     *details = (struct thread_details){
         .name = object_string(heap->layout, heap->memory, read_reference(heap, object, F_NAME),
                               MAX_NAME),
         .daemon = thread->is_virtual || platform_field(reader, object, F_DAEMON, 1),
-        .priority = (int)platform_field(reader, object, F_PRIORITY, sizeof(int32_t)),
+        .priority = thread->is_virtual
+                        ? 0
+                        : (int)platform_field(reader, object, F_PRIORITY, sizeof(int32_t)),
     };
     /* The collector may have put another thread there. */
     if (thread->java_id &&
@@ -219,4 +240,6 @@ const struct thread_ops hotspot_thread_ops = {
     .list = reader_list,
     .status = reader_status,
     .details = reader_details,
+    .list_virtual = unmounted_list,
+    .frozen = unmounted_frames,
 };

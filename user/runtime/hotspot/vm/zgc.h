@@ -14,6 +14,7 @@ enum {
 struct zgc {
     bool in_use, generational;
     taddr mask; /* of the variable with the good colour, or without generations the bad ones */
+    taddr bad_colours, colour_bits; /* as in struct frozen_stack */
     uint64_t offset_mask;
     taddr forwardings[2]; /* by generation: an array with a ZForwarding for each granule, or 0 */
     uint64_t start, alignment_shift, length, entries; /* offsets in a ZForwarding */

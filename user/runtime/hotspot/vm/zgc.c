@@ -1,4 +1,4 @@
-#include "runtime/hotspot/zgc.h"
+#include "runtime/hotspot/vm/zgc.h"
 
 enum {
     WORD = sizeof(taddr),
@@ -49,6 +49,13 @@ void zgc_read(struct zgc *zgc, const struct hotspot *vm, struct memory *memory)
         field_pointer(memory, globals,
                       zgc->generational ? FIELD("@GlobalsForVMStructs::_@PointerLoadGoodMask")
                                         : FIELD("@GlobalsForVMStructs::_@AddressWeakBadMask"));
+    zgc->bad_colours = zgc->mask;
+    if (zgc->generational) {
+        zgc->bad_colours =
+            field_pointer(memory, globals, FIELD("@GlobalsForVMStructs::_@PointerLoadBadMask"));
+        zgc->colour_bits =
+            field_pointer(memory, globals, FIELD("@GlobalsForVMStructs::_@PointerLoadShift"));
+    }
     zgc->offset_mask = memory_u64(
         memory, field_pointer(memory, globals, FIELD("@GlobalsForVMStructs::_@AddressOffsetMask")));
     zgc->start = FIELD("@Forwarding::_virtual").offset + FIELD("@VirtualMemory::_start").offset;

@@ -1,0 +1,8 @@
+/* The class library's lists of virtual threads. The VM itself keeps none. */
+#pragma once
+
+#include "runtime/hotspot/waits/reader.h"
+
+/* The objects (taddr) of the virtual threads that have started and not ended, by address. Sets
+ * *lacks if there may be others. Reads through reader->heap. */
+GArray *registry_threads(struct thread_reader *reader, bool *lacks);
