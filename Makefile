@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # `make` builds build/jitctl and installs nothing. The other goals are in tools/make/.
 
 VERSION := 0.1.0

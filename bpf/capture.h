@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Copying the current thread's registers and stacks into a ring buffer. */
 #pragma once
 

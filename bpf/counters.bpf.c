@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * Reads a list of words in a target and emits those that changed. It runs inside jitctl's read() of
  * a task iterator, so it may sleep, and can read the list from jitctl's memory.

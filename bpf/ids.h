@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* A thread has an id in its own pid namespace, and another in each one around that. */
 #pragma once
 

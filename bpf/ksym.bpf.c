@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Names one kernel address. jitctl runs it directly, which spares it reading all of kallsyms. */
 #include "ids.h"
 

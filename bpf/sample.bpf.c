@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Runs on each CPU's timer, and samples the interrupted thread if it belongs to a target. */
 #include "capture.h"
 

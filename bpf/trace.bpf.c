@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * Times the calls of one method, from hardware breakpoints on its entry and its exits.
  *

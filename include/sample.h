@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the kernel and user space share of a sample: a thread caught at one instant. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What bpf/counters.bpf.c and its loader share. The lists stay in jitctl's own memory. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What bpf/trace.bpf.c and its loader share. */
 #pragma once
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 # Completion for bash. Commands and options come from the program's --help, and JVMs from its ps.
 

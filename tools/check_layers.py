@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """
 Checks the shape of user/: includes point down the list of layers and form no cycle, only sources/
 talks to BPF and perf, and only isa/ and the runtimes' files for one ISA know which ISA they are on.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Speeds up a running JVM from outside with `jitctl tune`, and shows its throughput throughout."""
 
 import argparse

@@ -1,4 +1,5 @@
 #!/bin/sh
+# SPDX-License-Identifier: MIT
 # Installs those Debian packages of tools/packages.txt that are missing.
 # Usage: tools/setup.sh build|deb|demo|bench|field|test|lint...
 set -eu

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The kernel's types, cut down to the members that bpf/ reads. CO-RE finds their true offsets. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What differs between ISAs in a thread's state. For kernel.h alone. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Usage: inspect PID SEED ROUNDS
  *

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Usage: unwinder PID SEED ROUNDS
  *

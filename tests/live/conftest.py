@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Fixtures and markers of the live tests. docs/development.md describes them."""
 
 import os

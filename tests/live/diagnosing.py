@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the tests of `diagnose` share."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """
 A judge of edits that shares nothing with jitctl: it runs a body's original and edited bytes in
 Unicorn, from the same random state, as far as the next call, return or safepoint.

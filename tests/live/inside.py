@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A JVM's memory and jitctl's journal, read without jitctl."""
 
 import struct

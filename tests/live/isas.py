@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the tests know of each instruction set, by patterns of their own."""
 
 import platform

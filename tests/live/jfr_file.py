@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A JFR file as it is written, with the keys and declarations that the JDK's reader hides."""
 
 import io

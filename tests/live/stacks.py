@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Reading `record --json`, and judging its stacks by what javap says of the classes."""
 
 import re

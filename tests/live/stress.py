@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the stress tests share. They are short, unless `make stress` runs them."""
 
 import ctypes

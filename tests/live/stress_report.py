@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A pytest plugin that prints the stress tests' seed, and the sums of what they counted."""
 
 from collections import Counter

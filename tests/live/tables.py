@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Hides entries of the tables in which a running HotSpot describes itself. It never reads them."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A process that jitctl cannot work on gets one clear line, and is left as it was."""
 
 import shutil

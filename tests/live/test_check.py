@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`check` names what is in the way, each obstacle being a real one."""
 
 import os

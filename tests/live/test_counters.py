@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`counters` against programs whose counts are known."""
 
 import json

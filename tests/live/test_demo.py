@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`make demo`, shortened. How large the gain is belongs to the benchmarks."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`diagnose` on healthy JVMs, its output, and bad input. test_diagnose_*.py have the rest."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Provokes each finding in a real JVM with a stripped libjvm.so, and then takes its advice."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Faults that look like others, or that `diagnose` cannot see: nothing false may be said."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Takes the advice that test_diagnose_findings.py and test_diagnose_honesty.py leave untaken."""
 
 import os

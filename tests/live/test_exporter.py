@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The exporter's routes, on JVMs that each test selects by pid or by a name of its own."""
 
 import json

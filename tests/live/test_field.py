@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What real deployments do to a JVM, without the applications of tools/bench/field.py."""
 
 import time

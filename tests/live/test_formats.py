@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """record's outputs, each judged by the program that people read it with."""
 
 import gzip

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Torn and hostile memory, made by corrupting what is read from a real JVM."""
 
 import fcntl

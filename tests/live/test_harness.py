@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The harness itself: the other tests rely on it to notice a crash or a wrong result."""
 
 import os

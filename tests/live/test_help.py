@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The man page and the shells' completions say what --help says."""
 
 import os

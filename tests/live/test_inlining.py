@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Which inlined methods `record` names, judged by programs whose truth is known and by the VM."""
 
 import pytest

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What jitctl changes leaves nothing behind: no misled optimiser, and no edit that it forgot."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Reading an OpenJ9. These run only when JITCTL_TEST_JDKS names one."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Writing to an OpenJ9. These run only when JITCTL_TEST_JDKS names one."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Each way to install jitctl gives a program that works with the source tree out of reach."""
 
 import os

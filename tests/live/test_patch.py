@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """patch, restore and status."""
 
 import os

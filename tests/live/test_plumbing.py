@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Every command under `| head`, and under a low limit on open files."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Each command runs with the capabilities that docs/security.md lists, and holds no others."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The alert rules and the dashboard, in a real Prometheus on loopback."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`jitctl ps`, and naming a JVM by something other than its pid."""
 
 import re

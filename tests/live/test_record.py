@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`record` as a command: how it starts and ends, what it counts, and where its target may be."""
 
 import json

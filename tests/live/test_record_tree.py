@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`record -- COMMAND` and the processes that the command starts."""
 
 import json

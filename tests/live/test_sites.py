@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Site recognition on a real application's bodies, judged from outside jitctl."""
 
 import bisect

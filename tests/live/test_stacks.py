@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What `record` makes of each kind of frame, judged by known programs, javap and jcmd."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Counters off and on, over and over, while the JVM is as busy with its code as it can be."""
 
 import math

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """kill -9 of jitctl at any instant, and proof that these tests notice a missing safeguard."""
 
 import random

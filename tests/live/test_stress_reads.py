@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A read that fails never makes `restore` forget an edit, or say that it is done."""
 
 import re

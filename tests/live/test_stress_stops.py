@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """All that can go wrong around one stop, and what the system log is told."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What a JVM's tables lack is named, and what depends on it is refused or unknown, never zero."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`top` through a pipe, as JSON, and in a terminal that tmux provides."""
 
 import re

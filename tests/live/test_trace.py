@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`trace`, judged by a workload that logs each call's times from both sides of its ends."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """tune and promote."""
 
 import json

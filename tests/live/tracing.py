@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Runs `trace` on the workload Traced, and matches its reports with that workload's own log."""
 
 import time

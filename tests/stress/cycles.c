@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * cycles PID SEED COUNT: switches a JVM's counters off and on COUNT times, with jitctl's own
  * patcher, and prints totals as JSON. Exits with 1 at the first thing that is wrong. A cycle takes

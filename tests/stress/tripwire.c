@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Preloaded into jitctl, this holds it just before a chosen system call, so that a test can act at
  * an exact point. The test listens on the socket that TRIPWIRE names.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Preloaded into a JVM, this does two things that Java cannot. It counts each SIGRTMIN + 1, a
  * signal that is queued and never merged. And a thread that gets SIGRTMIN + 2 waits in vfork, where

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A model of a JVM, in this process's own memory, with a clock that moves only when it is told to.
  * Its tests are linked with --wrap, so the real patcher and journal meet the model's stop. That

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The security modules that a test machine cannot switch on and off again. */
 #include "unit.h"
 

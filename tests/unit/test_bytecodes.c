@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The ways through a method's bytecodes, and whether an invoke lies on them. */
 #include "unit.h"
 

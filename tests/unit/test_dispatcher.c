@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The dispatcher, with a patcher that only takes notes. `make unit-tsan` runs this too. */
 #include "unit.h"
 

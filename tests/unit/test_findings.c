@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Each test spoils the evidence of a healthy JVM in one way, and expects exactly what follows. */
 #include "unit.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The coordinator and its choice of batches, on random histories of a model JVM. */
 #include "unit.h"
 

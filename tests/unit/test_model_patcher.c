@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The plan, the journal and the write, on random histories of a model JVM. */
 #include "unit.h"
 

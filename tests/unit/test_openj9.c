@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* OpenJ9's readers, on a small VM that is laid out here. Its offsets are not those of any release.
  */
 #include "unit.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The sampler on the real kernel. Its targets are children that spin in known ways. */
 #include <linux/perf_event.h>
 #include <pthread.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The rules of site recognition, one at a time. The live tests judge it on what C1 really makes. */
 #include "unit.h"
 

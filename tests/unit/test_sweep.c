@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Both ways of sweeping, against a naive model. The target is a child that shares the words. */
 #include <sched.h>
 #include <signal.h>

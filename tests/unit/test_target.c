@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A target's memory, maps and exports, with this very process as the target. */
 #include "unit.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What `top` shows for each key and size, with no terminal and no JVM. */
 #include "unit.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Choosing breakpoints, and the histogram's arithmetic. */
 #include "unit.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What jitctl says that an A64 instruction does, against what an emulator does with it. */
 #include "unit.h"
 

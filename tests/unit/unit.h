@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* cmocka, made to get along with base/error.h. Include it before the headers under test. */
 #pragma once
 

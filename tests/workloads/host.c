@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A program that embeds a JVM through JNI, on a thread of its own.
  * Usage: host LIBJVM [VM-OPTION...] CLASS [ARGUMENT...]

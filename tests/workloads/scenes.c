@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The native half of Scenes.java: Java calls C, which calls Java, which calls C. */
 #include <jni.h>
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the goals in tools/make/arm64.mk run."""
 
 import argparse

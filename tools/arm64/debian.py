@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """
 Unpacks Debian's arm64 packages into directories. apt works on a state of its own, so the host's
 packages and architectures stay as they are, and no package's scripts run.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Boots the guest, which has no network, and runs one command in it."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The guest's root disk: Debian 12, with Python, pytest and some JDKs."""
 
 import compileall

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The guest's kernel: Debian 12's with pages of 4 KB, or Debian 13's with pages of 16 KB."""
 
 import lzma

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The headers and libraries that the cross build compiles against."""
 
 import os

@@ -1,4 +1,5 @@
 #!/bin/sh
+# SPDX-License-Identifier: MIT
 # Runs a set of tests in the guest. tests/live/guest/*.txt list the live tests of each.
 # Usage: tools/arm64/test.sh short|full
 status=0

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """
 The benchmarks. Each other module here is one, with a `main()` that prints Markdown. This file has
 what they share.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Runs the benchmarks that are named, or all of them: `make bench [ONLY="name ..."]`."""
 
 import importlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`diagnose`: how long it takes, whether its predicted gain holds, and its false alarms."""
 
 import math

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What the exporter costs with 20 busy JVMs, and whether it grows over 1,000 starts and exits."""
 
 import gzip

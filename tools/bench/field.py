@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """
 The field trial: the commands that read, on seven real applications. FIELD_PARTS picks among
 "commands" and "exporter", and FIELD_APPLICATIONS among the applications. healthy.py has `tune`.

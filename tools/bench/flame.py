@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """How quickly the flame graph answers in Chromium with over 100,000 distinct stacks."""
 
 import re

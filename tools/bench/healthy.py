@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """
 What `tune` costs a JVM that needs nothing of it: H2 and the field trial's applications, or those
 that FIELD_APPLICATIONS names.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What patching gains on OpenJ9, and how true its stacks are. JITCTL_TEST_JDKS must name one."""
 
 import os

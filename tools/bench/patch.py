@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What switching counters off wins in a JVM that is held in tier 3, and what `patch` costs."""
 
 import json

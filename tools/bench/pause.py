@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """How long `patch --all --max-pause` stops a JVM with many threads, as seen from inside it."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """
 Whether a JVM that jitctl has changed during its warm-up still reaches the peak of untouched twins.
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`record` on real programs: failed stacks, the first sample, and memory and time as it goes on."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What one sample costs a thread that is 150 frames deep, and what it costs in all."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Whether `record` tells the truth about real programs: methods that never ran, failed stacks."""
 
 import os

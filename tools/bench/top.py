@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The CPU time that `top` uses on a JVM with 10,000 compiled methods."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What `trace` adds to a call below the threshold, and what its guard leaves of a JVM's speed."""
 
 import os

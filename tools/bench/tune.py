@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`tune` on H2 with two threads and default flags but too little CPU, against an untouched twin."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What `tune` costs while it only watches."""
 
 import time

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Real JVMs and the jitctl program, as the live tests, the benchmarks and the demo drive them."""
 
 from .cgroup import Cgroup

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Seven real applications, each on a JVM of a kind that people run. They need `setup.sh field`."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A control group of one's own, on cgroup v1, v2 or a mix of both."""
 
 import uuid

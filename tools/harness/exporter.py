@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A running `jitctl exporter`, and a client for it."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The JDKs to run on."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """A JVM that runs one workload and answers commands on its standard input."""
 
 import os

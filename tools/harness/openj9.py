@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """OpenJ9 with its counters on."""
 
 from typing import Sequence

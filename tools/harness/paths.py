@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Where things are in the source tree."""
 
 from pathlib import Path

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The profilers that the benchmarks compare jitctl with."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Bare perf events, which run no program: the yardstick for jitctl's own."""
 
 import ctypes

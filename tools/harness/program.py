@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Runs jitctl: the one that JITCTL names, or build/jitctl."""
 
 import json

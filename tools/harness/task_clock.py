@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Time on a CPU by perf's clock. Unlike CPU time, it includes what a hypervisor steals."""
 
 import ctypes

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Which methods a workload runs, by the VM's own list, and how a profile compares with that."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """JVMs that take turns on the machine, so that each is measured alone, at nearly one time."""
 
 import os

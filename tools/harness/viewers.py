@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """The programs that people read profiles with: pprof, the JDK's JFR readers and Chromium."""
 
 import json

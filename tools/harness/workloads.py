@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Compiles tests/workloads/NAME.java on demand, each into a directory of its own."""
 
 import fcntl

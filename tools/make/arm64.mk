@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # The cross build for arm64, and the emulated guest that tests it. docs/development.md has more.
 
 ARM64_CACHE ?= /var/cache/jitctl/arm64

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # What the binary carries. A file user/*/assets/NAME becomes NAME.inc, the initialiser of a string:
 #     static const char script[] = {
 #     #include "flame.js.inc"

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # Each tests/fuzz/*.c is a program that a live test runs against a real JVM, under the sanitizers.
 
 FUZZERS := $(basename $(wildcard tests/fuzz/*.c))

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # The goals that run jitctl. They need root, and install the packages that they lack.
 
 PYTHON ?= /usr/bin/python3

@@ -1,7 +1,10 @@
+# SPDX-License-Identifier: MIT
 # `make lint` runs every linter. `make tidy FILES='a.c b.c'` runs clang-tidy on some files only.
 
 C_FILES := $(sort $(shell find $(wildcard user bpf include vmlinux tests tools) -name '*.[ch]'))
 SHELL_FILES := $(wildcard .ci/run tools/*.sh tools/*/*.sh share/*.bash debian/*.prerm)
+LICENSED_FILES := $(C_FILES) $(SHELL_FILES) Makefile \
+	$(shell find tools tests -name '*.py' -o -name '*.mk')
 FILES ?= $(C_FILES)
 TIDY_GOALS := $(addprefix tidy/,$(filter-out $(OTHER_ISA_FILES),$(filter %.c,$(FILES))))
 
@@ -25,6 +28,7 @@ $(TIDY_GOALS): tidy/%: | $$(GENERATED)
 lint-format:
 	$(say) LINT clang-format
 	clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) tools/check_licences.py $(LICENSED_FILES)
 
 lint-layers:
 	$(say) LINT layers
@@ -41,5 +45,6 @@ lint-shell:
 	shellcheck $(SHELL_FILES)
 
 format:
+	$(PYTHON) tools/check_licences.py --add $(LICENSED_FILES)
 	clang-format -i $(C_FILES)
 	$(PYTHON) -m black --quiet tools tests

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # `make install`, `make deb` and `make dist`. docs/install.md describes them.
 
 DOCDIR = $(PREFIX)/share/doc/jitctl

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # Before the first compilation, one line names all that the build lacks.
 
 BUILD_PROGRAMS = $(firstword $(CC)) $(CLANG) $(BPFTOOL) pkg-config protoc-c

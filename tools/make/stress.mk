@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # `make stress` runs tests/live/test_stress_*.py at full length. tests/stress/ has their programs.
 
 STRESS := $(BUILD)/tests/stress

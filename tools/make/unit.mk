@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 # Unit tests: each tests/unit/test_*.c is a cmocka program. The other files there are shared by all.
 # Those in tests/unit/ISA/ run only on that ISA.
 

@@ -1,4 +1,5 @@
 #!/bin/sh
+# SPDX-License-Identifier: MIT
 # Builds the Debian package in a copy of the tree, since dpkg-buildpackage writes beside its source.
 # Usage: tools/package/deb.sh DIRECTORY VERSION [OPTION OF DPKG-BUILDPACKAGE...]
 set -eu

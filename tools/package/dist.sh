@@ -1,4 +1,5 @@
 #!/bin/sh
+# SPDX-License-Identifier: MIT
 # Packs the program with its loader and every library, and their licences, as NAME.tar.gz.
 # The notices come from dpkg, so this needs Debian or a derivative.
 # Usage: tools/package/dist.sh DIRECTORY NAME

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The `jitctl` of the self-contained tarball. It is linked statically, and starts the real program
  * with the loader and libraries beside it. It sets no variable, so `record` passes none on.

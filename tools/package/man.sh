@@ -1,4 +1,5 @@
 #!/bin/sh
+# SPDX-License-Identifier: MIT
 # Prints the man page: share/jitctl.1.in, with the commands as the program's --help describes them.
 # Usage: tools/package/man.sh PROGRAM DOCDIR
 set -eu

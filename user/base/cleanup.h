@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* `auto_close int fd = open(...)` closes the descriptor at the end of its scope. */
 #pragma once
 

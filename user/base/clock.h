@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Time. Durations and instants are nanoseconds; instants are on CLOCK_MONOTONIC, as in BPF. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The limit on open files. Sampling takes one for each CPU, and tracing four. */
 #pragma once
 

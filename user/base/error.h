@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Errors are GErrors whose message is one line for the user: the cause, then the next step. */
 #pragma once
 

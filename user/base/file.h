@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Small files, such as those in /proc and /sys; and pipes. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Ending early but cleanly on SIGINT, SIGTERM, SIGHUP or SIGPIPE. Thread-safe. */
 #pragma once
 

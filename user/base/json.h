@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Printing JSON. Build values with Jansson, and take every string that comes from a target or a
  * user through json_text, since Jansson refuses what is not UTF-8.

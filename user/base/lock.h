@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* `HOLD(&mutex);` keeps a mutex locked until the end of its scope. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Messages for the user: one line each on standard error, made printable. Thread-safe. */
 #pragma once
 

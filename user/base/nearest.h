@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The few method names that come nearest to a pattern, to offer when it matches none. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A pattern is reduced to globs over dotted names, and perhaps a signature. A glob matches a whole
  * name, or what is left of it without the package, without outer classes or without the class.

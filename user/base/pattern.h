@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* METHOD arguments: `com.shop.Cart.total` with `*` as wildcard, and the forms that people paste. */
 #pragma once
 

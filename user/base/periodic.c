@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "base/periodic.h"
 
 nanos periodic_due(const struct periodic *task, double portion)

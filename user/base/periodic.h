@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Work that is repeated as often as a share of one CPU allows, so that more or larger JVMs make
  * jitctl's readings older rather than its cost higher.

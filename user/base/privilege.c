@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "base/privilege.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Least privilege. Each privilege is one reason to hold some capabilities.
  *

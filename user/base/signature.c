@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "base/signature.h"
 
 static const char primitive_codes[] = "BCDFIJSZV";

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A method's signature, as the JVM describes it or as Java source does. */
 #pragma once
 

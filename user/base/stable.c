@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "base/stable.h"
 
 #include <glib.h>

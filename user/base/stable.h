@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Names that are the same in every run, so that profiles can be compared. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "base/suspend.h"
 
 #include <glib.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Puts off Ctrl-Z and the other terminal stop signals. Calls nest, from any thread. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Results for people: aligned tables, colour, and numbers as text. */
 #pragma once
 

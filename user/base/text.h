@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Text from a target or a user. Each function returns a new string, to be freed with g_free. */
 #pragma once
 

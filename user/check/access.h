@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Why one process may not read or trace another. The kernel says only EPERM. */
 #pragma once
 

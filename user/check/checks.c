@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "check/checks.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What this kernel and these privileges allow. Each check tries the real thing where that does no
  * harm; none stops or writes to a JVM. */
 #pragma once

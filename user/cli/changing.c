@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "cli/changing.h"
 
 #include "base/log.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the commands that change a JVM share. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "cli/select.h"
 
 #include "runtime/discover.h"

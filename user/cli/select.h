@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* PID arguments. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "cli/switching.h"
 
 #include "base/json.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The result of `patch` and of `restore`. */
 #pragma once
 

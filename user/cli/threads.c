@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "report/threads.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "cli/tuning.h"
 
 bool tuning_flags_parse(struct tuning_flags *flags, struct coordinator_options *options,

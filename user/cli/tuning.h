@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The coordinator's options, for `tune` and `exporter --tune`. */
 #pragma once
 

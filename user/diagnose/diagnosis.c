@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "diagnose/diagnosis.h"
 
 #include "diagnose/rules.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the evidence says: one rule a finding, each a function of the evidence alone. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "diagnose/evidence.h"
 
 static const double idle_cpus = 0.05;

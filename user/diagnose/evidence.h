@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* All that was seen of one JVM during a stretch of time. The rules see nothing else. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "diagnose/finding.h"
 
 const char *severity_name(enum severity severity)

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "diagnose/gather.h"
 
 #include <sched.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Turns what an observer has seen into evidence. */
 #pragma once
 

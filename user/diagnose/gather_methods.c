@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Looks closely at the few methods that stand out in an observer's window. */
 #include "base/stable.h"
 #include "diagnose/gather.h"

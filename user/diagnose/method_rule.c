@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "diagnose/method_rule.h"
 
 static const double method_warning = 0.10, method_critical = 0.4; /* of the CPU time */

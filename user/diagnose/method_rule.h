@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the rules have in common that find a fault method by method. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The rules, and what they write their findings with.
  *

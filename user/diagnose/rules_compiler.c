@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Findings about why code in general is not optimised. */
 #include <math.h>
 

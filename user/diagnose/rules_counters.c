@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Findings about the profiling counters: what they cost, and what switching them off does. */
 #include <math.h>
 

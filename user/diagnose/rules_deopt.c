@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The finding about methods that keep losing their optimised code. */
 #include "diagnose/method_rule.h"
 #include "diagnose/slow_code.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Findings about threads that wait: for a CPU, or for each other. */
 #include <math.h>
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Findings about single methods. */
 #include "diagnose/method_rule.h"
 #include "diagnose/slow_code.h"

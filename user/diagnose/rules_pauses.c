@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Findings about the JVM's collections and its other pauses. */
 #include "diagnose/rules.h"
 

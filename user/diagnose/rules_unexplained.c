@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The finding for symptoms that no other rule accounts for. Each adds its own sentences. */
 #include "diagnose/slow_code.h"
 

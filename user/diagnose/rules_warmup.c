@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Whether slow code is merely waiting for its turn. Busy compilers alone do not show that. */
 #include <math.h>
 

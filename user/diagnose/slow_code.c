@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "diagnose/slow_code.h"
 
 static const double slow_warning = 0.15, slow_critical = 0.5; /* of the CPU time */

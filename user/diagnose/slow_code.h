@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The time in code that is not optimised, divided by what explains it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/code_stats.h"
 
 #include "patch/state.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What takes a walk over all of a JVM's bodies to know. For one thread. */
 #pragma once
 

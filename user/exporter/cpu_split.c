@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/cpu_split.h"
 
 void cpu_split_add(struct cpu_split *split, const struct sample *sample)

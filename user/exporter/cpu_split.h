@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A JVM's CPU time by tier. The kernel says how much there was, and the samples only how to split
  * it, so the sum is exact however few samples a JVM gets. No figure ever goes down.

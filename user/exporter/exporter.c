@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/exporter.h"
 
 #include <malloc.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The exporter. Its threads share as little as they can, so that none waits for a JVM but that
  * JVM's own:

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Prometheus's text format. Every series has a `pid` label. */
 #pragma once
 

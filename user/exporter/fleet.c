@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/fleet.h"
 
 #include <signal.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The host's JVMs as they come and go, and their samples. Thread-safe. */
 #pragma once
 

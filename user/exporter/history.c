@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Samples are logged in segments, each with its own stacks, so that old ones can be freed whole. */
 #include "exporter/history.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The samples of the last minutes, from which profiles are made on request. Thread-safe. */
 #pragma once
 

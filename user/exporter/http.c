@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/http.h"
 
 #include <microhttpd.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The HTTP server: one thread and one request a connection, with limits on all that a client holds.
  */
 #pragma once

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Links are relative, so that the page works under any path of a proxy. */
 #include "exporter/landing.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/listener.h"
 
 #include <arpa/inet.h>

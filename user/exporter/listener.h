@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The listening socket. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/metrics.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* /metrics, in Prometheus's text format. docs/exporter.md lists the series. */
 #pragma once
 

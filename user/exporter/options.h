@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What `jitctl exporter` was asked to do. */
 #pragma once
 

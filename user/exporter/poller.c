@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/poller.h"
 
 #include <errno.h>

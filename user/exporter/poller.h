@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* One JVM, read by a thread of its own, so that a JVM which hangs holds up no other. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/readonly.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A seccomp filter for an exporter that is never to change a JVM. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "exporter/routes.h"
 
 #include "base/json.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the exporter serves. No route writes to a JVM. */
 #pragma once
 

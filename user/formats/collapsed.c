@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Collapsed stacks: one line a stack, its frames from the root between semicolons, and a count. */
 #include <inttypes.h>
 

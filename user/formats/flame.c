@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The data is described where it is read, in assets/flame.js. */
 #include <inttypes.h>
 

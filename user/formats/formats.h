@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A finished profile in each format but JFR (jfr.h), which is written as samples come.
  * docs/formats.md describes them. Write errors are left in the stream, for ferror. */
 #pragma once

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A chunk is a header, the events, the constant pools and the metadata. Ticks are clock_now's. */
 #include "formats/jfr.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A JDK Flight Recorder file: chunks that each stand alone. Only the open one is kept in memory. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A value is found by its own encoding. Readers carry values over from one chunk to the next, so a
  * key never stands for two. One that the last chunk had too keeps its key, so that a thread or a

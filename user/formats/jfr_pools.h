@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A JFR chunk's constant pools. Each function returns the key of a value, which it adds if new. */
 #pragma once
 

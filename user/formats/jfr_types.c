@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Events have the fields that JDK 25 gives them, in its order, since some readers rely on that. */
 #include "formats/jfr_types.h"
 

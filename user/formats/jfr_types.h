@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The JFR format's numbers and strings, and the types that jitctl declares in each chunk. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "formats/outfile.h"
 
 #include <errno.h>

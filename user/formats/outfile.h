@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A file for a result. It is written under no name and then renamed into place, so an existing file
  * is replaced only by a whole one. No link of another user's is followed, and no file changes its

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "formats/output.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Where `record` puts its samples: a summary on standard output, or a file in some format. */
 #pragma once
 

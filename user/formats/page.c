@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "formats/page.h"
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A self-contained HTML page, in a light and a dark theme. Its policy lets it load nothing. */
 #pragma once
 

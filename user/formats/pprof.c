@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * pprof: a gzipped protocol buffer. Messages that follow each other are read as one, so each
  * sample, location, function and string is packed as a Profile of its own when it is first needed.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A profile as JSON. It is written a stack at a time, since the whole can be very large. */
 #include <string.h>
 

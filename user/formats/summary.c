@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A profile for a terminal: where the time went, how that changed, and the hottest methods. */
 #include "base/table.h"
 #include "base/text.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "formats/tree.h"
 
 enum style style_of(const struct frame *frame)

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A profile's stacks merged by name, for the formats that show no lines. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/blocks.h"
 
 #include "isa/effect.h"

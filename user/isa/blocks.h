@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The basic blocks of compiled code. Unlike analysis/flow.h this proves nothing and refuses
  * nothing: it is quick and small, and code that it cannot follow only lacks some edges.

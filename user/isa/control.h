@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Where control goes after an instruction, on any ISA. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A position in a copy of a stack, and recipes that move it from a frame to the caller's. A recipe
  * is made once for a pc, from call frame information or from the code itself, and replayed for each

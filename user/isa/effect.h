@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What one instruction of this machine does to the general registers and the stack, as moves of a
  * recipe. For the files of isa/. */
 #pragma once

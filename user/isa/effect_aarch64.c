@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Follows the few A64 instructions that build and drop frames. Of any other it need only know which
  * registers it may write. The encodings are those of the Arm Architecture Reference Manual, C4.1.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/effect.h"
 
 #include <Zydis/Zydis.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/exit.h"
 
 #include "isa/effect.h"

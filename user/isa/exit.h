@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Unwinding code that has no tables, by reading ahead: what a thread at this pc would do to its
  * stack on the way out. Code keeps its stack balanced on every path, so any path will do.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Where calls leave a body. */
 #pragma once
 

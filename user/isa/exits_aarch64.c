@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Both compilers drop a frame by reloading the frame pointer and the link register and moving the
  * stack pointer, in either order. The exit is the instruction after that rather than the `ret`,

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Both compilers drop a frame by `add rsp, size; pop rbp`. The exit is the instruction after that
  * rather than the `ret`, which a safepoint poll between the two may bypass.

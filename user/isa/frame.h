@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Code that makes its frame with one move of the stack pointer, and ends it just before it returns.
  */
 #pragma once

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The facts of this machine's ISA, which is also that of its JVMs. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What a VM does to its own code. Where it keeps no relocations, these tell what to leave alone. */
 #pragma once
 

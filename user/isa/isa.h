@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the rest of jitctl asks of an instruction set. These are functions of their arguments. */
 #pragma once
 

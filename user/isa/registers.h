@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A thread's user registers, on any ISA. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/registers.h"
 
 #include <glib.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/registers.h"
 
 #include <asm/ptrace.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/site.h"
 
 void code_clear(struct code *code)

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What site recognition takes and gives, on any ISA. Offsets count from the start of the code. */
 #pragma once
 

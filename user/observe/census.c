@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/census.h"
 
 /* For each thread counted. It keeps the censuses of a JVM with thousands at about 1% of a CPU. */

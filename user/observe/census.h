@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Follows a JVM's threads from poll to poll: who waits, and who keeps a pause from starting. */
 #pragma once
 

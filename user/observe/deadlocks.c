@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A dump's waits are of different instants, so a cycle among them is only a suspicion. It is read
  * again while the kernel shows that none of its threads runs. Only a thread itself takes or gives

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/dump.h"
 
 #include "observe/deadlocks.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Thread dumps that stop nothing and need no BPF. The threads are read one after another, so a dump
  * is not of one instant; but each thread's state and stack are, and so is each deadlock.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/dump_causes.h"
 
 enum {

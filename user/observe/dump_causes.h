@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What a thread's frames add to the state that the VM gives it. */
 #pragma once
 

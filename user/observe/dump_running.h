@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The stacks of a dump's running threads, which only a sample can show. */
 #pragma once
 

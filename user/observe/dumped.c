@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/dumped.h"
 
 static const char entry_name[] = "jdk.internal.vm.Continuation.enterSpecial";

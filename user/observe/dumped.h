@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What a thread dump holds. Read its members freely; they all last until dump_free. */
 #pragma once
 

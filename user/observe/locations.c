@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/locations.h"
 
 static guint location_hash(gconstpointer key)

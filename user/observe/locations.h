@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Amounts added up by method, and by bytecode index where that matters. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/method_times.h"
 
 static guint entry_hash(const void *key)

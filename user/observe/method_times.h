@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Sampled time by method, under the names that outlast the methods. For one thread at a time. */
 #pragma once
 

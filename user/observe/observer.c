@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/observer.h"
 
 #include "runtime/inspect.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Watches one JVM over a sliding window, without stopping it or writing to it. For one thread.
  *

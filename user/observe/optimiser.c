@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/optimiser.h"
 
 /* A little under a second, so that a caller that ticks every second closes one each time. */

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Whether a JVM's optimiser has room for more work, judged from successive snapshots alone.
  *

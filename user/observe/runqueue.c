@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/runqueue.h"
 
 void runqueue_follow(struct runqueue *runqueue, pid_t tid)

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * How long a target's busy threads wait for a CPU. Reading every thread would cost too much where
  * there are thousands, so it follows a bounded number and drops each one that goes to sleep.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/scanner.h"
 
 #include "runtime/discover.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Finds new JVMs cheaply on a host with many processes. A process that becomes a JVM mostly does so
  * at once, so each is examined ever less often as it grows older. For one thread.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/session.h"
 
 #include "base/interrupt.h"

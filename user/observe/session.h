@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * One profiler for any number of JVMs, and the loop that every command which watches them runs.
  * Thread-safe. Handlers run one at a time, on the thread that drains, and may not call it.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/still_stack.h"
 
 #include "profile/frame.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The Java stack of a thread that is not running Java code. It copies from outside what a sample
  * would bring, and walks from the VM's note of the last Java frame.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "observe/tasks.h"
 
 #include <stdlib.h>

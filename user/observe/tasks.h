@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The kernel's view of a target's threads, by the ids that the VM knows them by. */
 #pragma once
 

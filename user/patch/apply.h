@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The only code that writes to a JVM. */
 #pragma once
 

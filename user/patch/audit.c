@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/audit.h"
 
 #include <errno.h>

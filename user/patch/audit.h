@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The system log's entry of what was done to a JVM, and by whom. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/change.h"
 
 const char unknown_method[] = "(unknown method)";

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* One thing to do to one body, from the decision to its outcome. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/journal.h"
 
 #include <zlib.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A journal lists every write that may be in a target, with both versions of its bytes. It does not
  * say whether a write is in: the target's bytes do. docs/journal.md gives the format.

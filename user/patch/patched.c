@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/patched.h"
 
 #include <sys/stat.h>

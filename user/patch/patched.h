@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Which of a target's bodies and methods are patched, for those who ask often. For one thread. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/patcher.h"
 
 #include <errno.h>

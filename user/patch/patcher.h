@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The one writer of a target: it holds the lock, keeps the journal, and fits changes into stops. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/plan.h"
 
 #include "runtime/sites.h"

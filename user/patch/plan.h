@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Planning: all the reading and decoding that a change needs, done while the target runs. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/request.h"
 
 #include "runtime/sites.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What becomes of a request for recompilation, once it is made. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/state.h"
 
 GHashTable *state_read(const struct runtime *runtime, GError **error)

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What is switched off in a target, for those who only look. It takes no lock. */
 #pragma once
 

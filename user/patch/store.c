@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/store.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Where journals and locks are kept: a directory of the host's that only its owner can write,
  * /run/jitctl unless JITCTL_STATE_DIR names another. Each target has its own files there.

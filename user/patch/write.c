@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "patch/write.h"
 
 /* Nothing but jitctl writes to these instructions, and threads may be in a replaced body. */

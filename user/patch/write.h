@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The one form that every change to a JVM takes. write.c has the rules of each kind. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What a JVM says of itself, none of which changes while it runs. */
 #pragma once
 

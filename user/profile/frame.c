@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "profile/frame.h"
 
 #include <glib.h>

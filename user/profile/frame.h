@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Frames. Equal frames are one object in the whole process, so they are compared by address, and
  * so are their names. They are counted by reference and never change. All of this is thread-safe.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "profile/measure.h"
 
 const struct measure_spec measures[MEASURE_COUNT] = {

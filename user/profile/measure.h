@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the value of a sample means. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "profile/profile.h"
 
 #define FIRST_SLICE_TIME (125 * MILLISECOND)

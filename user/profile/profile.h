@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Samples, and the profile that adds them up. Its memory grows only with the distinct stacks. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What `trace` prints: each slow call, then all calls together. */
 #pragma once
 

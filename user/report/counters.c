@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "report/counters.h"
 
 #include "base/table.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The JIT's own counts, for people and as JSON. Each gives at most the first `limit` methods. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "report/counters.h"
 
 #include "report/members.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "report/findings.h"
 
 #include "base/table.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A diagnosis as text, as JSON and as a page. Write errors are left in the stream, for ferror. */
 #pragma once
 

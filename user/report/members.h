@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* JSON objects written as tables, for those with too many members for json_pack's format. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Printing a thread dump. Write errors are left in the stream. */
 #pragma once
 

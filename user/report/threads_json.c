@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* One line for each thread: a document of 100,000 of them would not fit in memory. */
 #include "base/json.h"
 #include "report/threads.h"

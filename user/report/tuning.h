@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the coordinator did, for people or as JSON lines. */
 #pragma once
 

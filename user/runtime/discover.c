@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/discover.h"
 
 #include <fcntl.h>

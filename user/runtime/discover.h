@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Finding the JVMs in jitctl's pid namespace, those in containers too. Thread-safe. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/facts.h"
 
 /* Only what is known to be harmless is kept: switches, numbers and sizes. */

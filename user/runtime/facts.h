@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Reads what a JVM says of itself. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The frames of a VM's generated code, and its threads. A walker steps through a copy of a stack,
  * and reads from the target only what describes the code. It remembers that for each pc, within a

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* How a JVM's compilers, code cache and pauses are doing. Nothing here stops or writes to it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/inspect.h"
 
 static void clear_outcome(void *outcome)

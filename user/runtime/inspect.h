@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The loaded methods, and the profile that the VM keeps of each.
  *

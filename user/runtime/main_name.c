@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The launcher joins the main class or jar and the arguments with spaces, and a jar's path may have
  * spaces of its own. So the name goes beyond the first word only where the process shows that.

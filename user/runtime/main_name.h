@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A JVM's main class or jar, without the application's arguments, which may be secret. */
 #pragma once
 

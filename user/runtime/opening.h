@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* How each VM is opened, and why one cannot be, in the same words for all. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/runtime.h"
 
 void runtime_close(struct runtime *runtime)

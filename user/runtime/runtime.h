@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A JVM, whichever VM it is. Nothing above runtime/ knows a VM's structures or version.
  *

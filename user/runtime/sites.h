@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The counters in a body: where they are, which instructions feed them, and how to get rid of them.
  */
 #pragma once

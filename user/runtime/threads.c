@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/threads.h"
 
 const char *java_state_name(enum java_state state)

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * What a VM's threads are doing, and who keeps them waiting. Nothing is stopped for this, and the
  * collector moves objects meanwhile, so a lock's owner is read twice and is unknown unless both

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What timing a method's calls needs to know of the VM. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The VMs that jitctl knows, and which of them a process runs. */
 #include <errno.h>
 #include <unistd.h>

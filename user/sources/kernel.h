@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the loaders of the BPF programs share. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/ksyms.h"
 
 #include <bpf/bpf.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The frames of kernel addresses, shared by the whole process. Thread-safe. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/ring.h"
 
 #include <bpf/libbpf.h>

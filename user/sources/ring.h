@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The reading end of a ring buffer of samples, which wakes its reader on a timer. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "target/cgroup.h"
 
 #include <fcntl.h>

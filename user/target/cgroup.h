@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A target's control groups, as far as jitctl's mounts or its own show them. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "target/container.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The container and pod of a target, found without a call to Kubernetes or a container runtime. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "target/exports.h"
 
 #include <elf.h>

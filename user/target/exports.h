@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The dynamic symbols of a loaded library, read from the target's memory. Unlike its file, they are
  * there when the library is stripped, deleted, replaced or in another mount namespace.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "target/functions.h"
 
 #include <elf.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Where a loaded library's functions lie, by the index of its call frame information. Code that was
  * written in assembly often has none, and so lies between functions. */
 #pragma once

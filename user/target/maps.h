@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A target's address space. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The one way to read a target. Whatever comes back is untrusted and may be torn.
  * Tests and fuzzers supply readers of their own.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "target/quota.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The CPU quotas of a target's cgroup and of those above it, on cgroup v1 or v2. */
 #pragma once
 

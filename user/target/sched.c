@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "target/sched.h"
 
 #include <fcntl.h>

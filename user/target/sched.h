@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the kernel's scheduler knows of one thread. */
 #pragma once
 

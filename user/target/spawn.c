@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "target/spawn.h"
 
 #include <errno.h>

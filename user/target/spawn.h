@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A command that waits between its fork and its exec, so that it can be watched from the start. */
 #pragma once
 

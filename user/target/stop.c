@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A stop runs on a thread of its own, which exits afterwards. Its exit, like jitctl's death, frees
  * whatever it still traces, so no path leaves a thread stopped or attached.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Stopping every thread of a target for a moment, and writing to it meanwhile. */
 #pragma once
 

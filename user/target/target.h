@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A target is one process, never a later one with the same pid. All of this is thread-safe. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "target/tracee.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* One thread under ptrace. All calls for it must come from the thread that seized it. */
 #pragma once
 

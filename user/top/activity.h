@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Adds up what one JVM does, a period at a time. Only the methods that are sampled are ever looked
  * at, so the cost does not grow with the JVM's size. For one thread.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "top/feed.h"
 
 #include "observe/scanner.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The JVMs that `top` watches: one that it is given, or all there are. For one thread. */
 #pragma once
 

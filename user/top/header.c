@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The lines above the list. */
 #include "top/layout.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Turns a view into lines. */
 #pragma once
 

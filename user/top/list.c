@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The list of JVMs, or of one JVM's methods. Its name column comes last, and takes what is left. */
 #include "top/layout.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "top/page.h"
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Lines of styled, printable text that fit a width: what `top` lays out, and a screen shows. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "top/screen.h"
 
 #define NCURSES_WIDECHAR 1

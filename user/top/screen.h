@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The terminal, through ncurses. There is one, for one thread. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "top/snapshot.h"
 
 #include "report/members.h"

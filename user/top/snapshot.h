@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the watched JVMs did in one period. A snapshot is plain data: it outlives its JVMs. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "top/view.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the user of `top` has chosen to see, and what each key does. It knows no terminal. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "tune/body_table.h"
 
 enum {

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A JVM's bodies that carry counters, with their counts and their history. For one thread. */
 #pragma once
 

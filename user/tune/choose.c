@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "tune/choose.h"
 
 /* A cold body's profile hardly moves, so one that is not ready is not read again at once. */

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Applies the policy to a whole table. */
 #pragma once
 

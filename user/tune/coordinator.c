@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "tune/coordinator.h"
 
 #include "base/log.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Tunes one JVM. Its owner is the analysis thread: it feeds it samples and steps it. Patching is
  * the dispatcher's, which many coordinators may share. For one thread at a time.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "tune/cost.h"
 
 #include <math.h>

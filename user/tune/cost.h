@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The share of a JVM's CPU time that its counters cost, from samples. Start with all zeros. */
 #pragma once
 

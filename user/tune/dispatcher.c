@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "tune/dispatcher.h"
 
 #include "base/lock.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Hands batches of changes to a pool of workers, so that analysis never waits for patching. Workers
  * share the planning of a batch, and the one that finishes it applies the batch. Batches take

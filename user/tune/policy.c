@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  *   The body is                                   Decision
  *   freed, or replaced with its counters on       forget it

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What to do about one body. These are functions of their arguments. */
 #pragma once
 

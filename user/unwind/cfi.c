@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "unwind/cfi.h"
 
 #include <dwarf.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Call frame information, as elfutils reads it, turned into recipes. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "unwind/library.h"
 
 #include <fcntl.h>

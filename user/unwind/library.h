@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * An ELF file that a target has mapped. Its contents are untrusted, and it is never mapped into
  * jitctl, where cutting it short would raise a signal. Targets share one copy. Thread-safe.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "unwind/native.h"
 
 #include "isa/exit.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The frames of a target's libraries. They are unwound by their call frame information, or else by
  * reading their code. What is learnt of each pc is remembered, within a bound. For one thread.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the unwinder makes of one raw sample. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "unwind/overhead.h"
 
 #include "runtime/sites.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Tells which samples fall in counter sites. It decodes each body once. For one thread. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A thread of a target, as a BPF program caught it. What it points to is only lent. */
 #pragma once
 

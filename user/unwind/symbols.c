@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "unwind/symbols.h"
 
 #include <glib.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The functions of an ELF file, by address. Only an index is kept; names are read when needed. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The threads of one target that samples have met, with their full names. For one thread. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "unwind/unwinder.h"
 
 #include "base/log.h"

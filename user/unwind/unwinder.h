@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Turns raw samples of one target into stacks. For one thread at a time. */
 #pragma once
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Runs on the host: judges the edits that were made in the guest, where an emulator would crawl."""
 
 import pickle

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """What only the arm64 guest runs: it has no compiler, browser or Go tools, and is thrown away."""
 
 import gzip

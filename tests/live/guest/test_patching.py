@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """Patching in the arm64 guest, with as few starts of a JVM as will do."""
 
 import pickle

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: MIT
 """`trace` in the arm64 guest, which is too slow for any bound on the error of a time."""
 
 import pytest

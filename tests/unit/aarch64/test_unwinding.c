@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Reading ahead in AArch64 code, and finding its exits. The assembler gives the encodings. */
 #include "../unit.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Basic blocks of code that has padding, a jump table's case and a jump into an instruction. */
 #include "../unit.h"
 

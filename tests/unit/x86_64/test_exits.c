@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Finding where calls leave a body. */
 #include "../unit.h"
 

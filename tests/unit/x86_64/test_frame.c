@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Finding the poll of the loop that a thread is in. */
 #include "../unit.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The rules for JProfiling's sites, one at a time. The live tests judge them on real code. */
 #include "../unit.h"
 

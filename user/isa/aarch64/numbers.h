@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The registers that unwinding names, by their DWARF numbers, and the like. For host.h alone. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/aarch64/sequence.h"
 
 #include "isa/aarch64/word.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * HotSpot takes several instructions to load an address or to call far. The VM relocates such a
  * sequence as a whole, so the analyses see it as one instruction, and nothing may jump into it.

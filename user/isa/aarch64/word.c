@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Capstone names an instruction and lists its operands. Its account of which registers and flags
  * are read and written is not used: version 4 has `cmp` write its first operand, for one. The table

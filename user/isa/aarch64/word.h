@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Decoding one A64 instruction. Thread-safe. */
 #pragma once
 

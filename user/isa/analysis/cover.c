@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Covers the effects of each reference with regions, and gives each an edit.
  *

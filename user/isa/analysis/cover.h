@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The sites of code that has relocations, on any ISA. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/analysis/flow.h"
 
 /* What `owner` holds for a byte that does not start an instruction. */

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A body's instructions, found by following control flow from its entries. Decoding straight
  * through would lose step at the data between them.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* One instruction of any ISA, cut down to what the analyses need. */
 #pragma once
 

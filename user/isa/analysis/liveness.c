@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Two kinds of liveness. A register is "read later" if an instruction of this body may read it
  * before it is overwritten. It is "seen later" if it may reach a call, a safepoint, an implicit

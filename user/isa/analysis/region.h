@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The proof that a run of instructions may be skipped. A region is such a run:
  *

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/analysis/roles.h"
 
 enum value_kind {

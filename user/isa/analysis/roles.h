@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * What each instruction has to do with the profile, found by following values through registers.
  *

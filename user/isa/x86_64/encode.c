@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/x86_64/encode.h"
 
 /* The start of a no-op of each length. The old bytes that follow serve as its displacement.

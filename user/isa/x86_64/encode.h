@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Edits. */
 #pragma once
 

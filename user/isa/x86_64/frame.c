@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/frame.h"
 
 #include "isa/x86_64/instruction.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A block site is one store to a counter, and becomes a no-op if its flags are dead. It may lie on
  * a guard, whose jump then takes its place whether it is on or off.

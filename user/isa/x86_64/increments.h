@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Sites in code that names its counters by their addresses. */
 #pragma once
 

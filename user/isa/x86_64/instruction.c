@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/x86_64/instruction.h"
 
 #include <Zydis/Zydis.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Decoding x86-64. */
 #pragma once
 

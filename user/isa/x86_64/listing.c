@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "isa/x86_64/listing.h"
 
 #include "target/memory.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The instructions of a body whose VM keeps no relocations.
  *

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Sites on x86-64. */
 #include "isa/analysis/cover.h"
 #include "isa/isa.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/hotspot.h"
 
 int64_t hotspot_flag(const struct hotspot *vm, struct memory *memory, const char *name, size_t size,

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* HotSpot, JDK 8 to 25: what the files of this directory share. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/hotspot.h"
 
 #include "runtime/hotspot/parts.h"

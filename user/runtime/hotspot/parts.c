@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A file that looks a name up with tables_field, tables_type_size or tables_constant has it listed
  * here, under the part that would be wrong without it. Those in a file's own list of wanted fields

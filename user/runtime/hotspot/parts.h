@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What each part of jitctl needs of the VM's tables, beyond the layout that all of them do. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* OpenJ9 has one compiler for all its levels. Its queue and its totals are not in the blob. */
 #include "runtime/health.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Finding an OpenJ9. It exports nothing that leads to its state, so its data is searched. */
 #include "runtime/openj9/openj9.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/openj9/openj9.h"
 
 enum {

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* OpenJ9: what the files of this directory share. */
 #pragma once
 

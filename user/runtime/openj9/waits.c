@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* OpenJ9's threads by name. Their Java states and locks are not read, and so are unknown. */
 #include "runtime/openj9/vm/threads.h"
 #include "runtime/threads.h"

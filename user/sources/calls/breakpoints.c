@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/calls/breakpoints.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Hardware execute breakpoints that run a BPF program. They belong to the CPUs, not to the target's
  * threads: so they cover new threads, add nothing to its context switches, and can be made to

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/calls/probe.h"
 
 #include <bpf/bpf.h>

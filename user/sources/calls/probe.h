@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The tracing program and its breakpoints. It knows addresses, not methods. For one thread. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/calls/trace_calls.h"
 
 #include "unwind/unwinder.h"

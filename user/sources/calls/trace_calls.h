@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Turns the tracing program's samples into slow calls. */
 #pragma once
 

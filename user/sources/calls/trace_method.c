@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/calls/trace_method.h"
 
 #include "base/pattern.h"

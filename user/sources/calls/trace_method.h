@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The one method that is traced, and the bodies that it is inlined into. For one thread. */
 #pragma once
 

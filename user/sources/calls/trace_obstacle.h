@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Why a method has no body, as far as the VM shows it. */
 #pragma once
 

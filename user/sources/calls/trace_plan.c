@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/calls/trace_plan.h"
 
 size_t plan_count_returns(const struct body_ends *ends)

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Which four addresses to watch. These are functions of their arguments. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/calls/tracer.h"
 
 #include <math.h>

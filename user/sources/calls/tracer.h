@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Times the calls of one method, and hands over the slow ones. It follows the method from body to
  * body, and says on standard error what it watches and what it cannot see. It only ever reads the

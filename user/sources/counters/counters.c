@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/counters/counters.h"
 
 enum {

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The JIT's own counts for some methods, and how fast they move. For one thread. */
 #pragma once
 

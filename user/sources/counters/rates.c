@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/counters/rates.h"
 
 struct word {

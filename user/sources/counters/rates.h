@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * How far each of a set of 32-bit counts has risen, as seen through the sweep. The counts may wrap,
  * and may step back when threads race to raise them. For one thread.

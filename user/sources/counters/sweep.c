@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A sweep's list. Its words are kept in address order and grouped in spans, since the cost of
  * reading another process is by the call, not by the byte. Changes to it wait for the next run. */
 #include "sources/counters/sweep.h"

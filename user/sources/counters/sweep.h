@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Which words of a target's memory have changed. A BPF task iterator reads them and passes on only
  * the changes. Where the kernel lacks that, or JITCTL_SWEEP=syscall is set, process_vm_readv reads

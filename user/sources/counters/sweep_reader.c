@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/counters/sweep_reader.h"
 
 #include <bpf/bpf.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The two ways to read a sweep's words. */
 #pragma once
 

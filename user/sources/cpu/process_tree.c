@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/cpu/process_tree.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A command and all its descendants, orphans too. The kernel follows them from their birth; here
  * each is met at its first sample, and read as native code until it turns out to be a JVM. For

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/cpu/profiler.h"
 
 #include "base/log.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * CPU samples of any number of JVMs, unwound, named and classified. For one thread at a time, and
  * not to be called from its own handlers. Commands use it through observe/session.h.

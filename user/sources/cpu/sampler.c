@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/cpu/sampler.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * CPU-time samples of any number of targets, from one BPF program on a timer of each CPU. Threads
  * are covered from their birth, in whichever pid namespace. The timers run only while there is a

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/cpu/sampler_rate.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Holding a rate: the period is the number of busy CPUs over the rate. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "sources/cpu/sampler_timers.h"
 
 #include <bpf/bpf.h>

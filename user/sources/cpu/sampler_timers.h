@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A cpu-clock event on each CPU, which runs the sampling program. For sampler.c alone.
  *

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/frames/blobs.h"
 
 #include "runtime/hotspot/vm/codecache.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The blobs that a walker has met. An entry stays allocated until the walker forgets everything. */
 #pragma once
 

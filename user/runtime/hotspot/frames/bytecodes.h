@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The ways through a method's bytecodes, in the form that the VM has rewritten them to. */
 #pragma once
 

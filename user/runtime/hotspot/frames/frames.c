@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* HotSpot's walker: its life, and how long what it remembers is trusted. */
 #include "runtime/hotspot/frames/frozen.h"
 #include "runtime/hotspot/frames/landmarks.h"

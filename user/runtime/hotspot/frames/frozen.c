@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Frames in a chunk are as on the stack, but that an interpreted one's pointers are distances in
  * words. The copy may be torn, so it counts only if it ends in the method that every continuation

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A virtual thread's frames in the heap, from a copy laid out as struct frozen_head says. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/frames/landmarks.h"
 
 #include "runtime/hotspot/frames/bytecodes.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A body's control flow, with the locations in it whose bytecode is known: its entry and returns,
  * the VM's records, and each check whose failure leads straight to a record.

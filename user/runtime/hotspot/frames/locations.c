@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/frames/locations.h"
 
 #include "runtime/hotspot/frames/landmarks.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* All that a walker knows of one pc: the frames it stands for, and the way to their caller. */
 #pragma once
 

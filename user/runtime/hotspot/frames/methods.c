@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/frames/methods.h"
 
 #include "runtime/hotspot/vm/metadata.h"

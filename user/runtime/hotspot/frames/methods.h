@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The methods that a walker has met. An entry holds until the walker's next `begin` or `doubt`. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * An instruction on a way from one landmark to another is in each copy of a method that holds them
  * both, unless a loop leaves that copy and enters it again in between. A landmark on one side alone

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Which methods a pc in a body stands for. The VM records that only for calls that may stop at a
  * safepoint and for polls, so elsewhere it is inferred. The outermost method is always exact.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/frames/sampled.h"
 
 #include "runtime/hotspot/frames/frozen.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Which of the VM's threads a sample is of. These implement frame_ops. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * From one of HotSpot's frames to its caller. Each way out is one that the code itself
  * would take, and counts only if it arrives where a call was made. The stack is never searched for

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The VM keeps a list of StubCodeDesc, which its tables do not lead to and a stripped library has
  * no symbol for. The list's head is linked next to the variables of StubRoutines, so it is looked

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The names of the routines that share a blob: array copies, ciphers, the call stub and so on. */
 #pragma once
 

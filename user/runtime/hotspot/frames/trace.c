@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/trace.h"
 
 #include "runtime/hotspot/parts.h"

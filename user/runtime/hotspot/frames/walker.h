@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * What the parts of HotSpot's walker share. All that it remembers of a blob or a method carries the
  * epoch in which it was last seen to be true, and is checked again on its first use in a later one.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/health/census.h"
 
 #include "runtime/hotspot/parts.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Which Java threads run, which the VM holds, and which wait for monitors and where. */
 #pragma once
 

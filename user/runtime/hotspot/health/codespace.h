@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* How full the code cache is, from its heaps' own accounts and without a walk. */
 #pragma once
 

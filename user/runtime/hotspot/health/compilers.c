@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/health/compilers.h"
 
 #include "target/cgroup.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The compilers' threads and queues. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/health/census.h"
 #include "runtime/hotspot/health/codespace.h"
 #include "runtime/hotspot/health/compilers.h"

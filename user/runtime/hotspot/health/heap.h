@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* How full the Java heap is, and why it is collected. */
 #pragma once
 

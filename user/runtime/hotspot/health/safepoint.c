@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A safepoint first marks each thread that is blocked as stopped, and clears the marks at its end.
  * The mark is in the thread's ThreadSafepointState, which the tables lack. A pointer to that

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Whether a safepoint is under way. The VM's totals count one only when it has ended. */
 #pragma once
 

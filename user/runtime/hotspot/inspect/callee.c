@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The method that a call names. The VM has replaced the call's index into the constant pool with
  * one into that pool's cache, whose entry leads back. */
 #include "runtime/hotspot/inspect/inspect.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The loaded methods and their totals. */
 #include "runtime/hotspot/inspect/inspect.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The parts of hotspot_inspect_ops. */
 #pragma once
 

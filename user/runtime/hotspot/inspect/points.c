@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Turns MethodData's records into the branches, switches, calls and type checks of inspect.h. */
 #include "runtime/hotspot/inspect/inspect.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The traps that MethodData remembers: a byte for each reason, and a few bits for each bytecode. */
 #include "runtime/hotspot/inspect/inspect.h"
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Gathers what site recognition needs to know of a C1 body. */
 #include "isa/isa.h"
 #include "runtime/hotspot/sites/sites.h"

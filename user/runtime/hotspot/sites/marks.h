@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What an nmethod's own tables say of its instructions: relocations, entries and implicit checks.
  */
 #pragma once

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/sites/marks.h"
 
 /* JDK 11 counts bytes and has no format. JDK 17 counts instructions, and its format grew with

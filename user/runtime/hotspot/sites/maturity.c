@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/sites/maturity.h"
 
 #include "runtime/hotspot/vm/methoddata.h"

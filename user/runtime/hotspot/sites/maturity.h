@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* How far a profile has come, by the VM's own rules. docs/safety.md says why that matters. */
 #pragma once
 

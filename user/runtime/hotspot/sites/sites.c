@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* HotSpot's counters: whether they may be touched, where they are, and recompilation requests. */
 #include "runtime/hotspot/sites/sites.h"
 

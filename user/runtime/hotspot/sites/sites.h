@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What HotSpot's implementation of runtime/sites.h keeps for each VM. */
 #pragma once
 

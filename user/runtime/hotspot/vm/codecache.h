@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The code cache: heaps of blocks, each free or holding one blob. An nmethod is a body's blob. */
 #pragma once
 

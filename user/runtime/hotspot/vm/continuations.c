@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/vm/continuations.h"
 
 #include "runtime/hotspot/vm/metadata.h"

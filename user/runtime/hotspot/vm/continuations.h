@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Where a virtual thread keeps its frames while they are off the stack: its Continuation has a list
  * of StackChunks, the youngest frames first. A thread that is mounted again gets back only a few

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What differs between ISAs in how HotSpot's generated code lays out frames and uses registers. */
 #pragma once
 

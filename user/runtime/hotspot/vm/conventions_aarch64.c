@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/vm/conventions.h"
 
 #include "runtime/hotspot/vm/stream.h"

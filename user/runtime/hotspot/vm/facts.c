@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The sources are those of the VM's own jdk.JVMInformation and jdk.GCTLABConfiguration events. */
 #include "runtime/facts.h"
 

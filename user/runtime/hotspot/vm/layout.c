@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/vm/layout.h"
 
 static const struct wanted_field wanted[] = {

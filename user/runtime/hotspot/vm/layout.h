@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The fields that lead to bodies and their names. Other modules list their own. */
 #pragma once
 

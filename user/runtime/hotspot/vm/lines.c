@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/vm/lines.h"
 
 #include "runtime/hotspot/vm/stream.h"

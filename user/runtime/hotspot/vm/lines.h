@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A method's bytecodes and the source lines that they came from. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Classes and methods. Strings are valid UTF-8, NULL if unreadable, and to be freed with g_free. */
 #pragma once
 

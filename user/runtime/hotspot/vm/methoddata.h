@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * MethodData: a header, one record for each profiled bytecode in order, then spare records for the
  * traps at other bytecodes. A record is a header cell and as many more cells as its tag implies.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/vm/objects.h"
 
 #include "runtime/hotspot/parts.h"

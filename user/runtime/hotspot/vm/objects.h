@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Objects in the Java heap. The collector may move one during a read, so check what comes back. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The counters that jstat shows, read from the VM's memory, so that no hsperfdata file is needed.
  */
 #pragma once

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/vm/scopes.h"
 
 #include "runtime/hotspot/vm/stream.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A body's debug information: which methods, inlined ones included, a pc stands for. The VM keeps a
  * record (PcDesc) for the end of each call and safepoint, in address order.

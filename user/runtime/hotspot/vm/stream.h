@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* HotSpot's compressed streams: debug information, line tables and, from JDK 21, field lists. */
 #pragma once
 

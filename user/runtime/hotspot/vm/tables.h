@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The tables in which HotSpot describes its own structures, copied once. Look names up when
  * opening, not on a hot path. A name is written as in the VM's source: "nmethod::_method". Where

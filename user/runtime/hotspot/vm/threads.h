@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The VM's threads. Any of them may end during a read, and its memory then be reused. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * ZGC's references. It moves objects while the application runs, and mends a reference only when
  * that is next used or marked. So even in a quiet VM, many lead to where their object once was.

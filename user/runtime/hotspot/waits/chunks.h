@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What a virtual thread has in its StackChunks. These read through reader->heap. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/waits/fields.h"
 
 #include "runtime/hotspot/vm/metadata.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The few fields of the class library that say who waits for whom. Each is read only from an object
  * of a class that has it, so a reference that the collector has made stale reads as null.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Such a thread waits on an empty int array, which only the class's mirror refers to. Nothing leads
  * back from the array, but the VM's frames hold the Klass. So each word there is a candidate, and

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Threads that wait for a class which another thread is initialising. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The locks of java.util.concurrent. */
 #pragma once
 

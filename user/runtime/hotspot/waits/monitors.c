@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Up to JDK 23 a monitor's owner is a JavaThread, or an address in the stack of the thread that
  * locked the object before it had a monitor. From 24 it is a thread's id. From 21 it may also be

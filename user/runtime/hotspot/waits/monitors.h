@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* ObjectMonitors: a lock has one once a thread has had to wait for it. */
 #pragma once
 

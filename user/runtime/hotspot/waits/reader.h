@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the files of this directory share: the reader, and the threads that it knows of. */
 #pragma once
 

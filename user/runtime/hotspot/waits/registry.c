@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * A virtual thread is in the set of one ThreadContainer: the root, an executor that is registered
  * with ThreadContainers, or a scope that some thread has open. Each set is a ConcurrentHashMap.

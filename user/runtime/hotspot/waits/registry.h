@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The class library's lists of virtual threads. The VM itself keeps none. */
 #pragma once
 

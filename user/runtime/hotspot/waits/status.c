@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A thread's state, from its JavaThread and from the status that the VM keeps in its object. */
 #include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/waits/initialisers.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/hotspot/waits/unmounted.h"
 
 #include "runtime/hotspot/waits/chunks.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Virtual threads that have no carrier, and so are wholly in the heap. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* OpenJ9's walker: its life, and how long what it remembers is trusted. */
 
 #include "runtime/openj9/frames/sampled.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What a walker remembers of the pcs that it meets. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/openj9/frames/owners.h"
 
 #include "isa/frame.h"

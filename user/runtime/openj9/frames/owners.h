@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Which part of OpenJ9 a pc belongs to. It needs no symbols: assembly code has no unwind tables. */
 #pragma once
 

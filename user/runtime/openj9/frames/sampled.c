@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/openj9/frames/sampled.h"
 
 #include "runtime/openj9/vm/threads.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Compiled code runs on the Java stack. The interpreter and the rest of the VM run on the native
  * one, and leave in the thread where its Java stack stands. So native frames are unwound as far as

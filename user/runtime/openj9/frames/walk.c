@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * The stack grows down. A compiled frame is a fixed number of slots under its return address. Every
  * other frame ends in the caller's `literals`, `pc` and `arguments`, the last of which is its base.

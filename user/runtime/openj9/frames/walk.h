@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A walk over a copy of a Java stack, which OpenJ9 keeps apart from the thread's native one. */
 #pragma once
 

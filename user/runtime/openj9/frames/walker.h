@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* What the parts of OpenJ9's walker share. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A body's code, its ways in, its profile, and the bytes that the VM may yet rewrite. */
 #include "runtime/openj9/sites/describe.h"
 

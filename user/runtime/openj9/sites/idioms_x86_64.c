@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* How OpenJ9 rewrites its code on x86-64. */
 #include "isa/idioms.h"
 #include "runtime/openj9/openj9.h"

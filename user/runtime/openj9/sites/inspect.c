@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* OpenJ9's profile belongs to a body, not to a method: this reads that of the current one. */
 #include "runtime/inspect.h"
 

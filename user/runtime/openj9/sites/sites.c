@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* OpenJ9's counters: whether they may be touched, where they are, and recompilation requests. */
 #include "isa/isa.h"
 #include "runtime/openj9/sites/describe.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  *   header      version, four bytes, size of the structures, size of the strings, structure count
  *   structure   name, parent, size, field count, constant count; then its fields and constants

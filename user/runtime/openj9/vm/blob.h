@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The description of its own structures that OpenJ9 keeps in memory for its dump reader. */
 #pragma once
 

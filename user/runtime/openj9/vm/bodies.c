@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * Each code cache has a table, and the tables form a search tree. A table has a bucket for every
  * 512 bytes of code, with a pointer to a body or to an array of such pointers. The last is tagged.

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Compiled code, found as the VM finds it: through its tables from addresses to bodies. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/openj9/vm/jprofile.h"
 
 #include "runtime/inspect.h"

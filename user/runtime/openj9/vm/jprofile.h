@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /*
  * What JProfiling, OpenJ9's profiler of blocks and values, keeps of a body.
  *

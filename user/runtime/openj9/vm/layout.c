@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 #include "runtime/openj9/vm/layout.h"
 
 #include "base/error.h"

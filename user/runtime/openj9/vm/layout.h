@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The offsets and sizes that jitctl takes from the VM's blob. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* A method's unchanging part, its "ROM method", lies just before its bytecodes. Optional sections
  * follow them. Pointers there are 32 bits wide and count from their own address. */
 #include "runtime/openj9/vm/methods.h"

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* Methods and classes. Strings are valid UTF-8, to be freed with g_free; NULL if unreadable. */
 #pragma once
 

@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: MIT
 /* The threads that are attached to the VM. */
 #pragma once
 
