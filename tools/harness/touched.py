@@ -12,7 +12,7 @@ from .program import Jitctl
 
 VERSIONS = (11, 17)  # those that can print the list
 OPERATIONS = {"H2": 6, "Rhino": 160, "Javac": 4}  # after which nothing new runs
-TIERS = {
+TIERS: dict[str, list[str]] = {
     "1": ["-XX:TieredStopAtLevel=1"],
     "2": ["-XX:TieredStopAtLevel=2"],
     "3": ["-XX:TieredStopAtLevel=3"],
