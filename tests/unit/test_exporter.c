@@ -8,8 +8,8 @@
 
 #include "exporter/cpu_split.h"
 #include "exporter/exposition.h"
-#include "exporter/history.h"
 #include "exporter/readonly.h"
+#include "exporter/recent.h"
 #include "observe/method_times.h"
 
 static nanos sum_of(const struct cpu_split *split)
@@ -61,45 +61,45 @@ static void hot_methods_outlast_many_cold_ones(G_GNUC_UNUSED void **state)
 }
 
 /* One sample a millisecond, from pids 1 and 2 in turn; every tenth has failed. */
-static void fill(struct history *history, nanos start, int count)
+static void fill(struct recent *recent, nanos start, int count)
 {
     const struct frame *frame = frame_intern(&(struct frame){.name = "A.f"});
     for (int i = 0; i < count; i++)
-        history_add(history, &(struct sample){.time = start + i * MILLISECOND,
-                                              .value = 1,
-                                              .pid = 1 + i % 2,
-                                              .failed = i % 10 == 0,
-                                              .depth = 1,
-                                              .frames = &frame});
+        recent_add(recent, &(struct sample){.time = start + i * MILLISECOND,
+                                            .value = 1,
+                                            .pid = 1 + i % 2,
+                                            .failed = i % 10 == 0,
+                                            .depth = 1,
+                                            .frames = &frame});
     frame_unref((void *)frame);
 }
 
 static void history_replays_a_window(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(History) history = history_new(64 << 20);
+    g_autoptr(Recent) recent = recent_new(64 << 20);
     nanos start = clock_now();
-    fill(history, start, 120000);
-    history_add_loss(history, &(struct loss){.time = start + 60 * SECOND, .pid = 1, .count = 5});
+    fill(recent, start, 120000);
+    recent_add_loss(recent, &(struct loss){.time = start + 60 * SECOND, .pid = 1, .count = 5});
 
-    struct history_query query = {start + 40 * SECOND, start + 70 * SECOND, 1, NULL};
-    g_autoptr(Profile) profile = history_profile(history, &query);
+    struct recent_query query = {start + 40 * SECOND, start + 70 * SECOND, 1, NULL};
+    g_autoptr(Profile) profile = recent_profile(recent, &query);
     assert_int_equal(profile->totals.samples, 15000);
     assert_int_equal(profile->totals.failed, 3000);
     assert_int_equal(profile->totals.lost, 5);
     assert_int_equal(profile->aggregates->len, 2);
 
-    history_expire(history, start + 2 * HISTORY_TIME);
-    g_autoptr(Profile) later = history_profile(history, &query);
+    recent_expire(recent, start + 2 * RECENT_TIME);
+    g_autoptr(Profile) later = recent_profile(recent, &query);
     assert_int_equal(later->totals.samples, 0);
 }
 
 static void full_history_says_where_it_starts(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(History) history = history_new(64 << 10);
+    g_autoptr(Recent) recent = recent_new(64 << 10);
     nanos start = clock_now();
-    fill(history, start, 100000);
+    fill(recent, start, 100000);
     g_autoptr(Profile) profile =
-        history_profile(history, &(struct history_query){start, start + 100 * SECOND, 0, NULL});
+        recent_profile(recent, &(struct recent_query){start, start + 100 * SECOND, 0, NULL});
     assert_in_range(profile->totals.samples, 1000, 2048);
     assert_in_range((profile->end - profile->start) / MILLISECOND - profile->totals.samples, 0, 1);
 }

@@ -15,7 +15,7 @@
 
 enum {
     MAX_JVMS = 1024,
-    HISTORY_SIZE = 24 << 20
+    RECENT_SIZE = 24 << 20
 };
 
 static int by_pid(gconstpointer a, gconstpointer b)
@@ -23,14 +23,14 @@ static int by_pid(gconstpointer a, gconstpointer b)
     return GPOINTER_TO_INT(a) - GPOINTER_TO_INT(b);
 }
 
-static void on_sample(const struct observation *observation, void *history)
+static void on_sample(const struct observation *observation, void *recent)
 {
-    history_add(history, &observation->sample);
+    recent_add(recent, &observation->sample);
 }
 
-static void on_loss(const struct loss *loss, void *history)
+static void on_loss(const struct loss *loss, void *recent)
 {
-    history_add_loss(history, loss);
+    recent_add_loss(recent, loss);
 }
 
 static void *keep_draining(void *argument)
@@ -39,8 +39,8 @@ static void *keep_draining(void *argument)
     pthread_setname_np(pthread_self(), "sample");
     while (!interrupt_requested()) {
         session_wait(fleet->commons.session, clock_now() + 5 * SECOND, -1);
-        if (fleet->history)
-            history_expire(fleet->history, clock_now());
+        if (fleet->recent)
+            recent_expire(fleet->recent, clock_now());
     }
     return NULL;
 }
@@ -90,7 +90,7 @@ static void fleet_free(struct fleet *fleet)
     g_clear_pointer(&fleet->commons.dispatcher, dispatcher_free);
     g_clear_pointer(&fleet->commons.sweeper, sweeper_close);
     session_close(fleet->commons.session);
-    history_free(fleet->history);
+    recent_free(fleet->recent);
     g_tree_unref(fleet->commons.pollers);
     g_free(fleet);
 }
@@ -121,12 +121,12 @@ struct fleet *fleet_start(const struct exporter_options *options, GError **error
         .commons = {.options = options,
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .pollers = g_tree_new(by_pid)},
-        .history = options->metrics_only ? NULL : history_new(HISTORY_SIZE),
+        .recent = options->metrics_only ? NULL : recent_new(RECENT_SIZE),
         .scanned = clock_now(),
     };
     struct session_options sampling = options->sampling;
-    if (fleet->history)
-        sampling.handlers = (struct profiler_handlers){on_sample, on_loss, fleet->history};
+    if (fleet->recent)
+        sampling.handlers = (struct profiler_handlers){on_sample, on_loss, fleet->recent};
     fleet->commons.session = session_open(&sampling, error);
     if (!fleet->commons.session || !open_tuning(&fleet->commons, error)) {
         fleet_free(fleet);

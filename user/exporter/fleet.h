@@ -2,12 +2,12 @@
 /* The host's JVMs as they come and go, and their samples. Thread-safe. */
 #pragma once
 
-#include "exporter/history.h"
 #include "exporter/poller.h"
+#include "exporter/recent.h"
 
 struct fleet {
     struct poller_commons commons;
-    struct history *history; /* NULL with --metrics-only */
+    struct recent *recent; /* NULL with --metrics-only */
     _Atomic nanos scanned;
 
     pthread_t threads[2];

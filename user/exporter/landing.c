@@ -79,8 +79,8 @@ static void write_flame(FILE *stream, struct fleet *fleet, pid_t pid)
     g_hash_table_foreach(services, add_pid, roots);
 
     nanos now = clock_now();
-    struct history_query query = {now - HISTORY_TIME, now, pid, pid ? NULL : roots};
-    g_autoptr(Profile) profile = history_profile(fleet->history, &query);
+    struct recent_query query = {now - RECENT_TIME, now, pid, pid ? NULL : roots};
+    g_autoptr(Profile) profile = recent_profile(fleet->recent, &query);
     fputs("<h2>CPU time of the last minutes</h2>\n", stream);
     flame_write(stream, profile);
 }
@@ -94,7 +94,7 @@ void landing_write(FILE *stream, struct fleet *fleet, pid_t pid)
                 "<p><a href=\".\">All JVMs</a> &middot; <a href=\"metrics?%s\">Metrics</a> "
                 "&middot; <a href=\"targets\">Targets</a>",
                 only);
-    if (fleet->history)
+    if (fleet->recent)
         page_printf(stream,
                     " &middot; <a href=\"debug/pprof/profile?seconds=10&amp;%s\" "
                     "download=\"cpu.pprof\">The next 10 seconds as pprof</a>",
@@ -102,7 +102,7 @@ void landing_write(FILE *stream, struct fleet *fleet, pid_t pid)
     fputs("</p>\n", stream);
 
     write_jvms(stream, fleet, pid);
-    if (fleet->history)
+    if (fleet->recent)
         write_flame(stream, fleet, pid);
     page_end(stream);
 }

@@ -85,8 +85,8 @@ static enum http_status send_profile(struct http_request *request, FILE *body, s
         return refuse(body, HTTP_UNAVAILABLE, "%s; restart the exporter", fleet_trouble(fleet));
 
     HOLD(&profile_lock);
-    g_autoptr(Profile) profile = history_profile(
-        fleet->history, &(struct history_query){start, start + duration, pid, NULL});
+    g_autoptr(Profile) profile =
+        recent_profile(fleet->recent, &(struct recent_query){start, start + duration, pid, NULL});
     pprof_write(body, profile, &(struct format_options){.services = services});
     return HTTP_OK;
 }
@@ -94,13 +94,13 @@ static enum http_status send_profile(struct http_request *request, FILE *body, s
 static enum http_status answer_profile(struct http_request *request, FILE *body, void *context)
 {
     struct fleet *fleet = context;
-    if (!fleet->history)
+    if (!fleet->recent)
         return refuse(body, HTTP_FORBIDDEN, "this exporter runs with --metrics-only");
     /* Alloy and Parca may repeat `seconds`. The first counts, as in Go's own server. */
     uint64_t seconds = DEFAULT_SECONDS;
-    if (!number_parameter(request, "seconds", HISTORY_TIME / SECOND, &seconds))
+    if (!number_parameter(request, "seconds", RECENT_TIME / SECOND, &seconds))
         return refuse(body, HTTP_BAD_REQUEST, "seconds must be a whole number from 1 to %.0f",
-                      to_seconds(HISTORY_TIME));
+                      to_seconds(RECENT_TIME));
     pid_t pid = 0;
     enum http_status status = chosen_jvm(request, body, fleet, &pid);
     if (status != HTTP_OK)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Samples are logged in segments, each with its own stacks, so that old ones can be freed whole. */
-#include "exporter/history.h"
+#include "exporter/recent.h"
 
 #include "base/lock.h"
 
@@ -21,7 +21,7 @@ struct segment {
     GArray *entries;
 };
 
-struct history {
+struct recent {
     pthread_mutex_t lock;
     size_t size;
     nanos start;     /* nothing since has been dropped */
@@ -41,57 +41,57 @@ static size_t segment_size(const struct segment *segment)
     return profile_size(segment->stacks) + segment->entries->len * sizeof(struct entry);
 }
 
-struct history *history_new(size_t size)
+struct recent *recent_new(size_t size)
 {
-    struct history *history = g_new(struct history, 1);
-    *history = (struct history){PTHREAD_MUTEX_INITIALIZER, size, clock_now(), G_QUEUE_INIT};
-    return history;
+    struct recent *recent = g_new(struct recent, 1);
+    *recent = (struct recent){PTHREAD_MUTEX_INITIALIZER, size, clock_now(), G_QUEUE_INIT};
+    return recent;
 }
 
-void history_free(struct history *history)
+void recent_free(struct recent *recent)
 {
-    if (!history)
+    if (!recent)
         return;
-    g_queue_clear_full(&history->segments, segment_free);
-    g_free(history);
+    g_queue_clear_full(&recent->segments, segment_free);
+    g_free(recent);
 }
 
-static void drop_oldest(struct history *history)
+static void drop_oldest(struct recent *recent)
 {
-    struct segment *oldest = g_queue_pop_head(&history->segments);
-    history->start = MAX(history->start, oldest->stacks->end);
+    struct segment *oldest = g_queue_pop_head(&recent->segments);
+    recent->start = MAX(recent->start, oldest->stacks->end);
     segment_free(oldest);
 }
 
-static size_t total_size(const struct history *history)
+static size_t total_size(const struct recent *recent)
 {
     size_t size = 0;
-    for (const GList *link = history->segments.head; link; link = link->next)
+    for (const GList *link = recent->segments.head; link; link = link->next)
         size += segment_size(link->data);
     return size;
 }
 
-static struct segment *open_segment(struct history *history, nanos time)
+static struct segment *open_segment(struct recent *recent, nanos time)
 {
-    const size_t full = history->size / SEGMENTS;
-    struct segment *segment = g_queue_peek_tail(&history->segments);
-    if (segment && time - segment->stacks->start < HISTORY_TIME / SEGMENTS &&
+    const size_t full = recent->size / SEGMENTS;
+    struct segment *segment = g_queue_peek_tail(&recent->segments);
+    if (segment && time - segment->stacks->start < RECENT_TIME / SEGMENTS &&
         segment_size(segment) < full)
         return segment;
 
-    while (total_size(history) > history->size - full)
-        drop_oldest(history);
+    while (total_size(recent) > recent->size - full)
+        drop_oldest(recent);
     segment = g_new(struct segment, 1);
     *segment = (struct segment){profile_new(MEASURE_CPU, time, false),
                                 g_array_new(FALSE, FALSE, sizeof(struct entry))};
-    g_queue_push_tail(&history->segments, segment);
+    g_queue_push_tail(&recent->segments, segment);
     return segment;
 }
 
-void history_add(struct history *history, const struct sample *sample)
+void recent_add(struct recent *recent, const struct sample *sample)
 {
-    HOLD(&history->lock);
-    struct segment *segment = open_segment(history, sample->time);
+    HOLD(&recent->lock);
+    struct segment *segment = open_segment(recent, sample->time);
     struct entry entry = {
         .time = sample->time,
         .value = sample->value,
@@ -104,10 +104,10 @@ void history_add(struct history *history, const struct sample *sample)
     g_array_append_val(segment->entries, entry);
 }
 
-void history_add_loss(struct history *history, const struct loss *loss)
+void recent_add_loss(struct recent *recent, const struct loss *loss)
 {
-    HOLD(&history->lock);
-    struct segment *segment = open_segment(history, loss->time);
+    HOLD(&recent->lock);
+    struct segment *segment = open_segment(recent, loss->time);
     profile_add_loss(segment->stacks, loss);
     struct entry entry = {
         .time = loss->time,
@@ -118,13 +118,13 @@ void history_add_loss(struct history *history, const struct loss *loss)
     g_array_append_val(segment->entries, entry);
 }
 
-void history_expire(struct history *history, nanos now)
+void recent_expire(struct recent *recent, nanos now)
 {
     const nanos grace = 10 * SECOND; /* for the longest request to be answered */
-    HOLD(&history->lock);
-    for (const struct segment *oldest; (oldest = g_queue_peek_head(&history->segments)) &&
-                                       now - oldest->stacks->end > HISTORY_TIME + grace;)
-        drop_oldest(history);
+    HOLD(&recent->lock);
+    for (const struct segment *oldest; (oldest = g_queue_peek_head(&recent->segments)) &&
+                                       now - oldest->stacks->end > RECENT_TIME + grace;)
+        drop_oldest(recent);
 }
 
 static void replay(const struct entry *entry, struct profile *profile, GHashTable *roots,
@@ -159,13 +159,13 @@ static void replay(const struct entry *entry, struct profile *profile, GHashTabl
     profile_add(profile, &sample);
 }
 
-struct profile *history_profile(struct history *history, const struct history_query *query)
+struct profile *recent_profile(struct recent *recent, const struct recent_query *query)
 {
-    HOLD(&history->lock);
-    nanos from = MIN(MAX(query->from, history->start), query->until);
+    HOLD(&recent->lock);
+    nanos from = MIN(MAX(query->from, recent->start), query->until);
     struct profile *profile = profile_new(MEASURE_CPU, from, query->roots != NULL);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (const GList *link = history->segments.head; link; link = link->next) {
+    for (const GList *link = recent->segments.head; link; link = link->next) {
         const struct segment *segment = link->data;
         for (guint i = 0; segment->stacks->end >= from && i < segment->entries->len; i++) {
             const struct entry *entry = &g_array_index(segment->entries, struct entry, i);

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT
+/* The samples of the last minutes, from which profiles are made on request. Thread-safe. */
+#pragma once
+
+#include "profile/profile.h"
+
+#define RECENT_TIME (300 * SECOND)
+
+typedef struct recent Recent;
+
+/* It keeps samples for at least RECENT_TIME, unless they take more than `size` bytes. */
+struct recent *recent_new(size_t size);
+void recent_free(struct recent *recent);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recent, recent_free)
+
+void recent_add(struct recent *recent, const struct sample *sample);
+void recent_add_loss(struct recent *recent, const struct loss *loss);
+
+/* Frees what has grown too old. */
+void recent_expire(struct recent *recent, nanos now);
+
+struct recent_query {
+    nanos from, until;
+    pid_t pid; /* 0 for all */
+
+    /* If not NULL, each JVM's stacks get a root of their own, with the name that this gives for its
+     * pid, or else with the pid. */
+    GHashTable *roots;
+};
+
+/* A finished profile. It starts later than `from` if the samples do not reach that far. */
+struct profile *recent_profile(struct recent *recent, const struct recent_query *query);
