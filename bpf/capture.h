@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Copying the current thread's registers and stacks into a ring buffer. */
+/* Copying a thread's registers and stacks into a ring buffer. */
 #pragma once
 
 #include "ids.h"
@@ -41,6 +41,18 @@ static __always_inline bool may_copy(const struct sample_head *sample)
     return !copy_can_deadlock || !(sample->flags & SAMPLE_IN_KERNEL);
 }
 
+/* Only a program that may sleep can read a thread other than the current one. */
+struct reader {
+    bool is_remote; /* a constant */
+    struct task_struct *task;
+};
+
+static __always_inline long read_user(struct reader reader, void *to, __u64 size, void *from)
+{
+    return reader.is_remote ? bpf_copy_from_user_task(to, size, from, reader.task, 0)
+                            : bpf_probe_read_user(to, size, from);
+}
+
 /* Plain loads where they do: in an interrupt, each helper's code and data are cold. */
 static __always_inline void capture_thread(struct sample_head *sample, struct task_struct *task,
                                            __u32 pid)
@@ -74,45 +86,54 @@ static __always_inline __u64 guess_stack_end(struct task_struct *task, __u64 sp)
     return end - sp < LARGEST_STACK ? end : 0;
 }
 
-static __always_inline __u64 copy_range(const struct sample_range *range, struct sample_copy *copy)
+static __always_inline __u64 copy_range(struct reader reader, const struct sample_range *range,
+                                        struct sample_copy *copy)
 {
     __u64 address = range->address, size = range->size;
     if (!size)
         return 0;
     for (__u32 hop = 0; hop < SAMPLE_RANGE_HOPS && hop < range->hops; hop++) {
-        if (bpf_probe_read_user(&address, sizeof address, (void *)address) || !address)
+        if (read_user(reader, &address, sizeof address, (void *)address) || !address)
             return 0;
         address += range->offsets[hop];
     }
     copy->address = address;
-    return size <= SAMPLE_RANGE_SIZE && !bpf_probe_read_user(copy->bytes, size, (void *)address)
+    return size <= SAMPLE_RANGE_SIZE && !read_user(reader, copy->bytes, size, (void *)address)
                ? size
                : 0;
+}
+
+static __always_inline void read_ranges(struct reader reader,
+                                        const struct thread_description *thread,
+                                        struct sample_stacks *stacks)
+{
+    for (int i = 0; thread && stacks && i < SAMPLE_RANGES; i++)
+        stacks->copies[i].size = copy_range(reader, &thread->ranges[i], &stacks->copies[i]);
 }
 
 /* Global, so that the verifier checks it once rather than for each size class. */
 __noinline int copy_ranges(const struct thread_description *thread, struct sample_stacks *stacks)
 {
-    for (int i = 0; thread && stacks && i < SAMPLE_RANGES; i++)
-        stacks->copies[i].size = copy_range(&thread->ranges[i], &stacks->copies[i]);
+    read_ranges((struct reader){0}, thread, stacks);
     return 0;
 }
 
 /* One absent page fails a whole read, so then each is read alone. `to` has room for a page more
  * than `class`, which the verifier needs to see that no read overruns it. */
-static __always_inline __u32 copy_stack(__u8 *to, __u64 from, __u64 size, __u64 class)
+static __always_inline __u32 copy_stack(struct reader reader, __u8 *to, __u64 from, __u64 size,
+                                        __u64 class)
 {
-    if (!bpf_probe_read_user(to, size, (void *)from))
+    if (!read_user(reader, to, size, (void *)from))
         return 0;
 
     __u64 first = PAGE_SIZE - (from & (PAGE_SIZE - 1));
-    bpf_probe_read_user(to, first, (void *)from);
+    read_user(reader, to, first, (void *)from);
     for (__u64 pages = 0; pages < class; pages += PAGE_SIZE) {
         __u64 offset = first + pages;
         barrier_var(offset);
         if (offset >= size)
             break;
-        bpf_probe_read_user(to + offset, PAGE_SIZE, (void *)(from + offset));
+        read_user(reader, to + offset, PAGE_SIZE, (void *)(from + offset));
     }
     return SAMPLE_HOLES;
 }
@@ -121,20 +142,22 @@ struct span {
     __u64 start, end;
 };
 
-static __always_inline __u64 pointer_at(__u64 address)
+static __always_inline __u64 pointer_at(struct reader reader, __u64 address)
 {
     __u64 word = 0;
-    bpf_probe_read_user(&word, sizeof word, (void *)address);
+    read_user(reader, &word, sizeof word, (void *)address);
     return word;
 }
 
-/* The used part of the side stack; empty if there is none. Global, as copy_range is. */
-__noinline int find_side(const struct side_stack *side, __u64 sp, struct span *used)
+/* The used part of the side stack; empty if there is none. */
+static __always_inline int read_side(struct reader reader, const struct side_stack *side, __u64 sp,
+                                     struct span *used)
 {
     if (!side || !used || !side->start)
         return 0;
-    __u64 start = pointer_at(side->start), end = pointer_at(start + side->end_offset);
-    __u64 top = pointer_at(side->tops[0]), other = pointer_at(side->tops[1]);
+    __u64 start = pointer_at(reader, side->start),
+          end = pointer_at(reader, start + side->end_offset);
+    __u64 top = pointer_at(reader, side->tops[0]), other = pointer_at(reader, side->tops[1]);
     if (other < top)
         top = other;
     if (end - start > LARGEST_STACK)
@@ -147,8 +170,15 @@ __noinline int find_side(const struct side_stack *side, __u64 sp, struct span *u
     return 0;
 }
 
+/* Global, as copy_ranges is. */
+__noinline int find_side(const struct side_stack *side, __u64 sp, struct span *used)
+{
+    return read_side((struct reader){0}, side, sp, used);
+}
+
 /* After the `taken` bytes at `to`, a page at a time for the verifier's sake. */
-static __always_inline void copy_side(__u8 *to, __u64 taken, __u64 from, __u64 size, __u64 class)
+static __always_inline void copy_side(struct reader reader, __u8 *to, __u64 taken, __u64 from,
+                                      __u64 size, __u64 class)
 {
     for (__u64 done = 0; done < class && done < size; done += PAGE_SIZE) {
         /* By a mask, since Linux 6.1 would follow a comparison into a branch that cannot be. */
@@ -158,25 +188,28 @@ static __always_inline void copy_side(__u8 *to, __u64 taken, __u64 from, __u64 s
         barrier_var(offset);
         if (offset > class)
             break;
-        bpf_probe_read_user(to + offset, length, (void *)(from + done));
+        read_user(reader, to + offset, length, (void *)(from + done));
     }
 }
 
-/* Sends `head` with the thread's stacks. False if there is no room. */
-static __always_inline bool capture_stacks(struct bpf_perf_event_data *context,
-                                           struct task_struct *task, struct sample_head *head)
+/* Reserves a sample with `head` and the thread's user stacks. NULL if there is no room. */
+static __always_inline struct sample_head *copy_stacks(struct reader reader,
+                                                       struct sample_head *head)
 {
+    bool readable = reader.is_remote || may_copy(head);
     struct thread_key key = {head->pid, head->inner_tid};
     const struct thread_description *thread = NULL;
     __u64 limit = 0;
-    if (may_copy(head)) {
+    if (readable) {
         thread = bpf_map_lookup_elem(&threads, &key);
         limit = SAMPLE_MAX_STACK;
     }
     __u64 sp = head->registers[STACK_POINTER_WORD], end;
     head->flags |= SAMPLE_HAS_STACKS;
     struct span side = {0, 0};
-    if (thread)
+    if (thread && reader.is_remote)
+        read_side(reader, &thread->side, sp, &side);
+    else if (thread)
         find_side(&thread->side, sp, &side);
     if (side.end)
         head->flags |= SAMPLE_DESCRIBED;
@@ -186,7 +219,7 @@ static __always_inline bool capture_stacks(struct bpf_perf_event_data *context,
     } else if (thread && sp >= thread->stack_start && sp < thread->stack_end) {
         head->flags |= SAMPLE_DESCRIBED;
         end = thread->stack_end;
-    } else if (!(end = guess_stack_end(task, sp))) {
+    } else if (!(end = guess_stack_end(reader.task, sp))) {
         head->flags |= SAMPLE_CUT;
         end = sp + BLIND_COPY;
     }
@@ -211,27 +244,46 @@ static __always_inline bool capture_stacks(struct bpf_perf_event_data *context,
     struct sample_head *sample = bpf_ringbuf_reserve(
         &ring, sizeof *sample + sizeof(struct sample_stacks) + class + PAGE_SIZE, 0);
     if (!sample)
-        return false;
+        return NULL;
 
     struct sample_stacks *stacks = (void *)(sample + 1);
     barrier_var(size);
     if (size > class)
         size = class;
     *sample = *head;
-    if (may_copy(head))
-        sample->flags |= copy_stack((void *)(stacks + 1), from, size, class);
+    if (readable)
+        sample->flags |= copy_stack(reader, (void *)(stacks + 1), from, size, class);
     stacks->stack_address = from;
     stacks->stack_size = size;
-    copy_side((void *)(stacks + 1), size, side.start, side_size, class);
+    copy_side(reader, (void *)(stacks + 1), size, side.start, side_size, class);
     stacks->side_address = on_side ? from : side.start;
     stacks->side_size = on_side ? size : side_size;
+    if (reader.is_remote)
+        read_ranges(reader, thread, stacks);
+    else
+        copy_ranges(thread, stacks);
+    return sample;
+}
 
+static __always_inline void set_kernel_depth(struct sample_head *sample, long length)
+{
+    ((struct sample_stacks *)(sample + 1))->kernel_depth =
+        length > 0 ? (__u64)length / sizeof(__u64) : 0;
+}
+
+/* Sends `head` with the stacks of the thread that a perf event interrupted. False if there is no
+ * room. */
+static __always_inline bool capture_stacks(struct bpf_perf_event_data *context,
+                                           struct task_struct *task, struct sample_head *head)
+{
+    struct sample_head *sample = copy_stacks((struct reader){false, task}, head);
+    if (!sample)
+        return false;
+    struct sample_stacks *stacks = (void *)(sample + 1);
     long length = 0;
     if (sample->flags & SAMPLE_IN_KERNEL)
         length = bpf_get_stack(context, stacks->kernel_frames, sizeof stacks->kernel_frames, 0);
-    stacks->kernel_depth = length > 0 ? (__u64)length / sizeof(__u64) : 0;
-    copy_ranges(thread, stacks);
-
+    set_kernel_depth(sample, length);
     bpf_ringbuf_submit(sample, wake_flag());
     return true;
 }

@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Runs on each CPU's timer, and samples the interrupted thread if it belongs to a target. */
 #include "capture.h"
+#include "targets.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
-
-/* Kept with the process's first thread, so no pid namespace or reused pid can confuse it. */
-struct {
-    __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __type(key, int);
-    __type(value, struct sampled_target);
-} targets SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -91,8 +84,8 @@ int jitctl_sample(struct bpf_perf_event_data *context)
     __u64 now = bpf_ktime_get_ns(), duration = tick(cpu, now);
 
     struct task_struct *task = bpf_get_current_task_btf();
-    const struct sampled_target *target = bpf_task_storage_get(&targets, task->group_leader, 0, 0);
-    if (target && !(target->from_exec && task->group_leader->flags & PF_FORKNOEXEC)) {
+    const struct sampled_target *target = target_of(task);
+    if (target) {
         struct sample_head sample = {.time = now, .value = duration};
         sample.flags = interrupted_kernel(context) ? SAMPLE_IN_KERNEL : 0;
         capture_thread(&sample, task, target->pid);

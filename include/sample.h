@@ -6,11 +6,11 @@
 
 enum {
     SAMPLE_REGISTER_WORDS = 21,
-    SAMPLE_KERNEL_FRAMES = 75, /* so that a sample fills whole cache lines */
+    SAMPLE_KERNEL_FRAMES = 79, /* so that a sample fills whole cache lines */
     SAMPLE_MAX_STACK = 512 * 1024,
     SAMPLE_RED_ZONE = 128,  /* a copy starts at least this far below the stack pointer */
     SAMPLE_STACK_TOP = 432, /* what comes with the registers alone */
-    SAMPLE_RANGES = 4,
+    SAMPLE_RANGES = 6,
     SAMPLE_RANGE_SIZE = 64,
     SAMPLE_RANGE_HOPS = 3,
 };
@@ -21,6 +21,17 @@ enum sample_flag {
     SAMPLE_DESCRIBED = 1 << 2, /* the thread had a description, and was on a stack it names */
     SAMPLE_CUT = 1 << 3,       /* the copy stops short of the stack's end */
     SAMPLE_HOLES = 1 << 4,     /* pages of the stack were absent, and read as zeros */
+    SAMPLE_ASKED = 1 << 5,     /* taken on request, whatever the thread was doing */
+    SAMPLE_WAITS = 1 << 9,     /* the thread is off the CPUs, or is leaving */
+
+    /* News of a thread, with no registers or stack. */
+    SAMPLE_LEFT = 1 << 6,    /* it has left its CPU, and its stack was not copied */
+    SAMPLE_RESUMED = 1 << 7, /* it has a CPU again */
+    SAMPLE_ENDED = 1 << 8,
+    SAMPLE_NEWS = SAMPLE_LEFT | SAMPLE_RESUMED | SAMPLE_ENDED,
+
+    SAMPLE_OF_WAITS = SAMPLE_ASKED | SAMPLE_WAITS | SAMPLE_NEWS,
+    SAMPLE_NOT_OF_CLOCK = SAMPLE_OF_WAITS,
 };
 
 /* Memory to copy with each sample. Each hop reads a pointer at the address and adds its offset, so
@@ -86,6 +97,13 @@ struct call_details {
     __u64 threw;
 };
 
+/* What a sample adds when its thread is off the CPUs, or just was. */
+struct wait_details {
+    __u64 since; /* it names the wait, too */
+    __u64 woken; /* from when it only lacked a CPU; 0 if it still sleeps */
+    __u32 key;   /* the kernel's own id for the thread */
+};
+
 /* The rest is between bpf/ and the files that load it. */
 
 struct thread_key {
@@ -99,7 +117,10 @@ struct sample_head {
     __u32 flags;
     char thread_name[16];
     __u64 registers[SAMPLE_REGISTER_WORDS];
-    struct call_details call;
+    union {
+        struct call_details call;
+        struct wait_details wait;
+    };
 };
 
 /* With SAMPLE_HAS_STACKS, this follows the head, and the stack's bytes follow this. */

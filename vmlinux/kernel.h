@@ -14,6 +14,7 @@
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFCU /* its inode */
 
 enum {
+    PF_EXITING = 0x4,
     PF_FORKNOEXEC = 0x40,
     MAX_PID_NS_LEVEL = 32,
     PAGE_SIZE = 4096, /* the smallest, on any ISA */
@@ -49,7 +50,14 @@ struct mm_struct {
 #error "bpf/ has not been ported to this ISA"
 #endif
 
+struct thread_info {
+    unsigned int cpu;
+} CORE;
+
 struct task_struct {
+    struct thread_info thread_info;
+    unsigned int __state; /* 0 if it could run */
+    int on_cpu;
     unsigned int flags;
     struct mm_struct *mm;
     int pid, tgid;

@@ -11,15 +11,16 @@
 #include "formats/output.h"
 #include "observe/session.h"
 #include "runtime/facts.h"
+#include "sources/table.h"
 #include "target/spawn.h"
 
 enum {
     SIGNALLED = 128 /* plus the signal's number, as a shell reports it */
 };
 
-static const nanos default_period = 10 * MILLISECOND;
 /* Short, since what a JVM does in its last such stretch can no longer be looked up in it. */
 static const nanos latency = 20 * MILLISECOND;
+static const nanos default_period = 10 * MILLISECOND;
 static const nanos tick = 250 * MILLISECOND;
 
 struct recording {
@@ -149,15 +150,31 @@ static char **split_command(int *argc, char **argv)
     return NULL;
 }
 
+static bool choose_source(const char *event, const char *interval, struct profiler_options *options,
+                          GError **error)
+{
+    options->interval.period = default_period;
+    if (!sources_named(event, &options->measures, error) ||
+        !interval_parse(interval, &options->interval, error))
+        return false;
+    if (sources_tick(options->measures) && options->interval.rate > 0)
+        return fail_as(error, ERROR_USAGE,
+                       "--interval: with -e %s give a time, such as 10ms, not a rate", event);
+    return true;
+}
+
 static bool start(struct recording *recording, int argc, char **argv, GError **error)
 {
     __attribute__((cleanup(output_options_clear))) struct output_options output = {0};
-    g_autofree char *duration = NULL, *interval = NULL;
+    g_autofree char *duration = NULL, *interval = NULL, *event = NULL;
     const GOptionEntry options[] = {
+        {"event", 'e', 0, G_OPTION_ARG_FILENAME, &event,
+         "cpu (the default), wall (all threads, running or not), lock; or several", "EVENT,..."},
         {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &duration,
          "How long to record; by default until Ctrl-C or the JVM's exit", "TIME"},
         {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &interval,
-         "CPU time between samples (10ms; down to 100us), or a rate such as 500/s", "INTERVAL"},
+         "Time between samples (10ms; down to 100us); for cpu also a rate such as 500/s",
+         "INTERVAL"},
         OUTPUT_OPTIONS(&output),
         {0},
     };
@@ -165,8 +182,9 @@ static bool start(struct recording *recording, int argc, char **argv, GError **e
     int operands = command ? 0 : 1;
     if (!cli_parse(&record_command, options, &argc, &argv, operands, operands, error) ||
         !cli_watch_time(duration, &recording->duration, error) ||
-        !interval_parse(interval, &recording->options.interval, error))
+        !choose_source(event, interval, &recording->options, error))
         return false;
+    output.measures = recording->options.measures;
     if (command && !*command)
         return fail_as(error, ERROR_USAGE, "no command after --; try `jitctl record -- java ...`");
 
@@ -184,7 +202,7 @@ static bool start(struct recording *recording, int argc, char **argv, GError **e
 
 static int run_record(int argc, char **argv)
 {
-    struct recording recording = {.options = {{default_period}, .latency = latency}};
+    struct recording recording = {.options = {.latency = latency}};
     g_autoptr(GError) error = NULL;
     bool done = start(&recording, argc, argv, &error) && sample_until_end(&recording, &error);
     clear_recording(&recording);
@@ -195,9 +213,11 @@ static int run_record(int argc, char **argv)
 const struct command record_command = {
     .name = "record",
     .arguments = "PID | -- COMMAND...",
-    .summary = "CPU profile",
+    .summary = "Profile CPU time, elapsed time or waits for locks",
     .examples = "  jitctl record -d 30 4242                    a summary of 30 seconds\n"
                 "  jitctl record -o profile.html Shop          a flame graph, until Ctrl-C\n"
+                "  jitctl record -e wall -d 30 Shop            where its threads run and wait\n"
+                "  jitctl record -e lock -d 30 Shop            who waits for locks, and for whom\n"
                 "  jitctl record -i 1ms -o start.jfr -- java -jar shop.jar\n"
                 "  jitctl record -o build.html -- ant test     every JVM that it starts\n",
     .run = run_record,

@@ -57,7 +57,7 @@ static bool is_json(const struct output_options *options)
 static bool open_sinks(const struct arguments *arguments, struct sinks *sinks, GError **error)
 {
     struct output_options options = arguments->output;
-    options.measure = MEASURE_CALL;
+    options.measures = MEASURE_BIT(MEASURE_CALL);
     options.json = false;
     bool stdout_taken = false;
     if (is_json(&options)) {

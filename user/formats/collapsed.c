@@ -38,7 +38,7 @@ static const char *escaped(GHashTable *cache, const char *name)
 static void write_frame(FILE *stream, GHashTable *cache, const struct node *node)
 {
     const char *name = escaped(cache, node->name);
-    if (node->style == STYLE_THREAD) {
+    if (node->style >= STYLE_LABEL) {
         fprintf(stream, "[%s]", name);
         return;
     }
@@ -50,7 +50,9 @@ void collapsed_write(FILE *stream, const struct profile *profile,
                      const struct format_options *options)
 {
     g_autoptr(GPtrArray) nodes =
-        tree_build(profile, options->annotate ? annotated_style : plain_style);
+        tree_build(profile, (struct tree_shape){options->annotate ? annotated_style : plain_style,
+                                                .idle = true, .states = options->annotate,
+                                                .owners = options->annotate});
     g_autoptr(GHashTable) cache = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GPtrArray) path = g_ptr_array_new();
 

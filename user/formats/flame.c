@@ -20,9 +20,18 @@ static const char script[] = {
 #include "flame.js.inc"
 };
 
-static json_t *times_json(const struct totals *totals)
+static bool is_by_state(const struct profile *profile)
+{
+    return measures[profile->measure].has_states || measures[profile->measure].has_locks;
+}
+
+static json_t *times_json(const struct totals *totals, bool by_state)
 {
     json_t *times = json_array();
+    for (enum java_state i = 0; by_state && i < JAVA_STATE_COUNT; i++)
+        json_array_append_new(times, json_integer(totals->state_time[i] / MICROSECOND));
+    if (by_state)
+        return times;
     for (enum category i = 0; i < CATEGORY_COUNT; i++)
         json_array_append_new(times, json_integer(totals->category_time[i] / MICROSECOND));
     json_array_append_new(times, totals_know_counters(totals)
@@ -35,12 +44,13 @@ static void write_overview(FILE *stream, const struct profile *profile)
 {
     json_t *slices = json_array();
     for (guint i = 0; i < profile->slices->len; i++)
-        json_array_append_new(slices,
-                              times_json(&g_array_index(profile->slices, struct totals, i)));
+        json_array_append_new(slices, times_json(&g_array_index(profile->slices, struct totals, i),
+                                                 is_by_state(profile)));
     g_autoptr(json_t) overview =
-        json_pack("{ss so so so}", "unit", measures[profile->measure].sample, "times",
-                  times_json(&profile->totals), "sliceSeconds", json_seconds(profile->slice_time),
-                  "slices", slices);
+        json_pack("{sb ss so so so}", "byState", is_by_state(profile), "unit",
+                  measures[profile->measure].sample, "times",
+                  times_json(&profile->totals, is_by_state(profile)), "sliceSeconds",
+                  json_seconds(profile->slice_time), "slices", slices);
     g_autofree char *text = json_compact(overview);
     fprintf(stream, "\"overview\":%s,\n", text);
 }
@@ -88,9 +98,15 @@ void flame_write(FILE *stream, const struct profile *profile)
 {
     g_autofree char *counts = summary_counts(profile);
     page_printf(stream, "<section class=\"flame\">\n<p class=\"muted\">%s</p>\n", counts);
+    if (profile->totals.idle_time > 0)
+        page_printf(stream,
+                    "<p class=\"muted\">Left out: %s in which threads waited for work. --idle "
+                    "draws it.</p>\n",
+                    duration_text(profile->totals.idle_time).text);
     fprintf(stream, "<style>\n%s</style>\n%s<script type=\"application/json\">{", style, markup);
     write_overview(stream, profile);
-    g_autoptr(GPtrArray) nodes = tree_build(profile, style_of);
+    g_autoptr(GPtrArray) nodes =
+        tree_build(profile, (struct tree_shape){style_of, .states = true, .owners = true});
     write_tree(stream, nodes);
     fprintf(stream, "}</script>\n<script>\n%s</script>\n</section>\n", script);
 }
@@ -98,6 +114,11 @@ void flame_write(FILE *stream, const struct profile *profile)
 void html_write(FILE *stream, const struct profile *profile, const struct format_options *options)
 {
     page_begin(stream, options->subject ?: "Profile");
-    flame_write(stream, profile);
+    const struct profile *each;
+    for (size_t i = 0; (each = format_profile(profile, options, i)); i++) {
+        if (format_profile(profile, options, 1))
+            page_printf(stream, "<h2>%s</h2>\n", measures[each->measure].name);
+        flame_write(stream, each);
+    }
     page_end(stream);
 }

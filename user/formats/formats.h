@@ -13,7 +13,16 @@ struct format_options {
     const char *const *tier_titles;
     bool annotate;
     GHashTable *services; /* maps a pid to the `service_name` label of its samples */
+    /* Profiles of other measures over the same time, up to a NULL. Not for collapsed or JSON. */
+    const struct profile *const *others;
 };
+
+/* `first` for 0, and then the others; NULL for the index after the last. */
+static inline const struct profile *
+format_profile(const struct profile *first, const struct format_options *options, size_t index)
+{
+    return index == 0 ? first : options->others ? options->others[index - 1] : NULL;
+}
 
 typedef void format_writer(FILE *stream, const struct profile *profile,
                            const struct format_options *options);

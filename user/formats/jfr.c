@@ -25,11 +25,14 @@ struct __attribute__((packed)) header {
 };
 
 /* A sample waits for the end of its chunk, by when the root of its process is known. */
-struct waiting {
+struct pending {
     nanos time, value;
     uint64_t thread;
     const struct aggregate *aggregate;
     bool failed, cut;
+    enum measure measure;
+    uint32_t repeats;
+    uint64_t owner; /* the key of its thread */
 };
 
 struct jfr {
@@ -40,9 +43,9 @@ struct jfr {
     GString *body;  /* of the event being made */
     struct jfr_pools *pools;
 
-    GArray *waiting;
+    GArray *pending;
     struct profile *stacks; /* theirs */
-    size_t waiting_size;
+    size_t pending_size;
 };
 
 struct jfr *jfr_new(enum jfr_event event, nanos start)
@@ -56,7 +59,7 @@ struct jfr *jfr_new(enum jfr_event event, nanos start)
         .chunk = g_string_set_size(g_string_new(NULL), sizeof(struct header)),
         .body = g_string_new(NULL),
         .pools = jfr_pools_new(),
-        .waiting = g_array_new(FALSE, FALSE, sizeof(struct waiting)),
+        .pending = g_array_new(FALSE, FALSE, sizeof(struct pending)),
         .stacks = profile_new(MEASURE_CPU, start, false),
     };
     return jfr;
@@ -69,7 +72,7 @@ void jfr_free(struct jfr *jfr)
     g_string_free(jfr->chunk, TRUE);
     g_string_free(jfr->body, TRUE);
     jfr_pools_free(jfr->pools);
-    g_array_unref(jfr->waiting);
+    g_array_unref(jfr->pending);
     profile_free(jfr->stacks);
     g_free(jfr);
 }
@@ -114,35 +117,70 @@ void jfr_add(struct jfr *jfr, const struct sample *sample)
         return;
     }
     const struct aggregate *aggregate = profile_add(jfr->stacks, sample);
-    struct waiting waiting = {sample->time, sample->value,  thread,
-                              aggregate,    sample->failed, sample->cut};
-    g_array_append_val(jfr->waiting, waiting);
-    jfr->waiting_size += sizeof waiting + (aggregate->count == 1 ? sample->depth * FRAME_SIZE : 0);
+    uint64_t owner = sample->owner ? jfr_thread_key(jfr->pools, sample->owner) : 0;
+    struct pending pending = {sample->time,    sample->value,   thread,
+                              aggregate,       sample->failed,  sample->cut,
+                              sample->measure, sample->repeats, owner};
+    g_array_append_val(jfr->pending, pending);
+    jfr->pending_size +=
+        sizeof pending + (aggregate->count == sample->repeats + 1 ? sample->depth * FRAME_SIZE : 0);
 }
 
 /* A flag stands for the mark of a failed or cut stack, unless there is no other frame: readers drop
  * a sample without a stack. */
-static uint64_t stack_key(struct jfr *jfr, const struct waiting *waiting)
+static uint64_t stack_key(struct jfr *jfr, const struct pending *pending)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    const struct stack *leaf = waiting->aggregate->stack;
+    const struct stack *leaf = pending->aggregate->stack;
     /* Mission Control ranks methods by the leaf, so a mark there is followed by its method again.
      */
     if (leaf->frame->kind == FRAME_MARK && leaf->caller && leaf->caller->frame->kind == FRAME_JAVA)
         g_ptr_array_add(frames, (void *)leaf->caller->frame);
     for (const struct stack *at = leaf; at; at = at->caller)
-        if (at->caller || frames->len == 0 || !(waiting->failed || waiting->cut))
+        if (at->caller || frames->len == 0 || !(pending->failed || pending->cut))
             g_ptr_array_add(frames, (void *)at->frame);
-    if (origin_root(waiting->aggregate->origin))
-        g_ptr_array_add(frames, (void *)origin_root(waiting->aggregate->origin));
-    struct sample sample = {.failed = waiting->failed,
-                            .cut = waiting->cut,
+    if (origin_root(pending->aggregate->origin))
+        g_ptr_array_add(frames, (void *)origin_root(pending->aggregate->origin));
+    struct sample sample = {.failed = pending->failed,
+                            .cut = pending->cut,
                             .depth = frames->len,
                             .frames = (const struct frame *const *)frames->pdata};
     return jfr_stack_key(jfr->pools, &sample);
 }
 
-static void put_sample(struct jfr *jfr, const struct waiting *sample, uint64_t stack)
+static void put_wall(struct jfr *jfr, const struct pending *sample, uint64_t stack)
+{
+    /* The JDK's names, where it has one. */
+    static const char *const states[JAVA_STATE_COUNT] = {
+        [JAVA_UNKNOWN] = "STATE_UNKNOWN",
+        [JAVA_RUNNING] = "STATE_RUNNABLE",
+        [JAVA_RUNNABLE] = "STATE_WAITING_FOR_CPU",
+        [JAVA_BLOCKED] = "STATE_BLOCKED_ON_MONITOR_ENTER",
+        [JAVA_PARKED] = "STATE_PARKED",
+        [JAVA_WAITING] = "STATE_IN_OBJECT_WAIT",
+        [JAVA_SLEEPING] = "STATE_SLEEPING",
+        [JAVA_IO] = "STATE_IN_IO",
+        [JAVA_SAFEPOINT] = "STATE_AT_SAFEPOINT",
+    };
+    uint64_t count = (uint64_t)sample->repeats + 1,
+             span = (uint64_t)sample->value / count * sample->repeats;
+    PUT_EVENT(jfr, JFR_WALL_CLOCK_SAMPLE, sample->time, sample->thread, stack,
+              jfr_state_key(jfr->pools, states[sample->aggregate->state]), count, span);
+}
+
+static void put_lock(struct jfr *jfr, const struct pending *sample, uint64_t stack)
+{
+    const uint64_t none = (uint64_t)INT64_MIN, address = 0;
+    uint64_t class = jfr_class_key(jfr->pools, sample->aggregate->class_name ?: "unknown");
+    if (sample->aggregate->state == JAVA_PARKED)
+        PUT_EVENT(jfr, JFR_THREAD_PARK, sample->time, sample->value, sample->thread, stack, class,
+                  none, none, address);
+    else
+        PUT_EVENT(jfr, JFR_MONITOR_ENTER, sample->time, sample->value, sample->thread, stack, class,
+                  sample->owner, address);
+}
+
+static void put_cpu(struct jfr *jfr, const struct pending *sample, uint64_t stack)
 {
     const bool biased = false;
     const char *state = jfr->event == JFR_AS_RUNNABLE ? "STATE_RUNNABLE" : "STATE_DEFAULT";
@@ -154,18 +192,24 @@ static void put_sample(struct jfr *jfr, const struct waiting *sample, uint64_t s
                   jfr_state_key(jfr->pools, state));
 }
 
-static void put_waiting(struct jfr *jfr)
+static void (*const writers[MEASURE_COUNT])(struct jfr *, const struct pending *, uint64_t) = {
+    [MEASURE_CPU] = put_cpu,
+    [MEASURE_WALL] = put_wall,
+    [MEASURE_LOCK] = put_lock,
+};
+
+static void put_pending(struct jfr *jfr)
 {
     g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL); /* by aggregate */
-    for (guint i = 0; i < jfr->waiting->len; i++) {
-        const struct waiting *sample = &g_array_index(jfr->waiting, struct waiting, i);
+    for (guint i = 0; i < jfr->pending->len; i++) {
+        const struct pending *sample = &g_array_index(jfr->pending, struct pending, i);
         size_t stack = GPOINTER_TO_SIZE(g_hash_table_lookup(keys, sample->aggregate))
                            ?: stack_key(jfr, sample);
         g_hash_table_insert(keys, (void *)sample->aggregate, GSIZE_TO_POINTER(stack));
-        put_sample(jfr, sample, stack);
+        writers[sample->measure](jfr, sample, stack);
     }
-    g_array_set_size(jfr->waiting, 0);
-    jfr->waiting_size = 0;
+    g_array_set_size(jfr->pending, 0);
+    jfr->pending_size = 0;
     profile_free(jfr->stacks);
     jfr->stacks = profile_new(MEASURE_CPU, jfr->chunk_start, false);
 }
@@ -194,7 +238,7 @@ static void put_facts(struct jfr *jfr, const struct facts *facts)
 bool jfr_chunk_due(const struct jfr *jfr, nanos now)
 {
     return now - jfr->chunk_start >= CHUNK_TIME ||
-           jfr->chunk->len + jfr->waiting_size + jfr_pools_size(jfr->pools) >= CHUNK_SIZE;
+           jfr->chunk->len + jfr->pending_size + jfr_pools_size(jfr->pools) >= CHUNK_SIZE;
 }
 
 static void write_open_chunk(struct jfr *jfr, FILE *stream, nanos now, bool last)
@@ -239,7 +283,7 @@ void jfr_write_chunk(struct jfr *jfr, FILE *stream, const GList *facts, nanos no
 {
     if (jfr->chunk_start == jfr->start)
         write_empty_chunk(jfr, stream);
-    put_waiting(jfr);
+    put_pending(jfr);
     for (const GList *item = facts; item; item = item->next)
         put_facts(jfr, item->data);
     write_open_chunk(jfr, stream, MAX(now, jfr->chunk_start + 1), last);

@@ -140,6 +140,12 @@ static uint64_t class_key(struct jfr_pools *pools, const char *name)
     return key_of(pools, JFR_CLASS, value);
 }
 
+uint64_t jfr_class_key(struct jfr_pools *pools, const char *name)
+{
+    g_autofree char *slashed = g_strdelimit(g_strdup(name), ".", '/');
+    return class_key(pools, slashed);
+}
+
 /* Every method needs a class, so other code gets its library or its kind as one. */
 uint64_t jfr_method_key(struct jfr_pools *pools, const struct frame *frame)
 {

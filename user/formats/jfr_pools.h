@@ -13,6 +13,7 @@ void jfr_pools_free(struct jfr_pools *pools);
 uint64_t jfr_thread_key(struct jfr_pools *pools, const struct sample *sample);
 uint64_t jfr_stack_key(struct jfr_pools *pools, const struct sample *sample);
 uint64_t jfr_method_key(struct jfr_pools *pools, const struct frame *frame);
+uint64_t jfr_class_key(struct jfr_pools *pools, const char *name); /* with dots */
 uint64_t jfr_state_key(struct jfr_pools *pools, const char *state);
 
 /* The key of a thread that has a sample in this chunk, or 0. */

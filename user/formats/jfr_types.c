@@ -38,6 +38,7 @@ struct type_spec {
     FIELD("startTime", JFR_LONG, "Start Time", .content = JFR_TIMESTAMP, .unit = "TICKS")
 #define STACK_TRACE FIELD("stackTrace", JFR_STACK_TRACE, "Stack Trace")
 #define EVENT_THREAD FIELD("eventThread", JFR_THREAD, "Thread")
+#define DURATION FIELD("duration", JFR_LONG, "Duration", .content = JFR_TIMESPAN, .unit = "TICKS")
 #define BYTES .content = JFR_DATA_AMOUNT, .unit = "BYTES", .is_unsigned = true
 #define VALUE FIELD("value", JFR_STRING, NULL)
 #define JVM "Java Virtual Machine"
@@ -123,7 +124,7 @@ static const struct type_spec types[JFR_TYPE_COUNT] = {
         FIELD("state", JFR_THREAD_STATE, "Thread State")}},
     [JFR_METHOD_TRACE] = {"jdk.MethodTrace", "Method Trace", {JVM, "Method Tracing"}, .fields = {
         START_TIME,
-        FIELD("duration", JFR_LONG, "Duration", .content = JFR_TIMESPAN, .unit = "TICKS"),
+        DURATION,
         EVENT_THREAD,
         STACK_TRACE,
         FIELD("method", JFR_METHOD, "Method")}},
@@ -143,6 +144,35 @@ static const struct type_spec types[JFR_TYPE_COUNT] = {
         FIELD("usesTLABs", JFR_BOOLEAN, "TLABs Used"),
         FIELD("minTLABSize", JFR_LONG, "Minimum TLAB Size", BYTES),
         FIELD("tlabRefillWasteLimit", JFR_LONG, "TLAB Refill Waste Limit", BYTES)}},
+
+    /* The JDK has no such event. This is async-profiler's. */
+    [JFR_WALL_CLOCK_SAMPLE] = {"profiler.WallClockSample", "Wall Clock Sample",
+                               {JVM, "Profiling"}, .fields = {
+        START_TIME,
+        FIELD("sampledThread", JFR_THREAD, "Thread"),
+        STACK_TRACE,
+        FIELD("state", JFR_THREAD_STATE, "Thread State"),
+        FIELD("samples", JFR_INT, "Samples", .is_unsigned = true),
+        FIELD("timeSpan", JFR_LONG, "Time Span", .content = JFR_TIMESPAN, .unit = "TICKS")}},
+    [JFR_MONITOR_ENTER] = {"jdk.JavaMonitorEnter", "Java Monitor Blocked", {"Java Application"},
+                           .fields = {
+        START_TIME,
+        DURATION,
+        EVENT_THREAD,
+        STACK_TRACE,
+        FIELD("monitorClass", JFR_CLASS, "Monitor Class"),
+        FIELD("previousOwner", JFR_THREAD, "Previous Monitor Owner"),
+        FIELD("address", JFR_LONG, "Monitor Address", .is_unsigned = true)}},
+    [JFR_THREAD_PARK] = {"jdk.ThreadPark", "Java Thread Park", {"Java Application"}, .fields = {
+        START_TIME,
+        DURATION,
+        EVENT_THREAD,
+        STACK_TRACE,
+        FIELD("parkedClass", JFR_CLASS, "Class Parked On"),
+        FIELD("timeout", JFR_LONG, "Park Timeout", .content = JFR_TIMESPAN, .unit = "NANOSECONDS"),
+        FIELD("until", JFR_LONG, "Park Until",
+              .content = JFR_TIMESTAMP, .unit = "MILLISECONDS_SINCE_EPOCH"),
+        FIELD("address", JFR_LONG, "Address of Object Parked", .is_unsigned = true)}},
 };
 // clang-format on
 
@@ -246,7 +276,7 @@ static void put_field(struct metadata *metadata, const struct field_spec *field)
 static const char *super_type(enum jfr_type type)
 {
     if (type >= JFR_FIRST_EVENT)
-        return type <= JFR_LAST_EVENT ? "jdk.jfr.Event" : NULL;
+        return types[type].category[0] ? "jdk.jfr.Event" : NULL;
     return type >= JFR_FIRST_ANNOTATION ? "java.lang.annotation.Annotation" : NULL;
 }
 

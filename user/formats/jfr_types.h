@@ -50,13 +50,17 @@ enum jfr_type {
     /* No field has these, but Pyroscope's parser demands them. */
     JFR_SHORT,
     JFR_FLOAT,
+
+    /* More events. */
+    JFR_WALL_CLOCK_SAMPLE,
+    JFR_MONITOR_ENTER,
+    JFR_THREAD_PARK,
     JFR_TYPE_COUNT,
 
     JFR_FIRST_POOLED = JFR_THREAD,
     JFR_LAST_POOLED = JFR_SYMBOL,
     JFR_FIRST_ANNOTATION = JFR_LABEL,
     JFR_FIRST_EVENT = JFR_CPU_TIME_SAMPLE,
-    JFR_LAST_EVENT = JFR_TLAB_CONFIGURATION,
 };
 
 /* An integer of any width, a boolean, or a key in a pool, where 0 is null. */

@@ -16,25 +16,27 @@ static const struct format {
     const char *name;
     format_writer *write; /* NULL for JFR */
     const char *extensions[5];
-    bool binary;
+    bool binary, hides_idle;
+    bool has_one_measure;
 } formats[] = {
-    {"summary", summary_write, {NULL}, false},
-    {"html", html_write, {".html", ".htm"}, false},
-    {"collapsed", collapsed_write, {".collapsed", ".folded", ".txt"}, false},
-    {"pprof", pprof_write, {".pprof", ".pb.gz", ".pprof.gz", ".prof"}, true},
-    {"jfr", NULL, {".jfr"}, true},
-    {"json", stacks_json_write, {".json"}, false},
+    {"summary", summary_write, {NULL}, .hides_idle = true},
+    {"html", html_write, {".html", ".htm"}, .hides_idle = true},
+    {"collapsed", collapsed_write, {".collapsed", ".folded", ".txt"}, .has_one_measure = true},
+    {"pprof", pprof_write, {".pprof", ".pb.gz", ".pprof.gz", ".prof"}, .binary = true},
+    {"jfr", NULL, {".jfr"}, .binary = true},
+    {"json", stacks_json_write, {".json"}, .has_one_measure = true},
 };
 
 struct output {
     const struct format *format;
-    enum measure measure;
+    measure_set measures;
     enum jfr_event event;
-    bool annotate, threads;
+    bool annotate, threads, idle;
     char *path;
     struct outfile *file;
 
-    struct profile *profile; /* for JFR it holds only the totals, so that memory stays flat */
+    /* Of its measures. For JFR they hold only the totals, so that memory stays flat. */
+    struct profile *profiles[MEASURE_COUNT];
     struct jfr *jfr;
     GHashTable *facts; /* for JFR, by pid */
     GHashTable *jvms;  /* a set of pids */
@@ -88,6 +90,8 @@ static bool choose_event(const struct output_options *options, struct output *ou
     const char *name = options->jfr_event;
     if (name && output->format->write)
         return fail_as(error, ERROR_USAGE, "--jfr-event is for JFR files; add -o FILE.jfr");
+    if (name && !(output->measures & MEASURE_BIT(MEASURE_CPU)))
+        return fail_as(error, ERROR_USAGE, "--jfr-event is for -e cpu");
     if (!name)
         output->event = JFR_AS_EXECUTION;
     else if (g_str_equal(name, "cpu-time"))
@@ -100,17 +104,26 @@ static bool choose_event(const struct output_options *options, struct output *ou
     return true;
 }
 
+static bool check_measures(const struct output *output, GError **error)
+{
+    return !output->format->has_one_measure || __builtin_popcount(output->measures) == 1 ||
+           fail_as(error, ERROR_USAGE,
+                   "%s holds one measure; for several use jfr, pprof, html or summary",
+                   output->format->name);
+}
+
 struct output *output_open(const struct output_options *options, GError **error)
 {
     g_autoptr(Output) output = g_new0(struct output, 1);
-    output->measure = options->measure;
+    output->measures = options->measures ?: MEASURE_BIT(MEASURE_CPU);
     output->annotate = options->annotate;
+    output->idle = options->idle;
     output->threads = options->threads;
     output->facts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)facts_free);
     output->jvms = g_hash_table_new(NULL, NULL);
     output->path = g_strdup(options->path);
     if (!choose_format(options, &output->format, error) || !choose_event(options, output, error) ||
-        !(output->file = outfile_open(output->path, error)))
+        !check_measures(output, error) || !(output->file = outfile_open(output->path, error)))
         return NULL;
     if (output->format->binary && isatty(fileno(outfile_stream(output->file)))) {
         g_set_error(error, JITCTL_ERROR, ERROR_USAGE,
@@ -125,7 +138,8 @@ void output_free(struct output *output)
     if (!output)
         return;
     outfile_free(output->file);
-    profile_free(output->profile);
+    for (enum measure i = 0; i < MEASURE_COUNT; i++)
+        profile_free(output->profiles[i]);
     jfr_free(output->jfr);
     g_hash_table_unref(output->facts);
     g_hash_table_unref(output->jvms);
@@ -141,7 +155,9 @@ bool output_uses_stdout(const struct output *output)
 
 void output_start(struct output *output, nanos start)
 {
-    output->profile = profile_new(output->measure, start, output->threads);
+    for (enum measure i = 0; i < MEASURE_COUNT; i++)
+        if (output->measures & MEASURE_BIT(i))
+            output->profiles[i] = profile_new(i, start, output->threads);
     if (!output->format->write)
         output->jfr = jfr_new(output->event, start);
 }
@@ -168,17 +184,19 @@ void output_add(struct output *output, const struct sample *sample)
 {
     if (output->jfr) {
         jfr_add(output->jfr, sample);
-        totals_add(&output->profile->totals, sample);
+        totals_add(&output->profiles[sample->measure]->totals, sample);
     } else {
-        profile_add(output->profile, sample);
+        struct sample shown = *sample;
+        shown.idle &= !output->idle || !output->format->hides_idle;
+        profile_add(output->profiles[sample->measure], &shown);
     }
 }
 
 void output_add_loss(struct output *output, const struct loss *loss)
 {
-    if (output->jfr)
+    if (output->jfr && loss->measure == MEASURE_CPU)
         jfr_add_loss(output->jfr, loss);
-    profile_add_loss(output->profile, loss);
+    profile_add_loss(output->profiles[loss->measure], loss);
 }
 
 static gboolean has_gone(void *pid, G_GNUC_UNUSED void *facts, G_GNUC_UNUSED void *unused)
@@ -212,22 +230,36 @@ static char *subject_of(const struct output *output)
                     : g_strdup(output->subject);
 }
 
-bool output_finish(struct output *output, nanos end, GError **error)
+static void log_counts(const struct output *output, const struct profile *profile)
 {
-    profile_finish(output->profile, end);
-    g_autofree char *subject = subject_of(output);
-    struct format_options options = {subject, output->tier_titles, output->annotate, NULL};
-    if (output->jfr)
-        write_chunk(output, output->profile->end, true);
-    else
-        output->format->write(outfile_stream(output->file), output->profile, &options);
-    if (!outfile_commit(output->file, error))
-        return false;
-
-    g_autofree char *counts = summary_counts(output->profile);
+    g_autofree char *counts = summary_counts(profile);
     if (!output_uses_stdout(output))
         log_info("Wrote %s: %s", output->path, counts);
     else if (output->format->write != summary_write)
         log_info("%s", counts);
+}
+
+bool output_finish(struct output *output, nanos end, GError **error)
+{
+    const struct profile *profiles[MEASURE_COUNT + 1] = {NULL};
+    nanos last = end;
+    for (size_t i = 0, count = 0; i < MEASURE_COUNT; i++) {
+        if (!output->profiles[i])
+            continue;
+        profile_finish(output->profiles[i], end);
+        profiles[count++] = output->profiles[i];
+        last = MAX(last, output->profiles[i]->end);
+    }
+    g_autofree char *subject = subject_of(output);
+    struct format_options options = {subject, output->tier_titles, output->annotate,
+                                     .others = profiles + 1};
+    if (output->jfr)
+        write_chunk(output, last, true);
+    else
+        output->format->write(outfile_stream(output->file), profiles[0], &options);
+    if (!outfile_commit(output->file, error))
+        return false;
+    for (size_t i = 0; profiles[i]; i++)
+        log_counts(output, profiles[i]);
     return true;
 }

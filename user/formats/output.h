@@ -10,8 +10,8 @@
 /* As given on the command line; NULL or false where nothing was. */
 struct output_options {
     char *path, *format, *jfr_event;
-    gboolean json, annotate, threads;
-    enum measure measure;
+    gboolean json, annotate, threads, idle;
+    measure_set measures; /* 0 for MEASURE_CPU */
 };
 
 // clang-format off
@@ -23,6 +23,8 @@ struct output_options {
     {"annotate", 0, 0, G_OPTION_ARG_NONE, &(options)->annotate,                                    \
      "End collapsed frames in _[0] to _[4] (tier), _[i] (inlined) or _[k] (kernel)", NULL},        \
     {"threads", 0, 0, G_OPTION_ARG_NONE, &(options)->threads, "One root for each thread", NULL},   \
+    {"idle", 0, 0, G_OPTION_ARG_NONE, &(options)->idle,                                            \
+     "With -e wall, show idle threads in the summary and the flame graph too", NULL},              \
     {"jfr-event", 0, 0, G_OPTION_ARG_FILENAME, &(options)->jfr_event,                              \
      "Write samples as JDK 25's cpu-time, or as the JDK's own execution-sample", "EVENT"}
 // clang-format on

@@ -11,16 +11,20 @@
 #include "base/text.h"
 #include "formats/formats.h"
 #include "pprof.pb-c.h"
+#include "profile/code_owner.h"
 
 enum {
     MAPPING_ID = 1,
-    MAX_LABELS = 5,
+    MAX_LABELS = 9,
     BATCH_SIZE = 16384
 };
 
 struct writer {
     ProtobufCBuffer buffer; /* first, for append */
     FILE *stream;
+    /* One measure has a column for its count and one for its value. Several have one each. */
+    size_t measure_count, column;
+    const struct measure_spec *measure;
     z_stream gzip;
     GByteArray *batch;
     GHashTable *strings, *functions, *locations; /* each to its number */
@@ -186,12 +190,19 @@ static void write_sample(struct writer *writer, const struct aggregate *aggregat
 {
     g_autofree char *pid = g_strdup_printf("%d", aggregate->pid);
     const char *in_site = aggregate->in_counter_site ? "true" : NULL;
+    const struct measure_spec *measure = writer->measure;
+    bool ran =
+        aggregate->state == JAVA_UNKNOWN ? !measure->has_states : aggregate->state == JAVA_RUNNING;
     const char *const texts[MAX_LABELS][2] = {
         {"pid", pid},
         {"service_name",
          services ? g_hash_table_lookup(services, GINT_TO_POINTER(aggregate->pid)) : NULL},
         {"thread", aggregate->thread_name},
-        {"tier", category_name(aggregate->category)},
+        {"tier", ran ? category_name(aggregate->category) : NULL},
+        {"state", measure->has_states ? java_state_name(aggregate->state) : NULL},
+        {"idle", aggregate->idle ? "true" : NULL},
+        {"class", aggregate->class_name},
+        {"owner", aggregate->owner ? stack_own_method(aggregate->owner)->name : NULL},
         {"counter_site", aggregate->sites_unknown ? "unknown" : in_site},
     };
     Pprof__Label labels[MAX_LABELS], *used[MAX_LABELS];
@@ -208,8 +219,10 @@ static void write_sample(struct writer *writer, const struct aggregate *aggregat
     find_path(writer, aggregate->stack);
     if (origin_root(aggregate->origin))
         add_root(writer, origin_root(aggregate->origin));
-    int64_t values[] = {(int64_t)aggregate->count, aggregate->value};
-    sample.n_value = G_N_ELEMENTS(values);
+    bool counts = writer->measure_count == 1;
+    int64_t values[MEASURE_COUNT] = {counts ? (int64_t)aggregate->count : 0};
+    values[writer->column + counts] = aggregate->value;
+    sample.n_value = writer->measure_count + counts;
     sample.value = values;
     sample.n_location_id = writer->path->len;
     sample.location_id = (uint64_t *)writer->path->data;
@@ -224,7 +237,8 @@ static Pprof__ValueType value_type(struct writer *writer, const char *type, cons
     return value;
 }
 
-static void write_head(struct writer *writer, const struct profile *profile)
+static void write_head(struct writer *writer, const struct profile *profile,
+                       const struct format_options *options)
 {
     EMIT(writer, string_table, (char *)"");
 
@@ -237,22 +251,27 @@ static void write_head(struct writer *writer, const struct profile *profile)
     EMIT(writer, mapping, &mapping);
 
     Pprof__ValueType count = value_type(writer, measures[profile->measure].pprof_count, "count");
-    Pprof__ValueType time =
-        value_type(writer, measures[profile->measure].pprof_value, "nanoseconds");
-    Pprof__ValueType *types[] = {&count, &time};
-    g_autofree char *counts = summary_counts(profile);
-    int64_t comment = string_index(writer, counts);
+    Pprof__ValueType values[MEASURE_COUNT], *types[MEASURE_COUNT + 1] = {&count};
+    int64_t comments[MEASURE_COUNT];
+    size_t used = 0;
+    for (const struct profile *each; (each = format_profile(profile, options, used)); used++) {
+        values[used] = value_type(writer, measures[each->measure].pprof_value, "nanoseconds");
+        types[used + 1] = &values[used];
+        g_autofree char *counts = summary_counts(each);
+        comments[used] = string_index(writer, counts);
+    }
+    writer->measure_count = used;
     const struct totals *totals = &profile->totals;
 
     Pprof__Profile head = PPROF__PROFILE__INIT;
-    head.n_sample_type = G_N_ELEMENTS(types);
-    head.sample_type = types;
-    head.period_type = &time;
+    head.n_sample_type = used > 1 ? used : 2;
+    head.sample_type = used > 1 ? types + 1 : types;
+    head.period_type = &values[0];
     head.period = totals->samples ? totals->value / (int64_t)totals->samples : 1;
     head.time_nanos = clock_to_epoch(profile->start);
     head.duration_nanos = profile->end - profile->start;
-    head.n_comment = 1;
-    head.comment = &comment;
+    head.n_comment = used;
+    head.comment = comments;
     pprof__profile__pack_to_buffer(&head, &writer->buffer);
 }
 
@@ -279,9 +298,13 @@ void pprof_write(FILE *stream, const struct profile *profile, const struct forma
                      Z_DEFAULT_STRATEGY) != Z_OK)
         g_error("out of memory");
 
-    write_head(&writer, profile);
-    for (guint i = 0; i < profile->aggregates->len; i++)
-        write_sample(&writer, profile->aggregates->pdata[i], options->services);
+    write_head(&writer, profile, options);
+    for (; writer.column < writer.measure_count; writer.column++) {
+        const struct profile *each = format_profile(profile, options, writer.column);
+        writer.measure = &measures[each->measure];
+        for (guint i = 0; i < each->aggregates->len; i++)
+            write_sample(&writer, each->aggregates->pdata[i], options->services);
+    }
     compress_batch(&writer, Z_FINISH);
     deflateEnd(&writer.gzip);
 }

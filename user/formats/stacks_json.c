@@ -5,29 +5,54 @@
 #include "base/json.h"
 #include "formats/formats.h"
 
-static json_t *totals_json(const struct totals *totals)
+static void add_tiers(json_t *object, const struct totals *totals)
 {
     json_t *by_tier = json_object();
     for (enum category i = 0; i < CATEGORY_COUNT; i++)
         json_object_set_new(by_tier, category_name(i), json_seconds(totals->category_time[i]));
-    return json_pack("{sI sI sI sI so so so so}", "samples", (json_int_t)totals->samples, "lost",
-                     (json_int_t)totals->lost, "failed", (json_int_t)totals->failed, "cut",
-                     (json_int_t)totals->cut, "cpu_seconds", json_seconds(totals->value),
-                     "lost_seconds", json_seconds(totals->lost_value), "counter_seconds",
-                     totals_know_counters(totals) ? json_seconds(totals->counter_time)
-                                                  : json_null(),
-                     "seconds_by_tier", by_tier);
+    json_object_set_new(object, "cpu_seconds", json_seconds(totals->value));
+    json_object_set_new(object, "counter_seconds",
+                        totals_know_counters(totals) ? json_seconds(totals->counter_time)
+                                                     : json_null());
+    json_object_set_new(object, "seconds_by_tier", by_tier);
+}
+
+static void add_states(json_t *object, const struct totals *totals)
+{
+    json_t *by_state = json_object();
+    for (enum java_state i = 0; i < JAVA_STATE_COUNT; i++)
+        json_object_set_new(by_state, java_state_name(i), json_seconds(totals->state_time[i]));
+    json_object_set_new(object, "seconds_by_state", by_state);
+    json_object_set_new(object, "idle_seconds", json_seconds(totals->idle_time));
+}
+
+static json_t *totals_json(const struct totals *totals, enum measure measure)
+{
+    json_t *object =
+        json_pack("{sI sI sI sI so so}", "samples", (json_int_t)totals->samples, "lost",
+                  (json_int_t)totals->lost, "failed", (json_int_t)totals->failed, "cut",
+                  (json_int_t)totals->cut, "value", json_seconds(totals->value), "lost_seconds",
+                  json_seconds(totals->lost_value));
+    if (measures[measure].has_states)
+        add_states(object, totals);
+    if (measure == MEASURE_CPU)
+        add_tiers(object, totals);
+    return object;
 }
 
 static json_t *head_json(const struct profile *profile)
 {
     json_t *timeline = json_array();
     for (guint i = 0; i < profile->slices->len; i++) {
-        json_t *slice = totals_json(&g_array_index(profile->slices, struct totals, i));
+        json_t *slice =
+            totals_json(&g_array_index(profile->slices, struct totals, i), profile->measure);
         json_object_set_new(slice, "start", json_instant(profile->start + i * profile->slice_time));
         json_array_append_new(timeline, slice);
     }
-    json_t *head = totals_json(&profile->totals);
+    json_t *head = totals_json(&profile->totals, profile->measure);
+    const struct measure_spec *measure = &measures[profile->measure];
+    json_object_set_new(head, "measure",
+                        json_pack("{ss ss}", "name", measure->name, "unit", measure->unit));
     json_object_set_new(head, "start", json_instant(profile->start));
     json_object_set_new(head, "duration_seconds", json_seconds(profile->end - profile->start));
     json_object_set_new(head, "timeline", timeline);
@@ -70,13 +95,40 @@ static void write_thread_root(FILE *stream, const char *thread)
     fprintf(stream, "%s,", text);
 }
 
-static void write_aggregate(FILE *stream, GHashTable *cache, const struct aggregate *aggregate)
+static json_t *names_json(const struct stack *stack)
 {
-    g_autoptr(json_t) object = json_pack(
-        "{sI so ss so}", "count", (json_int_t)aggregate->count, "cpu_seconds",
-        json_seconds(aggregate->value), "tier", category_name(aggregate->category),
-        "in_counter_site",
-        aggregate->sites_unknown ? json_null() : json_boolean(aggregate->in_counter_site));
+    json_t *names = stack ? json_array() : json_null();
+    for (; stack; stack = stack->caller)
+        json_array_insert_new(names, 0, json_text(stack->frame->name));
+    return names;
+}
+
+static json_t *aggregate_json(const struct aggregate *aggregate, enum measure measure)
+{
+    json_t *object = json_pack("{sI so}", "count", (json_int_t)aggregate->count, "value",
+                               json_seconds(aggregate->value));
+    if (measure == MEASURE_CPU) {
+        json_object_set_new(object, "cpu_seconds", json_seconds(aggregate->value));
+        json_object_set_new(object, "tier", json_string(category_name(aggregate->category)));
+        json_object_set_new(object, "in_counter_site",
+                            aggregate->sites_unknown ? json_null()
+                                                     : json_boolean(aggregate->in_counter_site));
+    }
+    if (measures[measure].has_states) {
+        json_object_set_new(object, "state", json_string(java_state_name(aggregate->state)));
+        json_object_set_new(object, "idle", json_boolean(aggregate->idle));
+    }
+    if (measures[measure].has_locks) {
+        json_object_set_new(object, "class", json_text(aggregate->class_name));
+        json_object_set_new(object, "owner", names_json(aggregate->owner));
+    }
+    return object;
+}
+
+static void write_aggregate(FILE *stream, GHashTable *cache, const struct aggregate *aggregate,
+                            enum measure measure)
+{
+    g_autoptr(json_t) object = aggregate_json(aggregate, measure);
     if (aggregate->thread_name)
         json_object_set_new(object, "thread", json_text(aggregate->thread_name));
     json_object_set_new(object, "pid", json_integer(aggregate->pid));
@@ -102,7 +154,7 @@ void stacks_json_write(FILE *stream, const struct profile *profile,
     open_array(stream, head, "stacks");
     for (guint i = 0; i < profile->aggregates->len; i++) {
         fputs(i > 0 ? ",\n" : "\n", stream);
-        write_aggregate(stream, cache, profile->aggregates->pdata[i]);
+        write_aggregate(stream, cache, profile->aggregates->pdata[i], profile->measure);
     }
     fputs("\n]}\n", stream);
 }

@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "formats/formats.h"
+#include "formats/summary_waits.h"
 
 enum {
     MAX_PERIODS = 10,
@@ -58,13 +59,6 @@ char *summary_counts(const struct profile *profile)
     return g_string_free(text, FALSE);
 }
 
-static void write_section(FILE *stream, const char *title, const struct table *table)
-{
-    fprintf(stream, "\n%s%s%s\n", colour_code(stream, COLOUR_BOLD), title,
-            colour_code(stream, COLOUR_PLAIN));
-    table_print(table, stream, INDENT);
-}
-
 static void add_share(struct table *table, nanos part, nanos whole)
 {
     table_cell(table, "%s", part > 0 ? share_text(share(part, whole)).text : "-");
@@ -103,7 +97,7 @@ static void write_tiers(FILE *stream, const struct totals *totals, const char *c
             add_bar(table, title ?: category_title(i), totals->category_time[i], totals->value,
                     colours[i] ?: COLOUR_BLUE);
     }
-    write_section(stream, "Time by tier", table);
+    summary_section(stream, "Time by tier", table);
     if (totals_know_counters(totals))
         fprintf(stream, "%*sCounter sites took %s of the time.\n", INDENT, "",
                 share_text(share(totals->counter_time, totals->value)).text);
@@ -143,7 +137,7 @@ static void write_periods(FILE *stream, const struct profile *profile)
         end = first + step + step / 2 < slices ? first + step : slices;
         add_period(table, profile, first, end);
     }
-    write_section(stream, "Over time", table);
+    summary_section(stream, "Over time", table);
 }
 
 static struct row *row_of(GHashTable *rows, const char *name)
@@ -259,7 +253,7 @@ static void write_methods(FILE *stream, const struct profile *profile)
     }
     g_autoptr(Table) table = table_new(">SELF", ">TOTAL", ">COUNTERS", "WHERE", "METHOD");
     add_rows(table, rows, MAX_METHODS, profile->totals.value, true);
-    write_section(stream, "Top methods", table);
+    summary_section(stream, "Top methods", table);
 }
 
 static void write_threads(FILE *stream, const struct profile *profile)
@@ -271,7 +265,7 @@ static void write_threads(FILE *stream, const struct profile *profile)
     }
     g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "THREAD");
     add_rows(table, rows, MAX_THREADS, profile->totals.value, false);
-    write_section(stream, "Top threads", table);
+    summary_section(stream, "Top threads", table);
 }
 
 static void write_processes(FILE *stream, const struct profile *profile)
@@ -288,18 +282,18 @@ static void write_processes(FILE *stream, const struct profile *profile)
         return;
     g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "PROCESS");
     add_rows(table, rows, MAX_PROCESSES, profile->totals.value, false);
-    write_section(stream, "Top processes", table);
+    summary_section(stream, "Top processes", table);
 }
 
-void summary_write(FILE *stream, const struct profile *profile,
-                   const struct format_options *options)
+static void write_profile(FILE *stream, const struct profile *profile,
+                          const struct format_options *options)
 {
-    if (options->subject) {
-        g_autofree char *printable = text_printable(options->subject);
-        fprintf(stream, "%s\n", printable);
-    }
     g_autofree char *counts = summary_counts(profile);
     fprintf(stream, "%s\n", counts);
+    if (measures[profile->measure].has_states || measures[profile->measure].has_locks) {
+        summary_write_waits(stream, profile);
+        return;
+    }
     if (profile->totals.samples == 0) {
         fputs("The JVM was idle: samples follow CPU time, so waiting threads give none.\n", stream);
         return;
@@ -310,4 +304,18 @@ void summary_write(FILE *stream, const struct profile *profile,
     if (profile->by_thread)
         write_threads(stream, profile);
     write_methods(stream, profile);
+}
+
+void summary_write(FILE *stream, const struct profile *profile,
+                   const struct format_options *options)
+{
+    if (options->subject) {
+        g_autofree char *printable = text_printable(options->subject);
+        fprintf(stream, "%s\n", printable);
+    }
+    const struct profile *each;
+    for (size_t i = 0; (each = format_profile(profile, options, i)); i++) {
+        fputs(i > 0 ? "\n" : "", stream);
+        write_profile(stream, each, options);
+    }
 }

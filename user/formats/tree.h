@@ -11,6 +11,7 @@ enum style {
     STYLE_NATIVE,
     STYLE_KERNEL,
     STYLE_MARK,
+    STYLE_LABEL,
     STYLE_THREAD,
     STYLE_COUNT
 };
@@ -28,7 +29,13 @@ struct node {
     nanos value, counter_time;
 };
 
-/* The nodes (struct node *), each after its parent. Frames of one name are merged where `style`
- * gives them the same value. A profile that keeps threads apart has a root for each, below that of
- * its process. */
-GPtrArray *tree_build(const struct profile *profile, enum style (*style)(const struct frame *));
+struct tree_shape {
+    enum style (*style)(const struct frame *); /* frames of one name and style are merged */
+    bool idle;                                 /* idle samples are kept */
+    bool states;                               /* a stack ends in its state */
+    bool owners; /* a lock's class, which ends its waiter's stack, is followed by its owner's */
+};
+
+/* The nodes (struct node *), each after its parent. A profile that keeps threads apart has a root
+ * for each, below that of its process. */
+GPtrArray *tree_build(const struct profile *profile, struct tree_shape shape);

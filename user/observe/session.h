@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "sources/cpu/profiler.h"
+#include "sources/profiler.h"
 
 struct session_options {
     struct profiler_options profiler;

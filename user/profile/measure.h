@@ -2,11 +2,18 @@
 /* What the value of a sample means. */
 #pragma once
 
+#include <stdbool.h>
+
 enum measure {
     MEASURE_CPU,
     MEASURE_CALL, /* a sample's time is the call's start, and its leaf the method */
+    MEASURE_WALL,
+    MEASURE_LOCK,
     MEASURE_COUNT
 };
+
+typedef unsigned measure_set;
+#define MEASURE_BIT(measure) (1U << (measure))
 
 struct measure_spec {
     const char *name;
@@ -14,6 +21,8 @@ struct measure_spec {
     const char *sample; /* what one is called */
     const char *sum;    /* what follows their sum in a sentence */
     const char *pprof_count, *pprof_value; /* the names that pprof's viewers know */
+    bool has_states;                       /* its samples have the labels `state` and `idle` */
+    bool has_locks;                        /* they have `class_name` and `owner` */
 };
 
 extern const struct measure_spec measures[MEASURE_COUNT];

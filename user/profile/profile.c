@@ -7,7 +7,7 @@ struct profile_index {
     GHashTable *frames;     /* a set that holds one reference to each */
     GHashTable *stacks;     /* a set of struct stack */
     GHashTable *aggregates; /* a set of struct aggregate */
-    GStringChunk *thread_names;
+    GStringChunk *labels;
     GPtrArray *last_path; /* the stacks from the root to the last sample's leaf */
     const struct frame *failed_mark, *cut_mark;
 };
@@ -38,9 +38,11 @@ const char *category_title(enum category category)
 
 void totals_add(struct totals *totals, const struct sample *sample)
 {
-    totals->samples++;
-    totals->failed += sample->failed;
-    totals->cut += sample->cut;
+    uint64_t count = (uint64_t)sample->repeats + 1;
+    totals->samples += count;
+    totals->failed += sample->failed * count;
+    totals->cut += sample->cut * count;
+    *(sample->idle ? &totals->idle_time : &totals->state_time[sample->state]) += sample->value;
     totals->value += sample->value;
     totals->counter_time += sample->in_counter_site ? sample->value : 0;
     totals->sites_unknown_time += sample->sites_unknown ? sample->value : 0;
@@ -65,6 +67,9 @@ void totals_merge(struct totals *totals, const struct totals *more)
     totals->lost_value += more->lost_value;
     for (size_t i = 0; i < CATEGORY_COUNT; i++)
         totals->category_time[i] += more->category_time[i];
+    for (size_t i = 0; i < JAVA_STATE_COUNT; i++)
+        totals->state_time[i] += more->state_time[i];
+    totals->idle_time += more->idle_time;
 }
 
 /* On any VM a body is now and then freed before it is read. That is borne if it can add little. */
@@ -95,8 +100,9 @@ static gboolean stack_equal(gconstpointer left, gconstpointer right)
 static guint aggregate_hash(gconstpointer key)
 {
     const struct aggregate *aggregate = key;
-    return mix((uintptr_t)aggregate->stack,
-               (uintptr_t)aggregate->thread_name + (uint64_t)aggregate->pid);
+    return mix((uintptr_t)aggregate->stack, (uintptr_t)aggregate->thread_name +
+                                                (uintptr_t)aggregate->owner +
+                                                (uint64_t)aggregate->pid);
 }
 
 static gboolean aggregate_equal(gconstpointer left, gconstpointer right)
@@ -104,7 +110,9 @@ static gboolean aggregate_equal(gconstpointer left, gconstpointer right)
     const struct aggregate *a = left, *b = right;
     return a->stack == b->stack && a->thread_name == b->thread_name && a->pid == b->pid &&
            a->origin == b->origin && a->category == b->category &&
-           a->in_counter_site == b->in_counter_site && a->sites_unknown == b->sites_unknown;
+           a->in_counter_site == b->in_counter_site && a->sites_unknown == b->sites_unknown &&
+           a->state == b->state && a->idle == b->idle && a->class_name == b->class_name &&
+           a->owner == b->owner;
 }
 
 struct profile *profile_new(enum measure measure, nanos start, bool by_thread)
@@ -114,7 +122,7 @@ struct profile *profile_new(enum measure measure, nanos start, bool by_thread)
         .frames = g_hash_table_new_full(NULL, NULL, frame_unref, NULL),
         .stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL),
         .aggregates = g_hash_table_new(aggregate_hash, aggregate_equal),
-        .thread_names = g_string_chunk_new(256),
+        .labels = g_string_chunk_new(256),
         .last_path = g_ptr_array_new(),
         .failed_mark = frame_intern(&(struct frame){.name = "[failed]", .kind = FRAME_MARK}),
         .cut_mark = frame_intern(&(struct frame){.name = "[cut]", .kind = FRAME_MARK}),
@@ -143,7 +151,7 @@ void profile_free(struct profile *profile)
     g_hash_table_unref(profile->index->aggregates);
     g_hash_table_unref(profile->index->stacks);
     g_hash_table_unref(profile->index->frames);
-    g_string_chunk_free(profile->index->thread_names);
+    g_string_chunk_free(profile->index->labels);
     g_ptr_array_unref(profile->index->last_path);
     g_free(profile->index);
     g_ptr_array_unref(profile->aggregates);
@@ -174,6 +182,28 @@ static struct totals *slice_at(struct profile *profile, nanos time)
     if (slice >= profile->slices->len)
         g_array_set_size(profile->slices, slice + 1);
     return &g_array_index(profile->slices, struct totals, slice);
+}
+
+static void add_to_slices(struct profile *profile, const struct sample *sample)
+{
+    int64_t left = (int64_t)sample->repeats + 1, each = MAX(sample->value / left, 1);
+    struct sample part = *sample;
+    while (left > 1) {
+        struct totals *slice = slice_at(profile, part.time);
+        nanos room = profile->slice_time - MAX(part.time - profile->start, 0) % profile->slice_time;
+        int64_t count = (room + each - 1) / each;
+        if (count >= left)
+            break;
+        struct sample first = part;
+        first.repeats = (uint32_t)count - 1;
+        first.value = count * each;
+        totals_add(slice, &first);
+        part.time += first.value;
+        part.value -= first.value;
+        part.repeats -= (uint32_t)count;
+        left -= count;
+    }
+    totals_add(slice_at(profile, part.time), &part);
 }
 
 /* Samples that follow each other mostly share their outer frames, which then need no look-up. */
@@ -218,9 +248,14 @@ const struct aggregate *profile_add(struct profile *profile, const struct sample
         .category = sample->category,
         .in_counter_site = sample->in_counter_site,
         .sites_unknown = sample->sites_unknown,
+        .idle = sample->idle,
+        .state = sample->state,
+        .owner = sample->owner ? intern_stack(index, sample->owner) : NULL,
     };
+    if (sample->class_name)
+        wanted.class_name = g_string_chunk_insert_const(index->labels, sample->class_name);
     if (profile->by_thread)
-        wanted.thread_name = g_string_chunk_insert_const(index->thread_names, sample->thread_name);
+        wanted.thread_name = g_string_chunk_insert_const(index->labels, sample->thread_name);
 
     struct aggregate *aggregate = g_hash_table_lookup(index->aggregates, &wanted);
     if (!aggregate) {
@@ -228,10 +263,10 @@ const struct aggregate *profile_add(struct profile *profile, const struct sample
         g_hash_table_add(index->aggregates, aggregate);
         g_ptr_array_add(profile->aggregates, aggregate);
     }
-    aggregate->count++;
+    aggregate->count += (uint64_t)sample->repeats + 1;
     aggregate->value += sample->value;
     totals_add(&profile->totals, sample);
-    totals_add(slice_at(profile, sample->time), sample);
+    add_to_slices(profile, sample);
     return aggregate;
 }
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "profile/frame.h"
 #include "profile/measure.h"
+#include "profile/state.h"
 
 /* What a sample's time went on. The first five are the tiers' numbers. */
 enum category {
@@ -53,6 +54,12 @@ struct sample {
     bool in_counter_site;
     bool sites_unknown; /* it is in a body with counters whose sites cannot be found */
     enum measure measure;
+    uint32_t repeats; /* so many more like it followed at even intervals; `value` is that of all */
+
+    enum java_state state;
+    bool idle;                  /* the thread waits for work */
+    const char *class_name;     /* of the lock; NULL if unknown */
+    const struct sample *owner; /* the lock's, at about the same time; NULL if unknown */
 
     bool failed; /* the stack does not reach its thread's first frame */
     bool cut;    /* it ends at the depth limit or at a virtual thread's barrier; never both */
@@ -67,6 +74,7 @@ struct loss {
     int64_t value;  /* of them all */
     pid_t pid, tid; /* the thread is 0 if unknown */
     uint64_t count;
+    enum measure measure;
 };
 
 /* A frame and its callers. Within a profile, equal stacks are one object. */
@@ -82,7 +90,10 @@ struct aggregate {
     const struct origin *origin;
     pid_t pid;
     enum category category;
-    bool in_counter_site, sites_unknown;
+    bool in_counter_site, sites_unknown, idle;
+    enum java_state state;
+    const char *class_name;
+    const struct stack *owner;
 
     uint64_t count;
     int64_t value;
@@ -95,6 +106,7 @@ struct totals {
     nanos counter_time;
     nanos sites_unknown_time; /* any part of which may be counter time too */
     nanos category_time[CATEGORY_COUNT];
+    nanos state_time[JAVA_STATE_COUNT], idle_time; /* idle time is in no state */
 };
 
 void totals_add(struct totals *totals, const struct sample *sample);

@@ -84,6 +84,8 @@ struct thread_state {
     bool collecting;
     int64_t virtual_id;       /* of the virtual thread that it carries, or 0 */
     const char *virtual_name; /* then never NULL; as in a step */
+    bool knows_waits;         /* without it, the next two are false */
+    bool enters_monitor, at_safepoint;
 };
 
 struct walker;

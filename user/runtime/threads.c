@@ -1,15 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/threads.h"
 
-const char *java_state_name(enum java_state state)
-{
-    static const char *const names[JAVA_STATE_COUNT] = {
-        "unknown", "running",  "runnable", "blocked",   "parked",
-        "waiting", "sleeping", "io",       "safepoint",
-    };
-    return names[state];
-}
-
 const char *wait_kind_name(enum wait_kind kind)
 {
     static const char *const names[] = {"none", "monitor", "lock", "class", "signal"};

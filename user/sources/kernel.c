@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "sources/kernel.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/file.h"
 #include "base/privilege.h"
 
@@ -157,4 +159,30 @@ int kernel_open_event(struct perf_event_attr attributes, pid_t tid, int cpu, int
         return -1;
     }
     return event;
+}
+
+int kernel_iterate(int program, pid_t pid, pid_t tid)
+{
+    /* The union starts with the two ids, which older headers have no names for. */
+    union bpf_iter_link_info thread;
+    memset(&thread, 0, sizeof thread); /* an initialiser need not clear the rest of a union */
+    memcpy(&thread, (pid_t[]){tid, pid}, 2 * sizeof tid);
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &thread,
+                .iter_info_len = sizeof thread);
+    return bpf_link_create(program, 0, BPF_TRACE_ITER, &options);
+}
+
+void kernel_run_iterator(int link)
+{
+    auto_close int run = bpf_iter_create(link);
+    char nothing;
+    while (run >= 0 && read(run, &nothing, 1) < 0 && (errno == EAGAIN || errno == EINTR)) {
+    }
+}
+
+bool kernel_iterates_one_thread(void)
+{
+    struct utsname system;
+    uname(&system);
+    return strverscmp(system.release, "6.1") >= 0;
 }

@@ -30,8 +30,11 @@ static void view(struct ring *ring, struct raw_sample *sample, const struct samp
         .time = (nanos)head->time,
         .value = (nanos)head->value,
         .call = head->call,
+        .wait = head->wait,
         .flags = head->flags,
     };
+    if (head->flags & SAMPLE_NEWS)
+        return;
     memcpy(sample->thread_name, head->thread_name, sizeof sample->thread_name - 1);
     registers_from_kernel(&sample->registers, (const uint64_t *)head->registers);
     if (!(head->flags & SAMPLE_HAS_STACKS)) {
@@ -75,13 +78,15 @@ static bool wake_on(const struct ring *ring, int fd)
 
 struct ring *ring_open(int map, nanos latency)
 {
-    struct timespec every = {latency / SECOND, latency % SECOND};
+    nanos first = (clock_now() / latency + 1) * latency;
+    struct itimerspec times = {{latency / SECOND, latency % SECOND},
+                               {first / SECOND, first % SECOND}};
     struct ring *ring = g_new0(struct ring, 1);
     ring->epoll = epoll_create1(EPOLL_CLOEXEC);
     ring->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     ring->buffer = ring_buffer__new(map, take, ring, NULL);
     if (ring->buffer && wake_on(ring, map) && wake_on(ring, ring->timer) &&
-        timerfd_settime(ring->timer, 0, &(struct itimerspec){every, every}, NULL) == 0)
+        timerfd_settime(ring->timer, TFD_TIMER_ABSTIME, &times, NULL) == 0)
         return ring;
 
     int code = ring->epoll < 0 || ring->timer < 0 ? EMFILE : errno;

@@ -10,7 +10,7 @@ struct ring;
 struct ring *ring_open(int map, nanos latency);
 void ring_close(struct ring *ring);
 
-/* Readable when `latency` has passed, or the BPF program has asked for a wake-up. */
+/* Readable on each multiple of `latency`, or when the BPF program has asked for a wake-up. */
 int ring_fd(const struct ring *ring);
 
 /* Hands over what is waiting. Returns even if samples come faster than they are handled. */

@@ -25,6 +25,7 @@ struct observation {
     struct body body;
     bool in_java;          /* that frame is the leaf, kernel frames aside */
     bool in_dispatch_stub; /* the leaf is a vtable or itable stub, which that frame called */
-    bool deoptimising;     /* the VM is turning a compiled frame into interpreted ones */
-    bool unpacking;        /* that frame is gone already, so the innermost one is a caller */
+    bool knows_waits, enters_monitor, at_safepoint; /* as in struct thread_state */
+    bool deoptimising; /* the VM is turning a compiled frame into interpreted ones */
+    bool unpacking;    /* that frame is gone already, so the innermost one is a caller */
 };

@@ -18,6 +18,7 @@ struct raw_sample {
     char thread_name[16]; /* the kernel's: cut short, and any bytes */
     struct registers registers;
     struct call_details call; /* only from the tracer */
+    struct wait_details wait; /* only from the program for waits */
 
     /* Leaf first; none unless both SAMPLE_HAS_STACKS and SAMPLE_IN_KERNEL. */
     const struct frame *const *kernel_frames;

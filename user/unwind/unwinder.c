@@ -332,6 +332,9 @@ const struct observation *unwinder_observe(struct unwinder *unwinder, const stru
         threads_find(unwinder->threads, raw, &walk.cursor, &walk.stack);
     result->sample.thread_name = thread->name;
     result->sample.java_thread_id = thread->java_id;
+    result->knows_waits = walk.state.knows_waits;
+    result->enters_monitor = walk.state.enters_monitor;
+    result->at_safepoint = walk.state.at_safepoint;
     result->description = thread->news;
     result->sample.category = category_of(&walk, raw, thread->kind);
     note_counter_site(unwinder, raw);

@@ -21,6 +21,18 @@
     ["native", "#9ec5f0"],
     ["kernel", "#bfa5ee"],
   ];
+  // In the order of enum java_state.
+  const STATES = [
+    ["unknown", "#c9ced6"],
+    ["running", "#7fcf7a"],
+    ["runnable", "#f7dc6f"],
+    ["blocked", "#f28b82"],
+    ["parked", "#f9b357"],
+    ["waiting", "#bfa5ee"],
+    ["sleeping", "#9ec5f0"],
+    ["io", "#7fd6cb"],
+    ["safepoint", "#c9a27e"],
+  ];
   const TIERS = CATEGORIES.slice(0, 5);
   const PALER = ["#f8bcb6", "#b5e8e2", "#fbecb0", "#fcd5a3", "#b6e4b3"];
 
@@ -32,9 +44,11 @@
     CATEGORIES[7],
     CATEGORIES[8],
     ["mark", "#c9ced6"],
+    ["label", "#e8d5b5"],
     ["thread", "#c9ced6"],
   ];
   const THREAD = STYLES.length - 1;
+  const LABEL = THREAD - 1;
 
   const section = document.currentScript.closest(".flame");
   const part = (selector) => section.querySelector(selector);
@@ -145,7 +159,7 @@
 
   function nameOf(box) {
     if (!box.parent) return "all";
-    return tree.style[box.nodes[0]] === THREAD ? `[${tree.names[box.name]}]` : tree.names[box.name];
+    return tree.style[box.nodes[0]] >= LABEL ? `[${tree.names[box.name]}]` : tree.names[box.name];
   }
 
   function layOut() {
@@ -318,15 +332,18 @@
     event.preventDefault();
   }
 
-  // Each list of times has one entry a category, and then the time in counter sites or null.
+  // Each list of times has one entry a state; or one a category, and then the time in counter sites
+  // or null.
   function showOverview() {
-    const busy = (times) => sum(times.slice(0, CATEGORIES.length));
-    const shares = (times) => CATEGORIES.map(([title], i) => `${title} ${percent(times[i] / busy(times))}`);
+    const { times, slices, sliceSeconds, byState } = overview;
+    const parts = byState ? STATES : CATEGORIES;
+    const busy = (times) => sum(times.slice(0, parts.length));
+    const shares = (times) => parts.map(([title], i) => `${title} ${percent(times[i] / busy(times))}`);
     const used = (times) => (_, i) => times[i] > 0;
-    const { times, slices, sliceSeconds } = overview;
+    const counters = times.at(-1) === null ? "unknown" : percent(times.at(-1) / busy(times));
     part(".legend").append(
-      ...shares(times).map((text, i) => swatch(CATEGORIES[i][1], text)).filter(used(times)),
-      element("b", `counter sites ${times.at(-1) === null ? "unknown" : percent(times.at(-1) / busy(times))}`),
+      ...shares(times).map((text, i) => swatch(parts[i][1], text)).filter(used(times)),
+      ...(byState ? [] : [element("b", `counter sites ${counters}`)]),
       Object.assign(element("span", "Paler frames are inlined. Click one to zoom."), { className: "muted" }),
     );
 
@@ -334,7 +351,7 @@
     slices.forEach((slice, index) => {
       const column = element("div");
       column.title = [`From ${index * sliceSeconds} s`, ...shares(slice).filter(used(slice))].join("\n");
-      CATEGORIES.forEach(([, colour], i) => {
+      parts.forEach(([, colour], i) => {
         const bar = column.appendChild(element("div"));
         Object.assign(bar.style, { background: colour, height: `${(100 * slice[i]) / tallest}%` });
       });

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "sources/counters/sweep_reader.h"
 
-#include <bpf/bpf.h>
-#include <errno.h>
 #include <pthread.h>
 #include <sweep.h>
 #include <sys/uio.h>
 
-#include "base/cleanup.h"
 #include "counters.skel.h"
 #include "sources/kernel.h"
 
@@ -80,32 +77,12 @@ uint64_t sweeper_fallbacks(const struct sweeper *sweeper)
     return sweeper->fallbacks;
 }
 
-static int attach_iterator(const struct sweeper *sweeper, pid_t pid)
-{
-    /* The union starts with the thread to visit, which older headers have no name for. */
-    union bpf_iter_link_info thread;
-    memset(&thread, 0, sizeof thread); /* an initialiser need not clear the rest of a union */
-    thread.map.map_fd = (uint32_t)pid;
-    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &thread,
-                .iter_info_len = sizeof thread);
-    return bpf_link_create(bpf_program__fd(sweeper->bpf->progs.jitctl_sweep), 0, BPF_TRACE_ITER,
-                           &options);
-}
-
-static void run_program(struct sweeper *sweeper, int iterator)
-{
-    auto_close int run = bpf_iter_create(iterator);
-    char nothing;
-    while (run >= 0 && read(run, &nothing, 1) < 0 && (errno == EAGAIN || errno == EINTR)) {
-    }
-    ring_buffer__consume(sweeper->ring);
-}
-
 /* Returns the number of spans done. */
 static uint32_t read_by_bpf(struct sweeper *sweeper, const struct sweep_job *job)
 {
     if (*job->iterator < 0)
-        *job->iterator = attach_iterator(sweeper, job->target->pid);
+        *job->iterator =
+            kernel_iterate(bpf_program__fd(sweeper->bpf->progs.jitctl_sweep), 0, job->target->pid);
 
     struct sweep_request *request = &sweeper->bpf->bss->request;
     *request = (struct sweep_request){(uintptr_t)job->spans, (uintptr_t)job->words,
@@ -113,7 +90,8 @@ static uint32_t read_by_bpf(struct sweeper *sweeper, const struct sweep_job *job
     sweeper->job = job;
     while (request->next < request->end) {
         uint32_t before = request->next;
-        run_program(sweeper, *job->iterator);
+        kernel_run_iterator(*job->iterator);
+        ring_buffer__consume(sweeper->ring);
         if (request->next == before)
             break;
     }

@@ -51,7 +51,8 @@ static uint32_t ring_size(const struct sampler_options *options)
                          : 4 * (sizeof(struct sample_head) + sizeof(struct sample_top));
     uint32_t size = stacks ? 4 * MEGABYTE : MEGABYTE / 4;
     uint32_t most = (cpus > 4 ? 16 : 8) * MEGABYTE;
-    while (size < most && size < 2 * rate * each * to_seconds(options->latency))
+    while (size < most &&
+           (options->is_shared || size < 2 * rate * each * to_seconds(options->latency)))
         size *= 2;
     return size;
 }
@@ -120,7 +121,8 @@ static void apply_period(struct sampler *sampler)
 
 static void run_if_needed(struct sampler *sampler)
 {
-    timers_run(sampler->timers, !sampler->stopped && g_hash_table_size(sampler->pidfds) > 0);
+    timers_run(sampler->timers, !sampler->stopped && !sampler->options.no_clock &&
+                                    g_hash_table_size(sampler->pidfds) > 0);
 }
 
 static bool add_process(struct sampler *sampler, pid_t pid, bool from_exec, GError **error)
@@ -218,6 +220,17 @@ void sampler_describe_threads(struct sampler *sampler, pid_t pid, GArray *thread
     g_array_unref(threads);
 }
 
+bool sampler_share(const struct sampler *sampler, struct bpf_object *object)
+{
+    const struct bpf_map *maps[] = {sampler->bpf->maps.ring, sampler->bpf->maps.targets,
+                                    sampler->bpf->maps.threads};
+    for (size_t i = 0; i < G_N_ELEMENTS(maps); i++)
+        if (bpf_map__reuse_fd(bpf_object__find_map_by_name(object, bpf_map__name(maps[i])),
+                              bpf_map__fd(maps[i])) < 0)
+            return false;
+    return true;
+}
+
 int sampler_fd(const struct sampler *sampler)
 {
     return ring_fd(sampler->ring);
@@ -232,15 +245,17 @@ struct drain {
 static void pass_sample(const struct raw_sample *sample, void *context)
 {
     struct drain *drain = context;
-    drain->samples++;
-    drain->cpu_time += sample->value;
+    if (!(sample->flags & SAMPLE_NOT_OF_CLOCK)) {
+        drain->samples++;
+        drain->cpu_time += sample->value;
+    }
     drain->handlers->sample(sample, drain->handlers->context);
 }
 
 static void pass_lost(struct drain *drain, struct thread_key key, const struct lost_total *total)
 {
-    struct loss lost = {clock_now(), (nanos)total->value, (pid_t)key.pid, (pid_t)total->tid,
-                        total->count};
+    struct loss lost = {clock_now(),       (nanos)total->value, (pid_t)key.pid,
+                        (pid_t)total->tid, total->count,        MEASURE_CPU};
     drain->lost += lost.count;
     drain->cpu_time += lost.value;
     if (lost.count && drain->handlers->lost)

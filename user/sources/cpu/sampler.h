@@ -23,8 +23,10 @@ enum sampler_mode {
 struct sampler_options {
     struct interval interval;
     enum sampler_mode mode;
-    nanos latency; /* how long a sample may wait to be drained; 0 for 100 ms */
-    bool follow;   /* a target's descendants are sampled too, from their birth */
+    nanos latency;  /* how long a sample may wait to be drained; 0 for 100 ms */
+    bool follow;    /* a target's descendants are sampled too, from their birth */
+    bool is_shared; /* other programs will fill the buffer too: see sampler_share */
+    bool no_clock;  /* only they will */
 };
 
 struct sampler_handlers {
@@ -67,11 +69,16 @@ void sampler_describe_thread(struct sampler *sampler, pid_t pid, pid_t inner_tid
 /* The same for each of `threads` (struct described_thread), which it frees. */
 void sampler_describe_threads(struct sampler *sampler, pid_t pid, GArray *threads);
 
+/* Gives an object that is yet to be loaded the sampler's buffer, targets and threads, in place of
+ * its own maps from bpf/capture.h and bpf/targets.h. False with errno set on failure. */
+struct bpf_object;
+bool sampler_share(const struct sampler *sampler, struct bpf_object *object);
+
 /* Readable when it is time to drain: the latency has passed, or the buffer is filling up. */
 int sampler_fd(const struct sampler *sampler);
 
 /* Hands over what is waiting, and keeps the rate. Never blocks, and returns even if samples come
- * faster than they are handled. Returns the number of samples. */
+ * faster than they are handled. Returns the number of the clock's samples. */
 size_t sampler_drain(struct sampler *sampler, const struct sampler_handlers *handlers);
 
 /* Stops sampling for good, so that one more drain gets everything. */

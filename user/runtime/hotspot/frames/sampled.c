@@ -10,7 +10,9 @@ enum range {
     RANGE_ANCHOR,
     RANGE_ENV,
     RANGE_METHOD,
-    RANGE_COLLECTING
+    RANGE_COLLECTING,
+    RANGE_MONITOR,
+    RANGE_SAFEPOINT
 };
 
 enum {
@@ -85,6 +87,17 @@ static bool find_java_thread(struct walker *walker, const struct thread_query *q
     return is_listed(walker, query->inner_tid, thread);
 }
 
+static void describe_waits(struct walker *walker, taddr thread, struct sample_range *ranges)
+{
+    struct field monitor = walker->threads.pending_monitor;
+    walker->safepoint.layout = &walker->threads;
+    taddr mark = safepoint_mark(&walker->safepoint, walker->memory, clock_now());
+    ranges[RANGE_MONITOR].address = thread + monitor.offset;
+    ranges[RANGE_MONITOR].size = monitor.exists ? sizeof(taddr) : 0;
+    ranges[RANGE_SAFEPOINT].address = mark;
+    ranges[RANGE_SAFEPOINT].size = mark != 0;
+}
+
 static void describe_java_thread(struct walker *walker, const struct java_thread *found,
                                  const char *kernel_name, struct vm_thread *thread)
 {
@@ -98,8 +111,10 @@ static void describe_java_thread(struct walker *walker, const struct java_thread
     ranges[RANGE_ANCHOR].address = found->address + layout->anchor.offset;
     ranges[RANGE_ANCHOR].size = 3 * sizeof(taddr);
     frozen_describe(walker, found->address, &thread->description);
-    if (!thread_name_compiler(thread->name ?: kernel_name))
+    if (!thread_name_compiler(thread->name ?: kernel_name)) {
+        describe_waits(walker, found->address, ranges);
         return;
+    }
 
     thread->kind = THREAD_COMPILER;
     if (!layout->env.exists)
@@ -201,6 +216,9 @@ void sampled_thread_state(struct walker *walker, struct stack_copy *stack,
     state->has_anchor = walker_anchor(walker, &copy, 0, stack, &state->anchor);
     frozen_identify(walker, state);
     state->collecting = flag->size == 0 || flag->bytes[0];
+    state->knows_waits = copies[RANGE_MONITOR].size > 0;
+    state->enters_monitor = copied_pointer(&copies[RANGE_MONITOR]) != 0;
+    state->at_safepoint = copies[RANGE_SAFEPOINT].size > 0 && copies[RANGE_SAFEPOINT].bytes[0];
 
     /* The ciEnv is a local variable of the function that runs a compilation. */
     taddr address = copied_pointer(&copies[RANGE_METHOD]);

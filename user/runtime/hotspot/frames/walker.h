@@ -8,6 +8,7 @@
 #pragma once
 
 #include "runtime/frames.h"
+#include "runtime/hotspot/health/safepoint.h"
 #include "runtime/hotspot/sites/marks.h"
 #include "runtime/hotspot/vm/continuations.h"
 #include "runtime/hotspot/vm/conventions.h"
@@ -65,6 +66,7 @@ struct walker {
     struct stub_names *stub_names;
     GHashTable *java_threads; /* inner tid -> address */
     nanos next_listing;
+    struct safepoint_watch safepoint;
 };
 
 /* From when samples are of a blob or method that was `seen` in the location of one `last_used`

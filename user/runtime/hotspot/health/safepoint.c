@@ -51,13 +51,17 @@ static void search(struct safepoint_watch *watch, struct memory *memory)
     }
 }
 
-int safepoint_under_way(struct safepoint_watch *watch, struct memory *memory, nanos now)
+taddr safepoint_mark(struct safepoint_watch *watch, struct memory *memory, nanos now)
 {
     if (!belongs_to(memory, watch->state, watch->thread) && now >= watch->next_search) {
         watch->next_search = now + search_pause;
         search(watch, memory);
     }
-    return belongs_to(memory, watch->state, watch->thread)
-               ? memory_u8(memory, watch->state + STATE_MARK) != 0
-               : HEALTH_UNKNOWN;
+    return belongs_to(memory, watch->state, watch->thread) ? watch->state + STATE_MARK : 0;
+}
+
+int safepoint_under_way(struct safepoint_watch *watch, struct memory *memory, nanos now)
+{
+    taddr mark = safepoint_mark(watch, memory, now);
+    return mark ? memory_u8(memory, mark) != 0 : HEALTH_UNKNOWN;
 }

@@ -14,3 +14,6 @@ struct safepoint_watch {
 
 /* As `paused` of struct health. */
 int safepoint_under_way(struct safepoint_watch *watch, struct memory *memory, nanos now);
+
+/* The address of a byte that is 0 except during a safepoint; 0 if none was found. */
+taddr safepoint_mark(struct safepoint_watch *watch, struct memory *memory, nanos now);

@@ -54,6 +54,9 @@ bool thread_layout_resolve(struct thread_layout *layout, const struct hotspot *v
     if (!tables_resolve(vm->tables, task_fields, G_N_ELEMENTS(task_fields), layout, NULL))
         layout->env = (struct field){0};
     layout->vm_name = tables_field(vm->tables, "NamedThread::_name");
+    layout->pending_monitor = tables_field(vm->tables, "JavaThread::_current_pending_monitor");
+    if (!layout->pending_monitor.exists)
+        layout->pending_monitor = tables_field(vm->tables, "Thread::_current_pending_monitor");
     layout->state.size = layout->os_tid.size = layout->list_length.size = sizeof(int32_t);
     layout->object_in_handle = tables_field(vm->tables, "OopHandle::_obj").exists &&
                                !tables_field(vm->tables, "Thread::_suspend_flags").exists;

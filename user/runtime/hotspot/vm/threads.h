@@ -31,6 +31,7 @@ struct thread_layout {
     struct field first, next, list, list_length, list_threads;
     struct field os_thread, os_tid, state, stack_base, stack_size, object, anchor, vm_name;
     struct field env, env_task, task_method, task_id, task_tier, task_osr_bci;
+    struct field pending_monitor;
     bool object_in_handle;
     struct object_layout objects;
     uint32_t name_offset, id_offset; /* in a java.lang.Thread; 0 until the VM has loaded it */

@@ -1,39 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * CPU samples of any number of JVMs, unwound, named and classified. For one thread at a time, and
- * not to be called from its own handlers. Commands use it through observe/session.h.
+ * Samples of some measures from any number of JVMs, unwound, named and classified. For one thread
+ * at a time, and not to be called from its own handlers. Commands use it through observe/session.h.
  */
 #pragma once
 
-#include "sources/cpu/process_tree.h"
-#include "sources/cpu/sampler.h"
-#include "unwind/observation.h"
-
-/* How much of a sample is worked out. The cheaper two copy only the top of each stack and open no
- * library, and their samples are never failed or cut. */
-enum detail {
-    DETAIL_STACK,
-    /* The frames of the leaf, and of its caller if it is a stub. A native one is named after its
-     * library. */
-    DETAIL_LEAF,
-    /* No frame, thread name or category: only `body`, `in_java` and `in_counter_site`. */
-    DETAIL_BODY,
-};
-
-struct profiler_options {
-    struct interval interval;
-    enum detail detail;
-    bool of_command;       /* for one profiler_spawn, and no profiler_add; needs DETAIL_STACK */
-    bool no_counter_sites; /* spares the decoding of each body; in_counter_site stays false */
-    nanos latency;         /* how long a sample may wait to be drained; 0 for 100 ms */
-    size_t cache_size;     /* addresses remembered for each JVM, at about 300 bytes; 0 for 32,768 */
-};
-
-struct profiler_handlers {
-    void (*sample)(const struct observation *observation, void *context);
-    void (*loss)(const struct loss *loss, void *context); /* may be NULL */
-    void *context;
-};
+#include "sources/process_tree.h"
+#include "sources/source.h"
 
 typedef struct profiler Profiler;
 

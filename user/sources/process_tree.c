@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "sources/cpu/process_tree.h"
+#include "sources/process_tree.h"
 
 #include <unistd.h>
 
@@ -31,6 +31,7 @@ struct process_tree {
     struct sampler *sampler;
     struct unwinder_options options;
     struct jvm_handler handler;
+    struct tree_watcher watcher;
     GHashTable *members; /* by pid, until they are reaped */
     GPtrArray *origins;  /* of all that were ever met */
     struct member *command;
@@ -139,12 +140,13 @@ static struct member *meet(struct process_tree *tree, pid_t pid, const char *nam
 
 struct process_tree *process_tree_new(pid_t command, struct sampler *sampler,
                                       const struct unwinder_options *options,
-                                      struct jvm_handler handler)
+                                      struct jvm_handler handler, struct tree_watcher watcher)
 {
     struct process_tree *tree = g_new0(struct process_tree, 1);
     tree->sampler = sampler;
     tree->options = *options;
     tree->handler = handler;
+    tree->watcher = watcher;
     tree->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
     tree->origins = g_ptr_array_new_with_free_func(free_origin);
     tree->command_roots = g_hash_table_new_full(NULL, NULL, NULL, frame_unref);
@@ -183,6 +185,7 @@ static void open_runtime(struct process_tree *tree, struct member *member)
         sampler_describe_threads(tree->sampler, member->pid, unwinder_threads(member->unwinder));
         member->runtime = g_steal_pointer(&runtime);
         member->next_description = clock_now() + second_description;
+        tree->watcher.add(member->runtime, tree->watcher.context);
         tree->handler.describe(member->runtime, tree->handler.context);
     }
     member->unreadable = error_is(error, ERROR_FAILED) && target_alive(member->target);
@@ -210,12 +213,16 @@ static void update_member(G_GNUC_UNUSED void *pid, void *pointer, void *context)
 }
 
 /* Its pid may be used again. It is dropped one round later, when its samples have been drained. */
-static gboolean is_done_with(G_GNUC_UNUSED void *pid, void *pointer, void *tree)
+static gboolean is_done_with(G_GNUC_UNUSED void *pid, void *pointer, void *context)
 {
+    const struct process_tree *tree = context;
     struct member *member = pointer;
     bool was_reaped = member->reaped;
     member->reaped = !member->target || faccessat(member->target->proc, "stat", F_OK, 0) != 0;
-    return was_reaped && member != ((struct process_tree *)tree)->command;
+    if (!was_reaped || member == tree->command)
+        return false;
+    tree->watcher.remove(member->pid, tree->watcher.context);
+    return true;
 }
 
 void process_tree_update(struct process_tree *tree)
@@ -274,6 +281,12 @@ const struct observation *process_tree_observe(struct process_tree *tree,
     tree->observation = *observe(tree, member, raw);
     tree->observation.sample.origin = member->origin;
     return &tree->observation;
+}
+
+const struct runtime *process_tree_runtime(const struct process_tree *tree, pid_t pid)
+{
+    const struct member *member = g_hash_table_lookup(tree->members, GINT_TO_POINTER(pid));
+    return member ? member->runtime : NULL;
 }
 
 /* A process lives on if only its first thread has ended. */

@@ -1,0 +1,167 @@
+# SPDX-License-Identifier: MIT
+"""`record -e wall` and `-e lock`, against a thread that times its own phases."""
+
+import json
+import re
+from collections import Counter, defaultdict
+
+import pytest
+
+from harness import Jvm
+from harness.viewers import jfr_events, pprof
+
+PHASES = {"compute": "running", "sleep": "sleeping", "read": "io", "enter": "blocked"}
+LEDGER, REENTRANT = "Phases$Ledger", "java.util.concurrent.locks.ReentrantLock$NonfairSync"
+
+
+def phases(jdk, millis, lock="monitor", owner="sleeps", sleepers=3):
+    jvm = Jvm(jdk, "Phases", args=[millis, lock, owner, sleepers])
+    jvm.run_operations(3)
+    return jvm
+
+
+def record(jitctl, jvm, cycles, *options):
+    """What it prints, and the seconds that the worker's own clock gives each phase meanwhile."""
+    jvm.ask("pause")
+    with jitctl.start("record", *options, jvm.pid) as run:
+        run.wait_for("recording JVM")
+        before = json.loads(jvm.ask("times"))
+        jvm.ask("resume")
+        jvm.run_operations(cycles)
+        jvm.ask("pause")
+        after = json.loads(jvm.ask("times"))
+        return run.stop(), {name: (b - a) / 1e9 for name, a, b in zip(PHASES, before, after)}
+
+
+def names(stack):
+    return [frame["name"] for frame in stack["frames"]]
+
+
+def having(document, name):
+    return [stack for stack in document["stacks"] if name in names(stack)]
+
+
+def seconds(stacks):
+    return sum(stack["value"] for stack in stacks)
+
+
+def by(key, stacks):
+    sums = Counter()
+    for stack in stacks:
+        sums[key(stack)] += stack["value"]
+    return sums
+
+
+def assert_split(document, truth, states=PHASES):
+    measured = {name: having(document, f"Phases.{name}") for name in PHASES}
+    whole = sum(map(seconds, measured.values()))
+    for name, stacks in measured.items():
+        assert seconds(stacks) / whole == pytest.approx(truth[name] / sum(truth.values()), abs=0.02)
+        times = by(lambda stack: stack["state"], stacks)
+        del times["runnable"]
+        assert times.most_common(1)[0][0] == states[name], (name, times)
+    assert whole == pytest.approx(sum(truth.values()), rel=0.05)
+
+
+@pytest.mark.parametrize("millis, cycles, interval", [(30, 20, "1ms"), (1, 700, "500us")])
+def test_a_thread_s_time_is_split_as_its_own_clock_says(jdk, jitctl, millis, cycles, interval):
+    with phases(jdk, millis) as jvm:
+        result, truth = record(jitctl, jvm, cycles, "-e", "wall", "--json", "-i", interval)
+    document = result.json()
+    assert document["measure"] == {"name": "wall", "unit": "seconds"}
+    assert_split(document, truth)
+    assert document["failed"] <= 0.005 * document["samples"]
+
+    asleep = max(having(document, "Phases.sleep"), key=lambda stack: stack["value"])
+    assert {"kernel", "native"} < {frame["kind"] for frame in asleep["frames"]}
+    assert "Workload$Worker.run" in names(asleep)
+    assert not any("bpf" in name for name in names(asleep))
+    pool = having(document, "java.util.concurrent.ThreadPoolExecutor.getTask")
+    assert all(stack["idle"] and stack["state"] == "parked" for stack in pool)
+    assert seconds(pool) == pytest.approx(20 * document["duration_seconds"], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "lock, owner, class_name", [("monitor", "spins", LEDGER), ("lock", "sleeps", REENTRANT)]
+)
+def test_a_lock_s_class_waiter_and_owner(jdk, jitctl, lock, owner, class_name):
+    with phases(jdk, 60, lock, owner) as jvm:
+        result, truth = record(jitctl, jvm, 5, "-e", "lock", "--json", "-i", "2ms")
+    document = result.json()
+    waits = having(document, "Phases.enter")
+    assert seconds(waits) == pytest.approx(truth["enter"], rel=0.15)
+    assert not having(document, "java.util.concurrent.CountDownLatch.await")
+    assert not having(document, "java.util.concurrent.ThreadPoolExecutor.getTask")
+    assert {stack["class"] for stack in waits} - {None} == {class_name}
+    owned = [stack for stack in waits if stack["owner"]]
+    assert seconds(owned) > 0.5 * seconds(waits)
+    assert all("Phases.answer" in stack["owner"] for stack in owned)
+    assert seconds(s for s in owned if "Phases.hold" in s["owner"]) > 0.9 * seconds(owned)
+
+
+@pytest.fixture(scope="module")
+def jvm(any_jdk):
+    with phases(any_jdk, 30, sleepers=300) as started:
+        yield started
+
+
+def test_no_sleeper_is_woken_and_all_are_counted(jvm, jitctl):
+    def switches():
+        tasks = [f"/proc/{jvm.pid}/task/{tid}/schedstat" for tid in jvm.thread_ids("sleeper")]
+        return [open(task).read() for task in tasks]
+
+    before = switches()
+    document = record(jitctl, jvm, 10, "-e", "wall", "--json", "--threads")[0].json()
+    assert switches() == before and len(before) == 300
+    sleepers = [stack for stack in document["stacks"] if stack["thread"] == "sleeper"]
+    assert {stack["state"] for stack in sleepers} == {"sleeping"}
+    assert seconds(sleepers) == pytest.approx(300 * document["duration_seconds"], rel=0.1)
+
+
+def test_the_summary_leaves_idle_threads_out_unless_asked(jvm, jitctl):
+    text = record(jitctl, jvm, 4, "-e", "cpu,wall,lock")[0].stdout
+    assert "Time by tier" in text and "--idle shows it" in text
+    assert re.search(r"blocked +Phases.enter:\d+", text)
+    assert re.search(r"Phases\$Ledger +Phases.hold", text)
+    assert "LinkedBlockingQueue.take" not in text
+    assert "LinkedBlockingQueue.take" in record(jitctl, jvm, 1, "-e", "wall", "--idle")[0].stdout
+
+
+def test_pprof_holds_several_measures(jvm, jitctl, tmp_path):
+    path = tmp_path / "all.pprof"
+    record(jitctl, jvm, 4, "-e", "cpu,wall,lock", "-i", "2ms", "-o", path)
+    assert "Phases.spin" in pprof(path, "-sample_index=cpu", "-top")
+    blocked = pprof(
+        path, "-sample_index=wall", "-tagfocus=state=blocked", "-top", "-nodefraction=0"
+    )
+    assert "Phases.enter" in blocked and "Phases.sleep" not in blocked
+    tags = pprof(path, "-sample_index=delay", "-tags")
+    assert LEDGER in tags and "Phases.hold" in tags
+
+
+def test_jfr_holds_several_measures(jvm, jitctl, tmp_path):
+    path = tmp_path / "all.jfr"
+    truth = record(jitctl, jvm, 4, "-e", "cpu,wall,lock", "-i", "2ms", "-o", path)[1]
+    events = defaultdict(list)
+    for event in jfr_events(path, "ExecutionSample,WallClockSample,JavaMonitorEnter"):
+        events[event["type"]].append(event)
+    assert events["jdk.ExecutionSample"]
+    wall = events["profiler.WallClockSample"]
+    blocked = [event for event in wall if event["state"] == "STATE_BLOCKED_ON_MONITOR_ENTER"]
+    assert 0.5 < sum(event["samples"] for event in blocked) * 0.002 / truth["enter"] < 1.2
+    entered = events["jdk.JavaMonitorEnter"]
+    assert LEDGER in {event["monitorClass"]["name"] for event in entered}
+    assert {e["previousOwner"]["javaName"] for e in entered if e["previousOwner"]} == {"peer"}
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        (["-e", "walls"], "'walls' is not one of cpu, wall"),
+        (["-e", ""], "'' is not one of"),
+        (["-e", "wall", "-i", "100/s"], "not a rate"),
+        (["-e", "cpu,wall", "--json"], "json holds one measure"),
+    ],
+)
+def test_wrong_options(jitctl, options, message):
+    assert message in jitctl.fails("record", *options, "1", status=2)

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: MIT
+#include "profile/code_owner.h"
+
+// clang-format off
+static const char *const parking[] = {
+    "java.lang.Object.wait", "java.lang.Thread.sleep", "java.util.concurrent.locks.",
+    "java.util.concurrent.ForkJoinPool.managedBlock",
+    "java.util.concurrent.ForkJoinPool.unmanagedBlock",
+    "jdk.internal.misc.Unsafe.park", "sun.misc.Unsafe.park", NULL,
+};
+
+static const char *const jdk[] = {"java.", "javax.", "jdk.", "sun.", "com.sun.", "openj9.", NULL};
+
+static const char *const libraries[] = {
+    "akka.", "ch.qos.logback.", "clojure.", "com.amazonaws.", "com.google.common.", "com.mchange.",
+    "com.microsoft.sqlserver.", "com.mongodb.", "com.mysql.", "com.rabbitmq.", "com.zaxxer.",
+    "feign.", "groovy.", "io.agroal.", "io.grpc.", "io.lettuce.", "io.micronaut.", "io.netty.",
+    "io.quarkus.", "io.undertow.", "io.vertx.", "jakarta.", "kotlin.", "kotlinx.", "okhttp3.",
+    "okio.", "oracle.", "org.apache.", "org.codehaus.groovy.", "org.eclipse.jetty.",
+    "org.glassfish.", "org.h2.", "org.hibernate.", "org.jboss.", "org.jooq.", "org.jruby.",
+    "org.mariadb.", "org.postgresql.", "org.slf4j.", "org.springframework.", "org.xnio.",
+    "reactor.", "redis.clients.", "scala.", "software.amazon.", NULL,
+};
+// clang-format on
+
+static bool has_prefix(const char *name, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (**prefixes == *name && g_str_has_prefix(name, *prefixes))
+            return true;
+    return false;
+}
+
+enum code_owner code_owner_of(const char *method)
+{
+    if (has_prefix(method, jdk))
+        return has_prefix(method, parking) ? CODE_PARKING : CODE_JDK;
+    return has_prefix(method, libraries) ? CODE_LIBRARY : CODE_APPLICATION;
+}
+
+const struct frame *stack_own_method(const struct stack *stack)
+{
+    const struct frame *found = stack->frame;
+    int best = -1;
+    for (const struct stack *at = stack; at && best < CODE_APPLICATION; at = at->caller) {
+        int owner = at->frame->kind == FRAME_JAVA ? (int)code_owner_of(at->frame->name) : -1;
+        if (owner > best) {
+            best = owner;
+            found = at->frame;
+        }
+    }
+    return found;
+}

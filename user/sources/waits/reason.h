@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: MIT
+/* Why a thread waits, as far as its sample shows. It knows the JDK's classes, but no VM. */
+#pragma once
+
+#include "unwind/observation.h"
+
+/* Of a thread that sleeps. JAVA_UNKNOWN if the VM holds it, for a reason that only the VM knows. */
+enum java_state reason_state(const struct observation *seen);
+
+/* Whether a sleeping thread waits for work, or is none of the application's. */
+bool reason_is_idle(const struct sample *sample);
+
+enum parked_on {
+    PARKED_ON_OTHER,
+    PARKED_ON_LOCK,
+    PARKED_ON_SYNCHRONISER, /* built as the JDK's locks are, but it may be a latch or a semaphore */
+};
+
+enum parked_on reason_parked_on(const struct sample *sample);
+
+/* The index of the innermost Java frame, or the depth if there is none. */
+size_t reason_java_leaf(const struct sample *sample);
