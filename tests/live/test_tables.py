@@ -28,6 +28,17 @@ ALTERNATIVES = {
     "MethodData::_arg_returned": "MethodData::_tenure_traps",
     "ZGlobalsForVMStructs::_ZPointerLoadGoodMask": "ZGlobalsForVMStructs::_ZPointerLoadShift",
 }
+VIRTUAL, GENERATIONS = "JavaThread::_vthread", "ZGlobalsForVMStructs::_ZPointerLoadShift"
+# Each is used only in the releases that have the other.
+ONLY_WITH = {
+    "ClassLoaderData::_klasses": VIRTUAL,
+    "Klass::_class_loader_data": VIRTUAL,
+    "Klass::_layout_helper": VIRTUAL,
+    "Klass::_next_link": VIRTUAL,
+    "Symbol::_vm_symbols[0]": VIRTUAL,
+    "ZHeap::_page_allocator": GENERATIONS,
+    "ZHeap::_page_table": GENERATIONS,
+}
 
 
 def complaints(jitctl, jvm):
@@ -42,6 +53,7 @@ def test_check_names_each_entry_that_is_missing(jdk, jitctl):
         tables = Tables(jvm.pid)
         present = tables.looked_up_by(jitctl.path)
         names = [name for name in present if not NOT_LOOKED_UP.fullmatch(name)]
+        names = [name for name in names if ONLY_WITH.get(name, name) in present]
         assert len(names) > 140
         unnoticed = []
         for name in names:
