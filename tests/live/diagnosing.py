@@ -57,8 +57,8 @@ def run_commands_in(finding, jitctl, count):
             subprocess.run([program, *arguments], check=True, capture_output=True)
 
 
-def line_of(text):
-    lines = (ROOT / "tests/workloads/Troubles.java").read_text().splitlines()
+def line_of(text, workload="Troubles"):
+    lines = (ROOT / f"tests/workloads/{workload}.java").read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 

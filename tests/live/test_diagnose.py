@@ -11,7 +11,7 @@ from harness import TIER3, Jvm, application, nearest_jdk, process_state, thread_
 
 IDS = """counter-overhead compiler-stalled compiler-backlog code-cache-full tier-capped huge-method
 not-compilable deopt-storm megamorphic-call gc-bound safepoint-pauses cpu-throttled cpu-starved
-threads-blocked warming-up patched unexplained""".split()
+deadlock threads-blocked threads-waiting carriers-pinned warming-up patched unexplained""".split()
 
 
 def alarms(report):

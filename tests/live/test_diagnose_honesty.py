@@ -45,6 +45,7 @@ def test_a_pause_that_outlasts_the_watch_rules_nothing_out(jdk, jitctl):
         jvm.ask("start")
         report, finding = report_with(jitctl, jvm, "safepoint-pauses", "and still does", 1.05)
     assert finding["severity"] == "critical" and finding["methods"] == ["Troubles.spin"]
+    assert 'The late thread, "worker-0",' in finding["evidence"]
     assert not claims(report) & {"compiler-stalled", "warming-up", "threads-blocked", "gc-bound"}
 
 
@@ -55,7 +56,8 @@ def test_a_thread_that_is_late_in_the_vm_blames_no_loop(jdk, jitctl):
         _, finding = report_with(jitctl, jvm, "safepoint-pauses", "the JVM's own code")
         wait_until(lambda: "allocateVast" in str(jitctl.json("record", jvm.pid, "-d", 0.5)))
     assert finding["methods"] == ["Troubles.allocateVast"]
-    assert "loop" not in finding["advice"] and "jitctl record" in finding["advice"]
+    assert "loop" not in finding["advice"] and "smaller arrays" in finding["advice"]
+    assert '"worker-0"' in finding["evidence"] and "zeroes" in finding["evidence"]
 
 
 def test_explicit_collections_ask_for_no_heap(jdk, jitctl):
@@ -82,43 +84,12 @@ def test_invalidation_is_no_warm_up(jdk, jitctl, trouble):
     assert "passes by itself" not in str(report)
 
 
-def test_classes_that_wait_for_each_other(jdk, jitctl):
-    with Jvm(jdk, "Troubles", [], ["hen", "egg"]) as jvm:
-        report, finding = report_with(jitctl, jvm, "unexplained", "Egg", seconds=0.5)
-    assert sorted(finding["methods"]) == ["Troubles$Egg.<clinit>", "Troubles$Hen.<clinit>"]
-    assert "threads-blocked" not in claims(report)
-
-
-def test_a_deadlock_is_no_contention(any_jdk, jitctl):
-    with Jvm(any_jdk, "Troubles", [], ["deadlock"] * 2) as jvm:
-        _, finding = report_with(jitctl, jvm, "threads-blocked", UNKNOWN, seconds=0.3)
-        assert "Found one Java-level deadlock" in jvm.jcmd("Thread.print")
-    assert finding["methods"] == ["Troubles.lockBoth"] and "Thread.print" in finding["advice"]
-
-
 def test_counters_that_cannot_be_found_are_not_ruled_out(any_jdk, jitctl):
     """As on JDK 23 and 24."""
     with Jvm(any_jdk, "Loop", [TIER3], [1]) as jvm:
         with Tables(jvm.pid).without("oopDesc::_metadata._klass"):
             report, _ = report_with(jitctl, jvm, "tier-capped", "Loop.sum", seconds=0.5)
     assert "cannot be found" in by_id(report["not_examined"])["counter-overhead"]["reason"]
-
-
-def test_threads_that_wait_for_other_locks_are_not_ruled_out(jdk, jitctl):
-    def reason():
-        unexamined = by_id(jitctl.json("diagnose", jvm.pid, "-d", 0.3)["not_examined"])
-        return unexamined.get("threads-blocked", {}).get("reason", "")
-
-    with Jvm(jdk, "Troubles", [], ["reentrant-lock"] * 4) as jvm:
-        wait_until(lambda: "3.0 threads wait for locks of java.util.concurrent" in reason())
-
-
-@pytest.mark.jdks(min=25)
-def test_virtual_threads_that_are_blocked_are_not_ruled_out(jdk, jitctl):
-    with Jvm(jdk, "Troubles", [], ["virtual-lock"] * 4) as jvm:
-        jvm.run_operations(10)
-        report = jitctl.json("diagnose", jvm.pid, "-d", 0.3)
-    assert "virtual threads" in by_id(report["not_examined"])["threads-blocked"]["reason"]
 
 
 def holds_code_back(jitctl, jvm):

@@ -6,6 +6,10 @@
 
 static const nanos total = 10 * SECOND; /* of CPU time: two CPUs of eight, for five seconds */
 
+enum {
+    DUMPS = 50
+};
+
 static struct evidence *evidence;
 static struct diagnosis *diagnosis;
 
@@ -41,8 +45,8 @@ static int healthy(void **state G_GNUC_UNUSED)
     evidence->verdict.settled = true;
     evidence->baseline = evidence->optimiser =
         (struct compiler_evidence){.present = true, .tid = 50, .threads = 1};
-    evidence->censuses = 50;
-    evidence->threads = 100;
+    evidence->censuses = evidence->waits->dumps = DUMPS;
+    evidence->waits->threads = 100;
     return 0;
 }
 
@@ -128,7 +132,7 @@ static void add_spot(GArray *spots, const char *method, double amount, bool at_b
 TEST(health_rules_everything_out)
 {
     expect("");
-    assert_int_equal(diagnosis->count, 17);
+    assert_int_equal(diagnosis->count, 20);
     for (size_t i = 0; i < diagnosis->count; i++)
         assert_int_equal(diagnosis->findings[i].outcome, RULE_RULED_OUT);
 }
@@ -141,7 +145,7 @@ TEST(the_unknown_is_never_ruled_out)
     evidence->health.code.free = HEALTH_UNKNOWN;
     evidence->optimiser = evidence->baseline =
         (struct compiler_evidence){.last_queue = HEALTH_UNKNOWN};
-    evidence->censuses = 0;
+    evidence->censuses = evidence->waits->dumps = 0;
     expect("");
     for (size_t i = 0; i < diagnosis->count; i++)
         assert_int_equal(examined(diagnosis->findings[i].id),
@@ -472,14 +476,54 @@ TEST(an_idle_jvm_is_starved_only_if_a_thread_always_waits)
     expect("cpu-starved:critical");
 }
 
+static struct wait_site *add_wait(enum wait_reason reason, const char *method, unsigned threads)
+{
+    GArray *sites = evidence->waits->sites;
+    struct wait_site site = {reason, .method = method, .sightings = threads * DUMPS,
+                             .repeats = threads * (DUMPS - 1), .span = threads * evidence->length};
+    return &g_array_index(g_array_append_val(sites, site), struct wait_site, sites->len - 1);
+}
+
 TEST(blocked_threads_cost_only_the_spare_cpus)
 {
-    evidence->blocked = 0.2;
+    struct wait_site *site = add_wait(REASON_LOCK, "a.B.enter", 1);
+    says(expect("threads-blocked:info")->evidence, "owner is unknown");
+    site->sightings = DUMPS / 5;
     expect("");
-    evidence->blocked = 1;
-    expect("threads-blocked:info");
-    evidence->blocked = 80;
+    site->sightings = 80 * DUMPS;
+    site->owner = (struct wait_owner){"t", "a.B.hold", .sightings = site->sightings};
     assert_float_equal(expect("threads-blocked:critical")->cost, 6, 1e-6);
+    assert_string_equal(diagnosis->findings->methods->pdata[0], "a.B.hold");
+}
+
+TEST(only_long_waits_in_a_task_are_an_alarm)
+{
+    struct wait_site *site = add_wait(REASON_SOCKET, "a.B.fetch", 20);
+    expect("");
+    assert_false(examined("threads-waiting"));
+    site->wakeups = 100;
+    says(expect("threads-waiting:info")->advice, "unknown");
+    site->at_work = true;
+    says(expect("threads-waiting:warning")->advice, "outside this JVM");
+    site->wakeups = 100000;
+    expect("threads-waiting:info");
+}
+
+TEST(pinning_is_an_alarm_only_while_others_need_a_carrier)
+{
+    add_wait(REASON_PINNED, "a.B.hold", 8)->pin = PIN_MONITOR;
+    evidence->waits->carriers = 8 * DUMPS;
+    expect("carriers-pinned:info");
+    evidence->waits->queued = 100 * DUMPS;
+    says(expect("carriers-pinned:critical")->advice, "ReentrantLock");
+}
+
+TEST(unseen_virtual_threads_may_be_waiting)
+{
+    evidence->waits->lacks_virtual = true;
+    expect("");
+    assert_false(examined("deadlock") || examined("threads-blocked") ||
+                 examined("threads-waiting"));
 }
 
 int main(void)
@@ -512,6 +556,9 @@ int main(void)
         ENTRY(waits_are_put_down_to_their_cause),
         ENTRY(an_idle_jvm_is_starved_only_if_a_thread_always_waits),
         ENTRY(blocked_threads_cost_only_the_spare_cpus),
+        ENTRY(only_long_waits_in_a_task_are_an_alarm),
+        ENTRY(pinning_is_an_alarm_only_while_others_need_a_carrier),
+        ENTRY(unseen_virtual_threads_may_be_waiting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

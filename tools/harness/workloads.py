@@ -34,6 +34,12 @@ LIBRARIES = {  # patterns, from JARS
     "JRubyApp": ["../jruby/lib/jruby.jar"],
     "ScalaApp": ["../scala-2.11/lib/*.jar"],
 }
+LIBRARIES["Servers"] = [
+    *(jar for name in ("TomcatApp", "JettyApp", "H2") for jar in LIBRARIES[name]),
+    *(f"commons-{part}.jar" for part in "dbcp2 pool2 logging".split()),
+    *(f"netty-{part}.jar" for part in "buffer codec codec-http common resolver transport".split()),
+    "jctools-core.jar",
+]
 
 
 def library_jars(workloads: Iterable[str]) -> list[str]:

@@ -16,6 +16,7 @@ static const struct rule_entry {
     rule *apply;
     unsigned needs;
 } rules[] = {
+    {"deadlock", rule_deadlock, DETAIL},
     {"tier-capped", rule_tier_capped, 0},
     {"code-cache-full", rule_code_cache_full, 0},
     {"compiler-stalled", rule_compiler_stalled, PROCESS | PROGRESS},
@@ -31,7 +32,9 @@ static const struct rule_entry {
     {"safepoint-pauses", rule_safepoint_pauses, DETAIL | PROCESS},
     {"cpu-throttled", rule_cpu_throttled, PROCESS},
     {"cpu-starved", rule_cpu_starved, 0},
+    {"carriers-pinned", rule_carriers_pinned, DETAIL | PROCESS | PROGRESS},
     {"threads-blocked", rule_threads_blocked, DETAIL | PROCESS | PROGRESS},
+    {"threads-waiting", rule_threads_waiting, DETAIL | PROCESS | PROGRESS},
     {"unexplained", rule_unexplained, PROCESS | PROGRESS},
 };
 

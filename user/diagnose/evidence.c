@@ -16,6 +16,7 @@ static void clear_spot(void *element)
     struct hot_spot *spot = element;
     g_free(spot->method);
     g_free(spot->receivers);
+    g_free(spot->thread);
 }
 
 static GArray *owning_array(guint element_size, GDestroyNotify clear)
@@ -31,7 +32,7 @@ struct evidence *evidence_new(void)
     evidence->methods = owning_array(sizeof(struct hot_method), clear_method);
     evidence->traps = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->calls = owning_array(sizeof(struct hot_spot), clear_spot);
-    evidence->waits = owning_array(sizeof(struct hot_spot), clear_spot);
+    evidence->waits = waits_new();
     evidence->stalls = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->late_in_loops = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->late_in_vm = owning_array(sizeof(struct hot_spot), clear_spot);
@@ -45,7 +46,7 @@ void evidence_free(struct evidence *evidence)
     g_array_unref(evidence->methods);
     g_array_unref(evidence->traps);
     g_array_unref(evidence->calls);
-    g_array_unref(evidence->waits);
+    waits_free(evidence->waits);
     g_array_unref(evidence->stalls);
     g_array_unref(evidence->late_in_loops);
     g_array_unref(evidence->late_in_vm);
@@ -58,6 +59,16 @@ void evidence_free(struct evidence *evidence)
 double evidence_cpus(const struct evidence *evidence, nanos time)
 {
     return (double)time / (double)MAX(evidence->length, 1);
+}
+
+double evidence_allowed_cpus(const struct evidence *evidence)
+{
+    return evidence->quota.cpus > 0 ? MIN(evidence->quota.cpus, evidence->cpus) : evidence->cpus;
+}
+
+double evidence_spare_cpus(const struct evidence *evidence)
+{
+    return MAX(evidence_allowed_cpus(evidence) - evidence_cpus(evidence, evidence->cpu), 0);
 }
 
 double evidence_share(const struct evidence *evidence, nanos time)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "observe/optimiser.h"
+#include "observe/waits.h"
 #include "profile/profile.h"
 #include "target/quota.h"
 
@@ -37,6 +38,8 @@ struct hot_spot {
     double amount;   /* CPUs spent dispatching or deoptimising; or threads that wait, on average */
     char *receivers; /* of calls: the types that the VM recorded, or NULL */
     bool at_branch;  /* of traps */
+    char *thread;    /* one that was late there, or NULL */
+    bool allocates;  /* it was late in making an array */
 };
 
 struct compiler_evidence {
@@ -99,15 +102,9 @@ typedef struct evidence {
     nanos thread_cpu, thread_wait; /* of the busy threads that were followed */
 
     unsigned censuses;
-    unsigned threads;
-    double blocked;      /* threads waiting for monitors, on average */
-    double parked;       /* threads waiting for locks of java.util.concurrent, likewise */
-    unsigned monitors;   /* that they waited for, at most */
-    bool same_blocked;   /* every census found the same threads waiting for the same monitors */
-    bool census_partial; /* virtual threads were not counted */
-    GArray *waits;       /* struct hot_spot, the most crowded first */
-    double stalled;      /* the share of the censuses in which the VM kept a thread waiting */
-    GArray *stalls;      /* struct hot_spot, likewise */
+    struct waits *waits;
+    double stalled; /* the share of the censuses in which the VM kept a thread waiting */
+    GArray *stalls; /* struct hot_spot, the most crowded first */
 } Evidence;
 
 /* Empty, with its arrays made. They own their strings. */
@@ -117,6 +114,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
 
 /* A time as a number of CPUs kept busy throughout the window. */
 double evidence_cpus(const struct evidence *evidence, nanos time);
+
+/* The CPUs that it may use, and those of them that it left unused. */
+double evidence_allowed_cpus(const struct evidence *evidence);
+double evidence_spare_cpus(const struct evidence *evidence);
 
 /* Sampled time as a share of all that was sampled. */
 double evidence_share(const struct evidence *evidence, nanos time);

@@ -196,15 +196,9 @@ static struct census_totals add_slices(const struct observer *observer, struct e
 static void summarise_threads(const struct census_taker *taker, const struct census_totals *census,
                               struct evidence *evidence)
 {
-    evidence->threads = taker->threads;
-    evidence->census_partial = taker->partial;
     evidence->open_pause = taker->open_pause;
     evidence->open_pause_waits = taker->late;
     evidence->censuses = census->censuses;
-    evidence->blocked = (double)census->blocked / MAX(census->censuses, 1);
-    evidence->parked = (double)census->parked / MAX(census->censuses, 1);
-    evidence->monitors = census->monitors;
-    evidence->same_blocked = census->turnovers == 0;
     evidence->stalled = (double)census->stalled / MAX(census->censuses, 1);
 }
 
@@ -240,6 +234,8 @@ struct evidence *gather_evidence(struct observer *observer)
 
     g_autoptr(GHashTable) locations = locations_new();
     struct census_totals census = add_slices(observer, evidence, locations);
+    waits_free(evidence->waits);
+    evidence->waits = wait_log_sum(&observer->waits);
     summarise_threads(&observer->census, &census, evidence);
     gather_methods(observer, locations, &census, evidence);
     return evidence;

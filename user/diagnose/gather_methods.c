@@ -94,6 +94,19 @@ static void describe_location(struct observer *observer, const struct location *
     }
 }
 
+static void describe_latecomer(const struct observer *observer, const struct location *location,
+                               struct hot_spot *spot)
+{
+    const struct dump *dump = observer->waits.dump;
+    spot->allocates = location->amounts[AMOUNT_LATE_ALLOCATING] > 0;
+    for (guint i = 0; dump && i < dump->threads->len && !spot->thread; i++) {
+        const struct dumped_thread *thread = dump->threads->pdata[i];
+        if (location->method == observer->census.late_method &&
+            thread->ref.inner_tid == observer->census.late_tid)
+            spot->thread = g_strdup(thread->name);
+    }
+}
+
 static void add_spots(struct observer *observer, Locations *locations, enum amount amount,
                       double divisor, GArray *spots)
 {
@@ -111,6 +124,8 @@ static void add_spots(struct observer *observer, Locations *locations, enum amou
             continue;
         if (amount == AMOUNT_DISPATCH || amount == AMOUNT_TRAP)
             describe_location(observer, location, &spot);
+        if (amount == AMOUNT_LATE_IN_LOOP || amount == AMOUNT_LATE_IN_VM)
+            describe_latecomer(observer, location, &spot);
         g_array_append_val(spots, spot);
     }
 }
@@ -149,7 +164,6 @@ void gather_methods(struct observer *observer, Locations *locations,
         add_hot_method(observer, locations, hottest->pdata[i], evidence->methods);
     add_spots(observer, locations, AMOUNT_TRAP, (double)evidence->length, evidence->traps);
     add_spots(observer, locations, AMOUNT_DISPATCH, (double)evidence->length, evidence->calls);
-    add_spots(observer, locations, AMOUNT_BLOCKED, census->censuses, evidence->waits);
     add_spots(observer, locations, AMOUNT_STALLED, census->censuses, evidence->stalls);
     add_spots(observer, locations, AMOUNT_LATE_IN_LOOP, census->late, evidence->late_in_loops);
     add_spots(observer, locations, AMOUNT_LATE_IN_VM, census->late, evidence->late_in_vm);

@@ -17,7 +17,8 @@ rule rule_tier_capped, rule_code_cache_full, rule_compiler_stalled, rule_compile
 rule rule_warming_up, rule_counter_overhead, rule_patched;
 rule rule_huge_method, rule_not_compilable, rule_megamorphic_call, rule_deopt_storm;
 rule rule_gc_bound, rule_safepoint_pauses;
-rule rule_cpu_throttled, rule_cpu_starved, rule_threads_blocked;
+rule rule_cpu_throttled, rule_cpu_starved;
+rule rule_deadlock, rule_threads_blocked, rule_threads_waiting, rule_carriers_pinned;
 rule rule_unexplained;
 
 void found(struct finding *finding, enum severity severity, double cost, const char *summary, ...)
@@ -59,6 +60,7 @@ bool is_warming_up(const struct evidence *evidence);
 bool is_gc_bound(const struct evidence *evidence);
 bool is_in_long_pause(const struct evidence *evidence);
 bool has_stalled_threads(const struct evidence *evidence);
+double threads_awaiting_classes(const struct evidence *evidence);
 bool has_unexplained_waits(const struct evidence *evidence);
 
 static inline double percent(const struct evidence *evidence, nanos time)

@@ -9,14 +9,6 @@ static const double throttle_notable = 0.1, throttle_warning = 0.25, throttle_cr
 static const double wait_notable = 0.3, wait_warning = 0.45, wait_critical = 0.75;
 /* Threads that wait, on average. On a busy machine, even an idle JVM's timers wait a little. */
 static const double least_waiting = 0.1, least_waiting_if_idle = 0.75;
-static const double blocked_notable = 0.5, blocked_warning = 4, blocked_critical = 32; /* threads */
-
-static double spare_cpus(const struct evidence *evidence)
-{
-    double allowed =
-        evidence->quota.cpus > 0 ? MIN(evidence->quota.cpus, evidence->cpus) : evidence->cpus;
-    return MAX(allowed - evidence_cpus(evidence, evidence->cpu), 0);
-}
 
 static double throttled_share(const struct evidence *evidence)
 {
@@ -113,7 +105,7 @@ static void report_waiting(const struct evidence *evidence, struct finding *find
     found(finding,
           has_cpus_to_itself(evidence) ? grade(share, wait_critical, INFINITY)
                                        : grade(share, wait_warning, wait_critical),
-          MIN(waiting, spare_cpus(evidence)),
+          MIN(waiting, evidence_spare_cpus(evidence)),
           "The JVM's threads spend %.0f%% of their working time waiting for a CPU.", 100 * share);
     add_evidence(finding,
                  "On average %.1f threads were ready but not running. The JVM used %.2f CPUs of "
@@ -154,57 +146,4 @@ void rule_cpu_starved(const struct evidence *evidence, struct finding *finding)
         not_examined(finding, "its waits cannot be told from those for a CPU quota");
     else
         report_waiting(evidence, finding);
-}
-
-static void clear_monitors(const struct evidence *evidence, struct finding *finding)
-{
-    if (evidence->census_partial)
-        not_examined(finding, "its virtual threads wait for monitors unseen");
-    else if (evidence->parked >= blocked_notable)
-        not_examined(finding, "%.1f threads wait for locks of java.util.concurrent",
-                     evidence->parked);
-    else if (has_stalled_threads(evidence))
-        not_examined(finding, "threads wait inside the JVM, for something unknown");
-    else
-        ruled_out(finding, "on average %.1f threads wait for a monitor", evidence->blocked);
-}
-
-static void advise_on_monitors(const struct evidence *evidence, struct finding *finding)
-{
-    if (evidence->same_blocked && evidence->censuses > 1)
-        add_advice(finding, "The cause is unknown: the same threads waited throughout, as in a "
-                            "deadlock or behind a holder that does not let go.");
-    else
-        add_advice(finding, "Hold the monitor for less time, or give each thread or key a lock of "
-                            "its own.");
-    add_advice(finding, "`jcmd %d Thread.print` shows who holds it, and any deadlock.",
-               evidence->pid);
-}
-
-void rule_threads_blocked(const struct evidence *evidence, struct finding *finding)
-{
-    if (evidence->censuses == 0) {
-        not_examined(finding, "its threads were not counted; watch for longer");
-        return;
-    }
-    if (evidence->blocked < blocked_notable) {
-        clear_monitors(evidence, finding);
-        return;
-    }
-    found(finding, grade(evidence->blocked, blocked_warning, blocked_critical),
-          MIN(evidence->blocked, spare_cpus(evidence)),
-          "On average %.0f of %u threads wait to enter synchronized code.", evidence->blocked,
-          evidence->threads);
-    add_evidence(finding, "They wait for %u monitor%s.", evidence->monitors,
-                 text_plural(evidence->monitors));
-    for (guint i = 0; i < evidence->waits->len; i++) {
-        const struct hot_spot *spot = &g_array_index(evidence->waits, struct hot_spot, i);
-        if (i > 0 && spot->amount < evidence->blocked / 10)
-            break;
-        g_autofree char *line = g_strdup_printf(", line %d", spot->line);
-        add_evidence(finding, "Waiting in %s%s: %.1f threads.", spot->method,
-                     spot->line ? line : "", spot->amount);
-        add_method(finding, spot->method);
-    }
-    advise_on_monitors(evidence, finding);
 }

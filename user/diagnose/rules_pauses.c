@@ -122,21 +122,39 @@ static const struct hot_spot *blamed(const GArray *spots)
     return first && first->amount >= blamed_share ? first : NULL;
 }
 
+static char *late_thread(const struct hot_spot *spot)
+{
+    return spot->thread ? g_strdup_printf("The late thread, \"%s\",", spot->thread)
+                        : g_strdup("The late thread");
+}
+
+static void blame_call(const struct evidence *evidence, const struct hot_spot *call,
+                       struct finding *finding)
+{
+    g_autofree char *thread = late_thread(call), *line = g_strdup_printf(", line %d", call->line);
+    add_evidence(finding, "%s was in the JVM's own code, called from %s%s.", thread, call->method,
+                 call->line ? line : "");
+    add_method(finding, call->method);
+    if (call->allocates) {
+        add_evidence(finding,
+                     "That code makes an array, and the JVM cannot pause while it zeroes one.");
+        add_advice(finding, "Allocate smaller arrays there, or reuse the large one.");
+    } else {
+        add_advice(finding, "The cause is unknown.");
+    }
+    add_advice(finding, "`jitctl record %d` shows what the JVM does for that method.",
+               evidence->pid);
+}
+
 static void blame_latecomer(const struct evidence *evidence, struct finding *finding)
 {
     const struct hot_spot *loop = blamed(evidence->late_in_loops);
     const struct hot_spot *call = blamed(evidence->late_in_vm);
     if (call && (!loop || call->amount > loop->amount)) {
-        add_evidence(finding, "The late thread was in the JVM's own code, called from %s.",
-                     call->method);
-        add_method(finding, call->method);
-        add_advice(finding,
-                   "The cause is unknown. `jitctl record %d` shows what the JVM does for that "
-                   "method.",
-                   evidence->pid);
+        blame_call(evidence, call, finding);
     } else if (loop) {
-        add_evidence(finding, "The late thread was running the optimised code of %s.",
-                     loop->method);
+        g_autofree char *thread = late_thread(loop);
+        add_evidence(finding, "%s was running the optimised code of %s.", thread, loop->method);
         add_method(finding, loop->method);
         if (evidence->remedies.poll_in_loops)
             add_advice(finding,

@@ -77,11 +77,12 @@ static void look_at_stalls(const struct evidence *evidence, struct finding *find
     if (!has_stalled_threads(evidence) || is_gc_bound(evidence))
         return;
     double threads = 0;
-    for (guint i = 0; i < evidence->stalls->len; i++) {
-        const struct hot_spot *spot = &g_array_index(evidence->stalls, struct hot_spot, i);
-        threads += spot->amount;
-        add_method(finding, spot->method);
-    }
+    for (guint i = 0; i < evidence->stalls->len; i++)
+        threads += g_array_index(evidence->stalls, struct hot_spot, i).amount;
+    if (threads > 0 && threads_awaiting_classes(evidence) >= 0.8 * threads)
+        return;
+    for (guint i = 0; i < evidence->stalls->len; i++)
+        add_method(finding, g_array_index(evidence->stalls, struct hot_spot, i).method);
     /* Threads do wait for each other in the VM while classes load, and while CPUs are scarce. */
     bool usual = (has_samples(evidence) && is_warming_up(evidence)) ||
                  (!evidence_idle(evidence) && evidence_waiting(evidence) >= wait_warning);

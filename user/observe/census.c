@@ -17,10 +17,6 @@ struct sighting {
 void census_totals_merge(struct census_totals *totals, const struct census_totals *more)
 {
     totals->censuses += more->censuses;
-    totals->blocked += more->blocked;
-    totals->parked += more->parked;
-    totals->monitors = MAX(totals->monitors, more->monitors);
-    totals->turnovers += more->turnovers;
     totals->stalled += more->stalled;
     totals->late += more->late;
 }
@@ -83,10 +79,15 @@ static void blame_latecomer(struct census_taker *taker, const GArray *noted, boo
     bool ran_on = taker->open_pause > 0 && last.time > taker->pause_seen;
     if (!culprit || (crowded && in_java && !ran_on))
         return;
-    if (culprit->note == NOTE_LATE_IN_JAVA)
+    taker->late_tid = culprit->inner_tid;
+    taker->late_method = culprit->note == NOTE_LATE_IN_JAVA ? last.optimised : culprit->method;
+    if (culprit->note == NOTE_LATE_IN_JAVA) {
         locations_add(locations, last.optimised, WHOLE_METHOD, AMOUNT_LATE_IN_LOOP, 1);
-    else if (last.native)
-        locations_add(locations, culprit->method, WHOLE_METHOD, AMOUNT_LATE_IN_VM, 1);
+    } else if (last.native) {
+        locations_add(locations, culprit->method, culprit->bci, AMOUNT_LATE_IN_VM, 1);
+        locations_add(locations, culprit->method, culprit->bci, AMOUNT_LATE_ALLOCATING,
+                      culprit->allocates);
+    }
 }
 
 /* A thread that the VM has let go looks stalled until it gets a CPU. One thread stands for all, and
@@ -108,27 +109,13 @@ static bool stall_is_real(struct census_taker *taker, const struct target *targe
     return inner_tid && sched_read(target, taker->outer_witness, &sched) && !sched.runnable;
 }
 
-static struct census_totals count_waiting(struct census_taker *taker, const GArray *noted,
-                                          bool stalled, Locations *locations)
+static void add_stalls(const GArray *noted, Locations *locations)
 {
-    struct census_totals totals = {.censuses = 1, .stalled = stalled, .late = taker->late};
-    g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
-    guint hash = 0;
     for (guint i = 0; i < noted->len; i++) {
         const struct noted_thread *thread = &g_array_index(noted, struct noted_thread, i);
-        if (thread->note == NOTE_STALLED && stalled) {
-            locations_add(locations, thread->method, WHOLE_METHOD, AMOUNT_STALLED, 1);
-        } else if (thread->note == NOTE_BLOCKED) {
-            totals.blocked++;
-            hash = (hash * 31 + (guint)thread->inner_tid) * 31 + g_int64_hash(&thread->monitor);
-            g_hash_table_add(monitors, GSIZE_TO_POINTER(thread->monitor));
-            locations_add(locations, thread->method, thread->bci, AMOUNT_BLOCKED, 1);
-        }
+        locations_add(locations, thread->method, WHOLE_METHOD, AMOUNT_STALLED,
+                      thread->note == NOTE_STALLED);
     }
-    totals.monitors = g_hash_table_size(monitors);
-    totals.turnovers = hash != taker->blocked_hash;
-    taker->blocked_hash = hash;
-    return totals;
 }
 
 void census_poll(struct census_taker *taker, struct health_reader *reader,
@@ -140,13 +127,11 @@ void census_poll(struct census_taker *taker, struct health_reader *reader,
     follow_pause(taker, health);
     if (health->time >= taker->next_census && health_census(reader, &census)) {
         taker->next_census = health->time + census.threads * census_pause;
-        taker->threads = census.threads;
-        taker->partial = census.partial;
         blame_latecomer(taker, noted, crowded, locations);
         bool stalled = stall_is_real(taker, reader->runtime->target, noted);
-        struct census_totals found = count_waiting(taker, noted, stalled, locations);
-        found.parked = census.parked;
-        census_totals_merge(totals, &found);
+        if (stalled)
+            add_stalls(noted, locations);
+        census_totals_merge(totals, &(struct census_totals){1, stalled, taker->late});
     }
     g_hash_table_remove_all(taker->sightings);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Follows a JVM's threads from poll to poll: who waits, and who keeps a pause from starting. */
+/* Follows a JVM's threads from poll to poll: whom the VM keeps waiting, and who keeps a pause from
+ * starting. */
 #pragma once
 
 #include "observe/locations.h"
@@ -9,19 +10,16 @@
 /* What some censuses found, in sum. */
 struct census_totals {
     unsigned censuses;
-    unsigned blocked, parked;
-    unsigned monitors;  /* that were waited for, at most */
-    unsigned turnovers; /* censuses with other blocked threads than the one before */
-    unsigned stalled;   /* censuses with a stalled thread */
-    unsigned late;      /* censuses with a late one */
+    unsigned stalled; /* censuses with a stalled thread */
+    unsigned late;    /* censuses with a late one */
 };
 
 void census_totals_merge(struct census_totals *totals, const struct census_totals *more);
 
 /* Callers may read the first four. */
 struct census_taker {
-    unsigned threads;
-    bool partial;
+    pid_t late_tid; /* with the next: the last thread that was blamed for a late pause */
+    taddr late_method;
     bool late;        /* at the last census, a pause was waiting for a thread */
     nanos open_pause; /* for how long the present pause has lasted, at least */
 
@@ -30,7 +28,6 @@ struct census_taker {
     nanos next_census, pause_seen;
     unsigned pause_polls;
     int64_t safepoints;
-    guint blocked_hash;
     pid_t witness, outer_witness; /* a stalled thread's ids */
 };
 

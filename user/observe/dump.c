@@ -247,9 +247,10 @@ static void add_all(struct taking *taking)
     struct dumper *dumper = taking->dumper;
     struct dump *dump = taking->dump;
     g_autoptr(GArray) virtuals = NULL;
+    unsigned most = taking->options->most_unmounted;
     dump->lacks_virtual = true;
     if (dumper->ops->list_virtual && !taking->options->no_unmounted)
-        virtuals = dumper->ops->list_virtual(dumper->reader, &dump->lacks_virtual);
+        virtuals = dumper->ops->list_virtual(dumper->reader, most, &dump->lacks_virtual);
 
     g_autoptr(GArray) platforms = dumper->ops->list(dumper->reader);
     GPtrArray *mounted = g_ptr_array_new();
@@ -264,7 +265,7 @@ static void add_all(struct taking *taking)
             add_unmounted(taking, &g_array_index(virtuals, struct thread_ref, i));
         g_clear_pointer(&virtuals, g_array_unref);
         if (taking->some_moved && attempt < ATTEMPTS)
-            virtuals = dumper->ops->list_virtual(dumper->reader, &dump->lacks_virtual);
+            virtuals = dumper->ops->list_virtual(dumper->reader, most, &dump->lacks_virtual);
     }
     dump->lacks_virtual |= taking->some_moved;
 }

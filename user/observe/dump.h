@@ -12,6 +12,7 @@
 struct dump_options {
     bool no_stacks;    /* far cheaper; but no join is then known, nor why a carrier is pinned */
     bool no_unmounted; /* leaves out the virtual threads that have no carrier and own no lock */
+    unsigned most_unmounted; /* or 0 for all */
 };
 
 typedef struct dumper Dumper;

@@ -26,10 +26,10 @@ enum amount {
     AMOUNT_TRAP, /* the part of AMOUNT_DEOPT at one index */
 
     /* Numbers of threads, summed over the censuses. */
-    AMOUNT_BLOCKED,
     AMOUNT_STALLED,
     AMOUNT_LATE_IN_LOOP,
     AMOUNT_LATE_IN_VM,
+    AMOUNT_LATE_ALLOCATING, /* a part of that */
     AMOUNT_COUNT
 };
 

@@ -5,8 +5,10 @@
 
 enum {
     CACHE_PAGES = 32,
-    WINDOW_SLICES = 24, /* polls that come faster are merged, which bounds the memory */
-    READ_METHODS = 8,   /* the hottest of a poll, whose deoptimisations are followed */
+    MOST_DUMPS = 60,        /* in a window */
+    MOST_UNMOUNTED = 20000, /* virtual threads in one */
+    WINDOW_SLICES = 24,     /* polls that come faster are merged, which bounds the memory */
+    READ_METHODS = 8,       /* the hottest of a poll, whose deoptimisations are followed */
 };
 
 static const nanos quota_lookup_pause = 30 * SECOND;
@@ -114,6 +116,7 @@ void observer_sample(struct observer *observer, const struct observation *observ
     nanos time = sample->value;
     totals_add(&observer->samples, sample);
     runqueue_follow(&observer->runqueue, sample->tid);
+    wait_log_sample(&observer->waits, observation);
     census_sample(&observer->census, observation);
 
     if (observation->unpacking) {
@@ -287,6 +290,11 @@ bool observer_poll(struct observer *observer)
     bool crowded = slice->runqueue.wait > slice->runqueue.cpu / 4;
     census_poll(&observer->census, observer->reader, &health, crowded, &slice->census,
                 slice->locations);
+    if (!first && periodic_begin(&observer->dumping, 1)) {
+        wait_log_dump(&observer->waits, observer->runtime, observer->most_unmounted,
+                      observer->window);
+        periodic_end(&observer->dumping);
+    }
     patched_refresh(observer->patched);
     g_hash_table_remove_all(observer->patched_bodies);
     poll_traps(observer, slice);
@@ -302,6 +310,8 @@ struct observer *observer_new(const struct runtime *runtime, nanos window, bool 
         .runtime = runtime,
         .window = window,
         .sampled = sampled,
+        .dumping = {window / MOST_DUMPS, window / 4, .share = 0.1},
+        .most_unmounted = MOST_UNMOUNTED,
         .reader = health_open(runtime),
         .memory = memory_cache_new(runtime_memory(runtime), CACHE_PAGES),
         .runqueue = {runtime->target},
@@ -322,6 +332,7 @@ void observer_free(struct observer *observer)
     memory_cache_free(observer->memory);
     g_queue_clear_full(&observer->slices, slice_free);
     g_hash_table_unref(observer->locations);
+    wait_log_clear(&observer->waits);
     census_clear(&observer->census);
     patched_free(observer->patched);
     g_hash_table_unref(observer->patched_bodies);

@@ -3,13 +3,15 @@
  * Watches one JVM over a sliding window, without stopping it or writing to it. For one thread.
  *
  * Give it each sample, which costs a hash lookup, and poll it every 0.1 to 2 s, which costs well
- * under a millisecond.
+ * under a millisecond unless a thread dump is due.
  */
 #pragma once
 
+#include "base/periodic.h"
 #include "observe/census.h"
 #include "observe/optimiser.h"
 #include "observe/runqueue.h"
+#include "observe/waits.h"
 #include "patch/patched.h"
 #include "target/quota.h"
 
@@ -58,6 +60,10 @@ typedef struct observer {
 
     struct optimiser_history optimiser, baseline;
     struct census_taker census;
+    struct wait_log waits;
+    /* Callers may change these two. A thread dump costs some 50 us a thread. */
+    struct periodic dumping;
+    unsigned most_unmounted;
     struct patched *patched;
     GHashTable *patched_bodies; /* struct body -> whether it is; since the last poll */
     char *quota_directory;

@@ -88,7 +88,8 @@ static void write_facts(FILE *stream, const struct evidence *evidence, const str
     write_row(stream, "CPUs", "%u", evidence->cpus);
     if (evidence->quota.cpus > 0)
         write_row(stream, "CPU quota", "%.3g", evidence->quota.cpus);
-    write_row(stream, "Java threads", "%u", evidence->threads);
+    if (evidence->waits->threads)
+        write_row(stream, "Java threads", "%u", evidence->waits->threads);
     write_row(stream, "Code cache", "%s, with %s free", bytes_text((uint64_t)code->capacity).text,
               code->free == HEALTH_UNKNOWN ? "an unknown amount"
                                            : bytes_text((uint64_t)code->free).text);

@@ -81,23 +81,20 @@ struct health {
 /* A thread that is held up, or that holds up the others. */
 struct noted_thread {
     enum thread_note {
-        NOTE_BLOCKED,      /* waits to enter a monitor */
         NOTE_STALLED,      /* kept waiting by the VM where its code asked for no wait */
         NOTE_LATE_IN_JAVA, /* has yet to stop for a pause */
         NOTE_LATE_IN_VM,
     } note;
     pid_t inner_tid;
-    taddr monitor;
-    taddr method; /* its last Java frame's; 0 if unknown */
-    int bci;      /* of a blocked thread */
+    taddr method;   /* its last Java frame's; 0 if unknown */
+    int bci;        /* there; -1 if unknown */
+    bool allocates; /* that bytecode makes an array */
 };
 
 /* What the Java threads are doing at one instant. */
 struct census {
     unsigned threads;
-    unsigned parked; /* on locks of java.util.concurrent, at least */
-    bool partial;    /* it has virtual threads, which wait for monitors unseen */
-    GArray *noted;   /* struct noted_thread; the caller makes it, and a census appends to it */
+    GArray *noted; /* struct noted_thread; the caller makes it, and a census appends to it */
 };
 
 /* What keeps the VM from optimising one method. */

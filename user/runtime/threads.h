@@ -98,9 +98,10 @@ struct thread_ops {
 
     /* These two are NULL if the VM's virtual threads are not read. */
 
-    /* All virtual threads (struct thread_ref), as if none had a carrier. Sets *lacks if there may
+    /* All virtual threads (struct thread_ref), as if none had a carrier; but no more than
+     * `most`, unless that is 0. Sets *lacks if there may
      * be others. Only after this is an unmounted thread always found as a monitor's owner. */
-    GArray *(*list_virtual)(struct thread_reader *reader, bool *lacks);
+    GArray *(*list_virtual)(struct thread_reader *reader, unsigned most, bool *lacks);
 
     /* Appends the frames in the heap of the virtual thread whose status was read last, for
      * frame_ops.side_stack. False if it has moved or run meanwhile. */

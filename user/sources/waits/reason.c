@@ -6,7 +6,6 @@
 #define LOCKS "java.util.concurrent.locks."
 
 enum {
-    NEAR_LEAF = 12,  /* Java frames; a wait for work is this close to the method that sleeps */
     EVENT_LOOP = 20, /* a deeper stack selects in the course of some other job */
 };
 
@@ -93,6 +92,14 @@ enum java_state reason_state(const struct observation *seen)
     return state == JAVA_UNKNOWN && seen->at_safepoint ? JAVA_SAFEPOINT : state;
 }
 
+bool reason_takes_work(const char *method)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(work_waits); i++)
+        if (g_str_has_suffix(method, work_waits[i]))
+            return true;
+    return false;
+}
+
 bool reason_is_idle(const struct sample *sample)
 {
     size_t leaf = reason_java_leaf(sample), java = 0;
@@ -101,12 +108,11 @@ bool reason_is_idle(const struct sample *sample)
     bool selects = false;
     for (size_t i = leaf; i < sample->depth; i++) {
         const char *name = sample->frames[i]->name;
-        if (sample->frames[i]->kind != FRAME_JAVA || java++ >= NEAR_LEAF)
+        if (sample->frames[i]->kind != FRAME_JAVA || java++ >= REASON_NEAR_LEAF)
             continue;
         selects |= g_str_equal(name, "sun.nio.ch.SelectorImpl.select");
-        for (size_t j = 0; j < G_N_ELEMENTS(work_waits); j++)
-            if (g_str_has_suffix(name, work_waits[j]))
-                return true;
+        if (reason_takes_work(name))
+            return true;
     }
     return selects && java <= EVENT_LOOP;
 }

@@ -7,6 +7,13 @@
 /* Of a thread that sleeps. JAVA_UNKNOWN if the VM holds it, for a reason that only the VM knows. */
 enum java_state reason_state(const struct observation *seen);
 
+enum {
+    REASON_NEAR_LEAF = 12 /* Java frames; a wait for work is this close to the method that sleeps */
+};
+
+/* Whether this is a method in which threads wait for work. */
+bool reason_takes_work(const char *method);
+
 /* Whether a sleeping thread waits for work, or is none of the application's. */
 bool reason_is_idle(const struct sample *sample);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Which Java threads run, which the VM holds, and which wait for monitors and where. */
+/* Which Java threads the VM holds, and which keep it from a pause, and where. */
 #pragma once
 
 #include "runtime/health.h"
@@ -13,17 +13,13 @@ struct census_layout {
     struct scope_layout scopes;
     struct line_layout lines;
     struct field pending_monitor, access_flags, last_sp, last_pc, last_fp;
-    uint32_t park_blocker; /* in a java.lang.Thread */
 };
 
 bool census_layout_resolve(struct census_layout *layout, const struct hotspot *vm,
-                           const struct thread_layout *threads, struct memory *memory);
+                           const struct thread_layout *threads);
 
 void census_take(const struct census_layout *layout, struct memory *memory, bool paused,
                  struct census *census);
-
-/* It reads every thread's name, so keep the answer for a while. */
-bool census_misses_virtual_threads(const struct census_layout *layout, struct memory *memory);
 
 /* The innermost Java method of a thread that is not running Java code; 0 if it is not found. Its
  * index is -1 if that is unknown. One ISA's file implements it. */

@@ -17,8 +17,7 @@ static struct scope interpreted_scope(const struct census_layout *layout, struct
     if (!method_bytecodes(&layout->lines, memory, method, &start, &size) ||
         bytecode - start >= size)
         return (struct scope){method, -1};
-    /* The pointer has already moved past the monitorenter. */
-    return (struct scope){method, MAX((int32_t)(bytecode - start) - 1, 0)};
+    return (struct scope){method, (int32_t)(bytecode - start)};
 }
 
 static struct scope compiled_scope(const struct census_layout *layout, struct memory *memory,

@@ -14,8 +14,6 @@ enum {
     DEFAULT_CUTOFF = 400,
 };
 
-static const nanos name_search_pause = 60 * SECOND;
-
 /* The VM's marks on a method. They were access flags until they got a word of their own in 21. */
 static const struct marks {
     uint32_t no_c2, no_c1, no_c2_osr;
@@ -32,8 +30,6 @@ struct reader {
     struct compilers compilers;
     struct safepoint_watch safepoint;
     GHashTable *perfdata;
-    bool has_virtual_threads;
-    nanos next_name_search;
 };
 
 static struct reader *fresh(struct health_reader *base)
@@ -88,8 +84,7 @@ static struct health_reader *open_reader(const struct runtime *runtime)
     reader->base = (struct health_reader){runtime, remedies_for(reader)};
     reader->has_threads = thread_layout_resolve(&reader->threads, vm, reader->memory, NULL);
     reader->has_census =
-        reader->has_threads &&
-        census_layout_resolve(&reader->census, vm, &reader->threads, reader->memory);
+        reader->has_threads && census_layout_resolve(&reader->census, vm, &reader->threads);
     reader->has_lines = line_layout_resolve(&reader->lines, vm->tables, NULL);
     reader->compilers = (struct compilers){.vm = vm, .layout = &reader->threads};
     reader->safepoint.layout = &reader->threads;
@@ -207,12 +202,6 @@ static bool take_census(struct health_reader *base, struct census *census)
     if (!reader->has_census)
         return false;
     census_take(&reader->census, reader->memory, read_paused(reader) == 1, census);
-    if (!reader->has_virtual_threads && clock_now() >= reader->next_name_search) {
-        reader->next_name_search = clock_now() + name_search_pause;
-        reader->has_virtual_threads =
-            census_misses_virtual_threads(&reader->census, reader->memory);
-    }
-    census->partial = reader->has_virtual_threads;
     return true;
 }
 

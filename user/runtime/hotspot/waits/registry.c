@@ -22,6 +22,7 @@ struct search {
     GArray *threads;
     GHashTable *seen; /* of threads and containers */
     uint64_t budget;
+    unsigned most;
     bool lacks;
 };
 
@@ -66,7 +67,8 @@ static void each_in_table(struct search *search, taddr table, void (*visit)(stru
         taddr node = object_field(layout, heap->memory, slots + i * size);
         node = read_reference(heap, node, F_BIN_FIRST) ?: node;
         search->budget--;
-        for (unsigned n = 0; node && n < MAX_BIN && search->budget > 0; n++, search->budget--) {
+        for (unsigned n = 0; node && n < MAX_BIN && search->budget > 0; n++) {
+            search->budget--;
             search->lacks |= !field_address(heap, node, F_ENTRY_KEY);
             visit(search, read_reference(heap, node, F_ENTRY_KEY));
             node = read_reference(heap, node, F_ENTRY_NEXT);
@@ -89,6 +91,8 @@ static void visit_thread(struct search *search, taddr thread)
 {
     if (thread && g_hash_table_add(search->seen, GSIZE_TO_POINTER(thread)))
         g_array_append_val(search->threads, thread);
+    if (search->threads->len == search->most)
+        search->budget = 0;
 }
 
 static void visit_container(struct search *search, taddr container)
@@ -135,11 +139,12 @@ static void visit_roots(struct search *search, taddr containers)
     }
 }
 
-GArray *registry_threads(struct thread_reader *reader, bool *lacks)
+GArray *registry_threads(struct thread_reader *reader, unsigned most, bool *lacks)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     GArray *threads = g_array_new(FALSE, FALSE, sizeof(taddr));
-    struct search search = {reader, &reader->heap, threads, seen, MAX_ENTRIES, false};
+    struct search search = {reader,      &reader->heap,    threads, seen,
+                            MAX_ENTRIES, most ?: UINT_MAX, false};
     if (!reader->containers)
         reader->containers = find_boot_class(search.heap, CONTAINERS);
     if (reader->containers)

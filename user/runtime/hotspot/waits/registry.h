@@ -4,6 +4,6 @@
 
 #include "runtime/hotspot/waits/reader.h"
 
-/* The objects (taddr) of the virtual threads that have started and not ended, by address. Sets
- * *lacks if there may be others. Reads through reader->heap. */
-GArray *registry_threads(struct thread_reader *reader, bool *lacks);
+/* The objects (taddr) of the virtual threads that have started and not ended, by address. Takes
+ * `most` and `lacks` as thread_ops does. Reads through reader->heap. */
+GArray *registry_threads(struct thread_reader *reader, unsigned most, bool *lacks);

@@ -45,10 +45,10 @@ static uint32_t collections(struct thread_reader *reader)
     return (uint32_t)field_int(reader->live, heap, reader->layout.collections);
 }
 
-static GArray *list_once(struct thread_reader *reader, bool *lacks)
+static GArray *list_once(struct thread_reader *reader, unsigned most, bool *lacks)
 {
     reader_use_cache(reader, 0);
-    g_autoptr(GArray) objects = registry_threads(reader, lacks);
+    g_autoptr(GArray) objects = registry_threads(reader, most, lacks);
     GArray *threads = g_array_sized_new(FALSE, FALSE, sizeof(struct thread_ref), objects->len);
     g_hash_table_remove_all(reader->frozen_locks);
     for (guint i = 0; i < objects->len; i++) {
@@ -65,7 +65,7 @@ static GArray *list_once(struct thread_reader *reader, bool *lacks)
     return threads;
 }
 
-GArray *unmounted_list(struct thread_reader *reader, bool *lacks)
+GArray *unmounted_list(struct thread_reader *reader, unsigned most, bool *lacks)
 {
     *lacks = false;
     if (!reader_has_virtual(reader))
@@ -73,7 +73,7 @@ GArray *unmounted_list(struct thread_reader *reader, bool *lacks)
     reader_relist(reader, true);
     for (unsigned attempt = 1;; attempt++) {
         uint32_t before = collections(reader);
-        GArray *threads = list_once(reader, lacks);
+        GArray *threads = list_once(reader, most, lacks);
         if (collections(reader) == before || attempt == LISTING_ATTEMPTS)
             return threads;
         g_array_unref(threads);

@@ -5,7 +5,7 @@
 #include "runtime/hotspot/waits/reader.h"
 
 /* These implement thread_ops. */
-GArray *unmounted_list(struct thread_reader *reader, bool *lacks);
+GArray *unmounted_list(struct thread_reader *reader, unsigned most, bool *lacks);
 bool unmounted_status(struct thread_reader *reader, const struct thread_ref *thread,
                       struct thread_status *status);
 bool unmounted_frames(struct thread_reader *reader, const struct thread_ref *thread,

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: MIT
+#include "observe/waits.h"
+
+#include "observe/tasks.h"
+
+enum {
+    MAX_SITES = 256,
+    LEAST_ROUNDS = 3, /* that are kept, however old */
+    SAMPLED_FRAMES = 8,
+};
+
+/* A thread that waited in the last dump. */
+struct waiter {
+    int64_t sleeps, owner_id;
+};
+
+/* The application's innermost frames in a thread's latest sample. */
+struct sampled {
+    const struct frame *frames[SAMPLED_FRAMES + 1];
+};
+
+/* What a stack, a state and a kind of wait come to. Many threads share one. */
+struct verdict {
+    const struct dumped_thread *thread;
+    enum wait_reason reason;
+    bool at_work;
+};
+
+struct waits *waits_new(void)
+{
+    struct waits *waits = g_new0(struct waits, 1);
+    waits->sites = g_array_new(FALSE, FALSE, sizeof(struct wait_site));
+    waits->deadlocked = g_array_new(FALSE, FALSE, sizeof(struct wait_site));
+    waits->strings = g_string_chunk_new(256);
+    return waits;
+}
+
+void waits_free(void *pointer)
+{
+    struct waits *waits = pointer;
+    g_array_unref(waits->sites);
+    g_array_unref(waits->deadlocked);
+    g_string_chunk_free(waits->strings);
+    g_free(waits);
+}
+
+void wait_log_clear(struct wait_log *log)
+{
+    g_queue_clear_full(&log->rounds, waits_free);
+    g_clear_pointer(&log->waiters, g_hash_table_unref);
+    g_clear_pointer(&log->samples, g_hash_table_unref);
+    dump_free(log->dump);
+    dumper_close(log->dumper);
+}
+
+static void sampled_free(void *pointer)
+{
+    struct sampled *sampled = pointer;
+    for (const struct frame **frame = sampled->frames; *frame; frame++)
+        frame_unref((void *)*frame);
+    g_free(sampled);
+}
+
+void wait_log_sample(struct wait_log *log, const struct observation *observation)
+{
+    const struct sample *sample = &observation->sample;
+    if (!log->samples || !observation->java_frame)
+        return;
+    const struct frame *const *frames = sample->depth ? sample->frames : &observation->java_frame;
+    struct sampled *sampled = g_new0(struct sampled, 1);
+    for (size_t i = 0, kept = 0; i < MAX(sample->depth, 1) && kept < SAMPLED_FRAMES; i++)
+        if (frames[i]->kind == FRAME_JAVA && is_application(frames[i]->name))
+            sampled->frames[kept++] = frame_ref(frames[i]);
+    g_hash_table_insert(log->samples, GINT_TO_POINTER(sample->tid), sampled);
+}
+
+static bool same_site(const struct wait_site *a, const struct wait_site *b, bool by_owner)
+{
+    return a->reason == b->reason && a->line == b->line && a->pin == b->pin &&
+           a->at_work == b->at_work && a->is_virtual == b->is_virtual &&
+           !g_strcmp0(a->method, b->method) && !g_strcmp0(a->lock, b->lock) &&
+           (!by_owner || (a->owner.state == b->owner.state && a->owner.ended == b->owner.ended &&
+                          !g_strcmp0(a->owner.method, b->owner.method)));
+}
+
+static void keep_names(struct waits *waits, struct wait_site *site)
+{
+    const char **names[] = {&site->thread,     &site->method,       &site->call,      &site->lock,
+                            &site->owner.name, &site->owner.method, &site->owner.call};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        *names[i] = *names[i] ? g_string_chunk_insert_const(waits->strings, *names[i]) : NULL;
+}
+
+/* Unless it goes by owner, a site keeps the first owner whose method is known. */
+static void add_site(struct waits *waits, struct wait_site site, bool by_owner)
+{
+    struct wait_site *sum = (struct wait_site *)waits->sites->data, *end = sum + waits->sites->len;
+    while (sum < end && !same_site(sum, &site, by_owner))
+        sum++;
+    keep_names(waits, &site);
+    if (sum == end) {
+        if (waits->sites->len < MAX_SITES)
+            g_array_append_val(waits->sites, site);
+        return;
+    }
+    if (by_owner)
+        sum->owner.sightings += site.owner.sightings;
+    else if (!sum->owner.method && site.owner.method)
+        sum->owner = site.owner;
+    sum->sightings += site.sightings;
+    sum->repeats += site.repeats;
+    sum->owner_still += site.owner_still;
+    sum->wakeups += site.wakeups;
+    sum->span += site.span;
+}
+
+static void locate(const struct dumped_stack *stack, const char **method, unsigned *line,
+                   const char **call)
+{
+    if (stack->depth == 0)
+        return;
+    size_t at = application_frame(stack);
+    *method = stack->frames[at]->name;
+    *line = stack->frames[at]->line;
+    *call = at > 0 ? stack->frames[at - 1]->name : NULL;
+}
+
+/* A running owner has no stack but in samples. One counts if the owner has kept the waiter out
+ * since the last dump, or if it is inside the very method that takes the lock. */
+static void locate_running(const struct wait_log *log, pid_t tid, bool kept_out,
+                           struct wait_site *site)
+{
+    const struct sampled *sampled =
+        log->samples ? g_hash_table_lookup(log->samples, GINT_TO_POINTER(tid)) : NULL;
+    for (size_t i = 0; sampled && sampled->frames[i]; i++) {
+        if (kept_out || !g_strcmp0(sampled->frames[i]->name, site->method)) {
+            site->owner.method = sampled->frames[0]->name;
+            site->owner.line = sampled->frames[0]->line;
+        }
+    }
+}
+
+static void note_owner(const struct wait_log *log, const struct dumped_thread *thread,
+                       const struct waiter *before, struct wait_site *site)
+{
+    const struct dumped_thread *owner = thread->wait.owner;
+    bool same = before && before->owner_id == owner->ref.java_id;
+    site->owner = (struct wait_owner){owner->name, .state = owner->state, .ended = owner->ended,
+                                      .sightings = 1};
+    site->owner_still = same && owner->recent_cpu == 0;
+    locate(owner->stack, &site->owner.method, &site->owner.line, &site->owner.call);
+    if (!site->owner.method)
+        locate_running(log, owner->tid, same && thread->recent_cpu == 0, site);
+}
+
+static void add_waiter(const struct wait_log *log, struct waits *round, GHashTable *waiters,
+                       const struct dumped_thread *thread, const struct verdict *verdict)
+{
+    struct wait_site site = {verdict->reason, .at_work = verdict->at_work,
+                             .is_virtual = thread->ref.is_virtual, .sightings = 1};
+    locate(thread->stack, &site.method, &site.line, &site.call);
+    void *id = GSIZE_TO_POINTER(thread->ref.java_id);
+    const struct waiter *before = log->waiters ? g_hash_table_lookup(log->waiters, id) : NULL;
+    struct waiter now = {.sleeps = -1};
+    if (!site.is_virtual)
+        now.sleeps = before && before->sleeps >= 0 && thread->recent_cpu == 0
+                         ? before->sleeps
+                         : task_sleeps(log->dump->runtime->target, thread->tid);
+    site.repeats = before != NULL;
+    if (before && before->sleeps >= 0 && now.sleeps >= before->sleeps) {
+        site.wakeups = (uint64_t)(now.sleeps - before->sleeps);
+        site.span = log->dump->window;
+    }
+    if (reason_is_lock(site.reason))
+        site.lock = thread->wait.mirrored ?: thread->wait.class_name;
+    if (reason_is_lock(site.reason) && thread->wait.owner) {
+        now.owner_id = thread->wait.owner->ref.java_id;
+        note_owner(log, thread, before, &site);
+    }
+    g_hash_table_insert(waiters, id, g_memdup2(&now, sizeof now));
+    add_site(round, site, true);
+}
+
+static bool is_behind_deadlock(const struct dump *dump, const struct dumped_thread *thread)
+{
+    for (guint steps = 0; dump->deadlocks->len && thread && steps < MAX_SITES; steps++) {
+        if (thread->deadlocked)
+            return true;
+        thread = thread->timed ? NULL : thread->wait.owner;
+    }
+    return false;
+}
+
+static const struct verdict *verdict_on(GHashTable *verdicts, const struct dumped_thread *thread)
+{
+    struct verdict *verdict = g_hash_table_lookup(verdicts, thread->stack);
+    if (!verdict || verdict->thread->state != thread->state ||
+        verdict->thread->wait.kind != thread->wait.kind || verdict->thread->mounted ||
+        thread->mounted) {
+        verdict = g_new(struct verdict, 1);
+        verdict->thread = thread;
+        verdict->reason = wait_reason_of(thread, &verdict->at_work);
+        g_hash_table_insert(verdicts, (void *)thread->stack, verdict);
+    }
+    return verdict;
+}
+
+/* Returns whether an owner was running. */
+static bool add_waiters(struct wait_log *log, struct waits *round)
+{
+    const struct dump *dump = log->dump;
+    g_autoptr(GHashTable) verdicts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    GHashTable *waiters = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    bool owner_runs = false;
+    log->counts = (struct thread_counts){.known = true, .lacks_virtual = round->lacks_virtual};
+    for (guint i = 0; i < dump->threads->len; i++) {
+        const struct dumped_thread *thread = dump->threads->pdata[i];
+        const struct verdict *verdict = verdict_on(verdicts, thread);
+        log->counts.by_state[thread->state] += !thread->ref.is_virtual;
+        log->counts.deadlocked += thread->deadlocked;
+        if (is_behind_deadlock(dump, thread))
+            round->behind_deadlock += !thread->deadlocked;
+        else if (verdict->reason != REASON_NONE)
+            add_waiter(log, round, waiters, thread, verdict);
+        owner_runs |= thread->wait.owner && thread->wait.owner->state == JAVA_RUNNING;
+    }
+    g_clear_pointer(&log->waiters, g_hash_table_unref);
+    log->waiters = waiters;
+    return owner_runs;
+}
+
+/* An idle carrier is known by its name, which differs from a busy one's only in the number. */
+static void add_carriers(struct waits *round, const struct dump *dump)
+{
+    const char *carrier = NULL;
+    bool has_virtual = false;
+    for (guint i = 0; i < dump->threads->len; i++) {
+        const struct dumped_thread *thread = dump->threads->pdata[i];
+        carrier = thread->mounted ? thread->name : carrier;
+        has_virtual |= thread->ref.is_virtual || g_str_has_prefix(thread->name, "VirtualThread-");
+        round->queued +=
+            thread->ref.is_virtual && !thread->carrier && thread->state == JAVA_RUNNABLE;
+        if (thread->pin == PIN_NONE)
+            continue;
+        struct wait_site site = {REASON_PINNED, thread->pin, .sightings = 1};
+        locate(thread->stack, &site.method, &site.line, &site.call);
+        add_site(round, site, true);
+    }
+    size_t length = carrier ? (size_t)((strrchr(carrier, '-') ?: carrier) - carrier) + 1 : 0;
+    for (guint i = 0; carrier && i < dump->threads->len; i++) {
+        const struct dumped_thread *thread = dump->threads->pdata[i];
+        round->carriers += thread->mounted || strncmp(thread->name, carrier, length) == 0;
+    }
+    round->lacks_virtual = has_virtual && dump->lacks_virtual;
+}
+
+void wait_log_dump(struct wait_log *log, const struct runtime *runtime, unsigned most_unmounted,
+                   nanos window)
+{
+    if (runtime->ops->threads->lacks || !(log->dumper = log->dumper ?: dumper_open(runtime, NULL)))
+        return;
+    dump_free(log->dump);
+    log->dump =
+        dumper_take(log->dumper, &(struct dump_options){.most_unmounted = most_unmounted}, NULL);
+    if (!log->dump)
+        return;
+    struct waits *round = waits_new();
+    round->time = log->dump->time;
+    add_carriers(round, log->dump);
+    bool owner_runs = add_waiters(log, round);
+    g_clear_pointer(&log->samples, g_hash_table_unref);
+    log->samples = owner_runs ? g_hash_table_new_full(NULL, NULL, NULL, sampled_free) : NULL;
+
+    g_queue_push_tail(&log->rounds, round);
+    while (log->rounds.length > LEAST_ROUNDS &&
+           round->time - ((struct waits *)log->rounds.head->data)->time > window)
+        waits_free(g_queue_pop_head(&log->rounds));
+}
+
+static void add_deadlock(struct waits *waits, const GPtrArray *cycle)
+{
+    for (guint i = 0; i < cycle->len; i++) {
+        const struct dumped_thread *thread = cycle->pdata[i];
+        struct wait_site site = {lock_reason(thread->wait.kind), .thread = thread->name,
+                                 .lock = thread->wait.mirrored ?: thread->wait.class_name,
+                                 .owner.name = thread->wait.owner->name};
+        locate(thread->stack, &site.method, &site.line, &site.call);
+        keep_names(waits, &site);
+        g_array_append_val(waits->deadlocked, site);
+    }
+}
+
+static int most_crowded_first(const void *a, const void *b)
+{
+    const struct wait_site *left = a, *right = b;
+    return (left->sightings < right->sightings) - (left->sightings > right->sightings);
+}
+
+static void add_sites(struct waits *waits, const struct waits *more, bool by_owner)
+{
+    for (guint i = 0; i < more->sites->len; i++)
+        add_site(waits, g_array_index(more->sites, struct wait_site, i), by_owner);
+    g_array_sort(waits->sites, most_crowded_first);
+}
+
+struct waits *wait_log_sum(const struct wait_log *log)
+{
+    struct waits *sum = waits_new(), *by_owner = waits_new();
+    for (const GList *link = log->rounds.head; link; link = link->next) {
+        const struct waits *round = link->data;
+        add_sites(by_owner, round, true);
+        sum->dumps++;
+        sum->carriers += round->carriers;
+        sum->queued += round->queued;
+        sum->lacks_virtual |= round->lacks_virtual;
+        sum->behind_deadlock = round->behind_deadlock;
+    }
+    add_sites(sum, by_owner, false);
+    waits_free(by_owner);
+    sum->threads = log->dump ? log->dump->threads->len : 0;
+    for (guint i = 0; log->dump && i < log->dump->deadlocks->len; i++)
+        add_deadlock(sum, log->dump->deadlocks->pdata[i]);
+    return sum;
+}
