@@ -142,6 +142,24 @@ def test_the_list_of_jvms_with_a_hostile_name_and_no_colour(any_jdk, terminal, t
         top.shows("^status 0")
 
 
+def test_the_view_by_thread(any_jdk, jitctl, terminal):
+    with Jvm(any_jdk, "Troubles", [], ["deadlock", "deadlock", "megamorphic"]) as jvm:
+        screen = terminal(jvm.pid)
+        screen.shows("SHARE")
+        screen.press("t")
+        screen.shows(r"deadlock +worker-0 in Troubles.lockBoth, held up by worker-1")
+        screen.press("/", "worker-2", "Enter")
+        screen.shows(r"\d% +running +worker-2 in Troubles", without="worker-0")
+        screen.press("t")
+        screen.shows("SHARE")
+        (seen,) = jitctl.json("top", jvm.pid, "--threads", "-d", 0.3)["jvms"]
+        busy = next(thread for thread in seen["threads"] if thread["name"] == "worker-2")
+        assert busy["tid"] == jvm.thread_id("worker-2") and 0 < busy["cores"] < 1.1
+    stuck = {t["name"]: t["owner"] for t in seen["threads"] if t["deadlocked"]}
+    assert stuck == {"worker-0": "worker-1", "worker-1": "worker-0"}
+    assert "PID" in jitctl.fails("top", "--threads", status=2)
+
+
 def test_plain_snapshots_and_bad_input(any_jdk, jitctl):
     with Jvm(any_jdk, "Loop", [TIER3, "-Xbatch"], [1]) as jvm:
         run = jitctl.start("top", jvm.pid, "-n", "2", *QUICKLY)

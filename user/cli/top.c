@@ -24,7 +24,7 @@ struct options {
     nanos refresh;
     struct interval interval;
     uint64_t limit; /* 0 for none */
-    gboolean json;
+    gboolean threads, json;
 };
 
 static bool parse_options(int *argc, char ***argv, struct options *options, GError **error)
@@ -38,11 +38,15 @@ static bool parse_options(int *argc, char ***argv, struct options *options, GErr
          "CPU time between samples, or a rate (10ms, but at most 100/s)", "TIME|N/s"},
         {"limit", 'n', 0, G_OPTION_ARG_FILENAME, &limit,
          "Methods in a printed snapshot, or 0 for all (20; with --json, all)", "N"},
+        {"threads", 'H', 0, G_OPTION_ARG_NONE, &options->threads,
+         "List the JVM's threads instead of its methods, as the key t does", NULL},
         CLI_JSON_OPTION(&options->json),
         G_OPTION_ENTRY_NULL,
     };
     if (!cli_parse(&top_command, entries, argc, argv, 0, 1, error))
         return false;
+    if (options->threads && *argc == 1)
+        return fail_as(error, ERROR_USAGE, "--threads needs a PID; `jitctl ps` lists them");
     options->refresh = 2 * SECOND;
     options->interval = (struct interval){10 * MILLISECOND, SAMPLES_A_SECOND};
     options->limit = options->json || *argc == 1 ? 0 : PLAIN_ROWS;
@@ -72,6 +76,10 @@ static void run_screen(struct feed *feed, struct view *view, const struct option
         for (uint32_t key; screen_key(&key);)
             view_press(view, key);
         feed_focus(feed, view->pid, view->method);
+        feed_show_threads(feed, view->by_thread);
+        const struct top_jvm *open = view_jvm(view);
+        if (view->by_thread && open && !open->threads)
+            next = MIN(next, clock_now() + FIRST_SCREEN / 2);
 
         bool due = clock_now() >= next;
         if (due) {
@@ -130,7 +138,8 @@ static int run(int argc, char **argv)
     if (error)
         return cli_fail(error);
 
-    g_auto(View) view = {.pid = only ? only->target->pid : 0, .only = only};
+    g_auto(View)
+        view = {.pid = only ? only->target->pid : 0, .only = only, .by_thread = options.threads};
     interrupt_catch();
     /* Only whole stacks show the Java caller of native code. */
     const struct session_options sampling = {.profiler = {.interval = options.interval,
@@ -144,6 +153,7 @@ static int run(int argc, char **argv)
     if (!feed)
         return cli_fail(error);
     privilege_drop(PRIVILEGE_LOAD);
+    feed_show_threads(feed, options.threads);
 
     if (options.json) {
         run_json(feed, &options);
@@ -164,6 +174,7 @@ const struct command top_command = {
     .summary = "Watch CPU time by method and tier, the compile queues and the code cache",
     .examples = "  jitctl top                         all JVMs; Enter opens one\n"
                 "  jitctl top 4242                    one JVM's methods\n"
+                "  jitctl top 4242 --threads          its threads, and what they wait for\n"
                 "  jitctl top 4242 -d 1m > top.txt    a plain snapshot every 2 seconds\n"
                 "  jitctl top 4242 -d 10 --json       one object for the whole time\n",
     .run = run,

@@ -49,6 +49,7 @@ struct activity *activity_new(struct runtime *runtime, struct sweeper *sweeper)
 void activity_free(void *pointer)
 {
     struct activity *activity = pointer;
+    activity_show_threads(activity, false);
     health_close(activity->health);
     patched_free(activity->patched);
     rates_free(activity->rates);
@@ -86,6 +87,8 @@ void activity_add_sample(const struct observation *observation, void *context)
         key = (struct method_time){observation->method, frame->name, NULL, frame->signature,
                                    sample->value};
     struct entry *entry = method_times_add(activity->entries, &key, sizeof *entry, MAX_ROWS);
+    if (activity->threads)
+        thread_activity_add(activity->threads, sample, frame ? frame->name : name);
     if (!in_method)
         return;
     entry->by_tier[frame->tier] += sample->value;
@@ -237,6 +240,14 @@ static void add_health(const struct activity *activity, struct top_jvm *jvm)
         g_strlcpy(jvm->trouble, verdict->reason, sizeof jvm->trouble);
 }
 
+void activity_show_threads(struct activity *activity, bool shown)
+{
+    if (!shown)
+        g_clear_pointer(&activity->threads, thread_activity_free);
+    else if (!activity->threads)
+        activity->threads = thread_activity_new(activity->runtime);
+}
+
 void activity_report(struct activity *activity, struct top_jvm *jvm)
 {
     const struct runtime *runtime = activity->runtime;
@@ -257,6 +268,7 @@ void activity_report(struct activity *activity, struct top_jvm *jvm)
     patched_refresh(activity->patched);
     add_rows(activity, jvm->rows);
     add_rates(activity, jvm->rows);
+    jvm->threads = activity->threads ? thread_activity_report(activity->threads) : NULL;
     bool following = activity->rates;
 
     start_period(activity);

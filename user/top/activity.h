@@ -8,8 +8,7 @@
 #include "observe/optimiser.h"
 #include "patch/patched.h"
 #include "sources/counters/rates.h"
-#include "top/snapshot.h"
-#include "unwind/observation.h"
+#include "top/threads.h"
 
 /* Callers may read the first. */
 struct activity {
@@ -18,6 +17,7 @@ struct activity {
     struct health_reader *health;
     struct patched *patched;
     struct optimiser_history optimiser;
+    struct thread_activity *threads; /* NULL unless they are shown */
 
     /* Of this period: */
     nanos start, start_cpu_time;
@@ -39,6 +39,8 @@ void activity_add_loss(const struct loss *loss, void *activity);
 /* Follows the counts of the methods sampled so far. Without a call every RATES_PERIOD, their rates
  * stay unknown. */
 void activity_follow(struct activity *activity);
+
+void activity_show_threads(struct activity *activity, bool shown);
 
 /* Describes the period that has ended, and starts the next. */
 void activity_report(struct activity *activity, struct top_jvm *jvm);

@@ -94,10 +94,19 @@ void feed_close(struct feed *feed)
     g_free(feed);
 }
 
+void feed_show_threads(struct feed *feed, bool shown)
+{
+    struct activity *activity = find(feed, feed->focus);
+    if (activity)
+        activity_show_threads(activity, shown);
+}
+
 void feed_focus(struct feed *feed, pid_t pid, taddr method)
 {
     if (pid == feed->focus && method == feed->method)
         return;
+    if (pid != feed->focus)
+        feed_show_threads(feed, false);
     feed->focus = pid;
     feed->method = method;
     feed->next_follow = 0;

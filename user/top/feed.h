@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feed, feed_close)
 /* Chooses the JVM whose call rates are measured, and the method whose counters are; 0 for none. */
 void feed_focus(struct feed *feed, pid_t pid, taddr method);
 
+/* Whether the snapshots have the threads of that JVM. */
+void feed_show_threads(struct feed *feed, bool shown);
+
 /* Watches until the instant `until`, or until a signal comes, or `fd` (unless -1) is readable. */
 void feed_wait(struct feed *feed, nanos until, int fd);
 

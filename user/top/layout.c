@@ -47,7 +47,10 @@ static void add_help(struct page *page, struct view *view)
     if (view->method) {
         offer(page, "Arrows", "scroll");
     } else {
-        offer(page, "Enter", view->pid ? "counters" : "methods");
+        if (!view->pid || !view->by_thread)
+            offer(page, "Enter", view->pid ? "counters" : "methods");
+        if (view->pid)
+            offer(page, "t", view->by_thread ? "methods" : "threads");
         offer(page, "s", "sort");
         offer(page, "/", "filter");
     }

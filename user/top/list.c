@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The list of JVMs, or of one JVM's methods. Its name column comes last, and takes what is left. */
+/* The list of JVMs, or of one JVM's methods or threads. Its name column comes last, and takes what
+ * is left. */
 #include "top/layout.h"
 
 #include <math.h>
@@ -25,6 +26,13 @@ static const struct column row_columns[] = {
     {"SHARE", 6, 0, ORDER_CPU},       {"TIER", 5, 26, ORDER_TIER},
     {"CALLS/S", 8, 44, ORDER_CALLS},  {"LOOPS/S", 8, 76, ORDER_COUNT},
     {"COUNTERS", 9, 58, ORDER_COUNT}, {"METHOD", 0, 0, ORDER_NAME},
+};
+
+static const struct column thread_columns[] = {
+    {"TID", 7, 60, ORDER_TIER},
+    {"CPU", 6, 0, ORDER_CPU},
+    {"STATE", 9, 30, ORDER_CALLS},
+    {"THREAD", 0, 0, ORDER_NAME},
 };
 
 static const struct column jvm_columns[] = {
@@ -130,6 +138,26 @@ static void add_row(struct page *page, const struct top_jvm *jvm, const struct t
     }
 }
 
+static void add_thread(struct page *page, const struct top_thread *thread)
+{
+    const struct cell cells[] = {
+        cell(COLOUR_PLAIN, "%d", thread->tid),
+        share_cell(thread->cores),
+        thread->deadlocked
+            ? cell(COLOUR_RED, "deadlock")
+            : cell(thread->lock ? COLOUR_YELLOW : COLOUR_PLAIN, "%s", thread->state ?: "-"),
+    };
+    add_cells(page, thread_columns, cells);
+    page_add(page, COLOUR_BOLD, "%s", thread->name);
+    g_autofree char *owner =
+        thread->owner ? g_strconcat(", held up by ", thread->owner, NULL) : g_strdup("");
+    if (thread->method) {
+        page_add(page, COLOUR_DIM, " in ");
+        add_name(page, COLOUR_PLAIN, thread->method, strlen(owner));
+    }
+    page_add(page, COLOUR_YELLOW, "%s", owner);
+}
+
 static void add_headings(struct page *page, const struct column *columns,
                          const struct list_view *list, bool mark_order)
 {
@@ -150,20 +178,26 @@ static const char *why_empty(struct view *view)
 {
     if (view_list(view)->filter[0])
         return "Nothing matches the filter.";
+    if (view->pid && view->by_thread)
+        return "Its threads have not been read yet.";
     return view->pid ? "No samples: the JVM was idle." : "No JVM is running.";
 }
 
 void layout_list(struct page *page, struct view *view, bool with_cursor)
 {
     const struct top_jvm *open = view_jvm(view);
-    const struct column *columns = view->pid ? row_columns : jvm_columns;
+    const struct column *columns = !view->pid        ? jvm_columns
+                                   : view->by_thread ? thread_columns
+                                                     : row_columns;
     const struct list_view *list = view_list(view);
     g_autoptr(GPtrArray) items = view_items(view);
     add_headings(page, columns, list, with_cursor);
 
     for (size_t i = list->first; i < items->len && i - list->first < view->page_lines; i++) {
         page_start_line(page, with_cursor && i == list->cursor);
-        if (open) {
+        if (open && view->by_thread) {
+            add_thread(page, items->pdata[i]);
+        } else if (open) {
             add_row(page, open, items->pdata[i]);
         } else {
             const struct top_jvm *jvm = items->pdata[i];

@@ -11,12 +11,29 @@ static void clear_row(void *element)
     g_free(row->caller);
 }
 
+static void clear_thread(void *element)
+{
+    struct top_thread *thread = element;
+    g_free(thread->name);
+    g_free(thread->method);
+    g_free(thread->lock);
+    g_free(thread->owner);
+}
+
+GArray *top_threads_new(void)
+{
+    GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct top_thread));
+    g_array_set_clear_func(threads, clear_thread);
+    return threads;
+}
+
 static void clear_jvm(void *element)
 {
     struct top_jvm *jvm = element;
     g_free(jvm->version);
     g_free(jvm->main);
     g_array_unref(jvm->rows);
+    g_clear_pointer(&jvm->threads, g_array_unref);
 }
 
 struct top_snapshot *top_snapshot_new(nanos time)
@@ -120,6 +137,22 @@ static json_t *others_json(const struct top_jvm *jvm, size_t limit)
     return others;
 }
 
+static json_t *threads_json(const GArray *threads, size_t limit)
+{
+    json_t *all = json_array();
+    for (size_t i = 0; i < MIN(limit, threads->len); i++) {
+        const struct top_thread *thread = &g_array_index(threads, struct top_thread, i);
+        const struct json_member members[] = {
+            {"name", json_text(thread->name)},     {"tid", json_integer(thread->tid)},
+            {"state", json_text(thread->state)},   {"cores", json_rounded(thread->cores, 3)},
+            {"method", json_text(thread->method)}, {"lock", json_text(thread->lock)},
+            {"owner", json_text(thread->owner)},   {"deadlocked", json_boolean(thread->deadlocked)},
+        };
+        json_array_append_new(all, json_members(members, G_N_ELEMENTS(members)));
+    }
+    return all;
+}
+
 static json_t *jvm_json(const struct top_jvm *jvm, size_t limit)
 {
     json_t *shares = json_object(), *methods = json_array();
@@ -151,7 +184,10 @@ static json_t *jvm_json(const struct top_jvm *jvm, size_t limit)
         {"methods", methods},
         {"other", others_json(jvm, limit)},
     };
-    return json_members(members, G_N_ELEMENTS(members));
+    json_t *object = json_members(members, G_N_ELEMENTS(members));
+    if (jvm->threads)
+        json_object_set_new(object, "threads", threads_json(jvm->threads, limit));
+    return object;
 }
 
 json_t *top_snapshot_json(const struct top_snapshot *snapshot, size_t limit)

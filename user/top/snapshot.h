@@ -30,6 +30,16 @@ struct top_row {
     double call_rate, loop_rate; /* a second; NaN if unknown or not counted */
 };
 
+struct top_thread {
+    pid_t tid;
+    char *name;
+    const char *state; /* NULL for a thread that runs no Java */
+    bool deadlocked;
+    double cores;
+    char *method;       /* where it waits, or else where most of its samples fell; or NULL */
+    char *lock, *owner; /* the class of the lock that it waits for, and who holds that; or NULL */
+};
+
 struct top_jvm {
     pid_t pid;
     const char *vm;
@@ -47,7 +57,8 @@ struct top_jvm {
     double compile_rate; /* a second; NaN if unknown */
     char trouble[128];   /* why the optimiser cannot work, or "" */
 
-    GArray *rows; /* struct top_row, costliest first */
+    GArray *rows;    /* struct top_row, costliest first */
+    GArray *threads; /* struct top_thread; NULL unless they were asked for */
 };
 
 typedef struct top_snapshot {
@@ -62,6 +73,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TopSnapshot, top_snapshot_free)
 /* Appends a JVM with no rows. It owns the strings put in it, and in its rows. The pointer lasts
  * until the next one is added. */
 struct top_jvm *top_snapshot_add(struct top_snapshot *snapshot, pid_t pid);
+
+/* An empty array for a JVM's `threads`, which owns their strings but the state. */
+GArray *top_threads_new(void);
 
 struct top_jvm *top_snapshot_find(const struct top_snapshot *snapshot, pid_t pid);
 

@@ -66,6 +66,17 @@ static struct item jvm_item(const struct top_jvm *jvm)
         jvm, (uint64_t)jvm->pid, jvm->main, {jvm->cores, jvm->optimiser_queue, -jvm->pid}, NULL};
 }
 
+static struct item thread_item(const struct top_thread *thread)
+{
+    const char *state = thread->state ?: "~~";
+    double by_state = thread->deadlocked ? 0 : -(state[0] * 256 + state[1]);
+    return (struct item){thread,
+                         (uint64_t)thread->tid,
+                         thread->name,
+                         {thread->cores, by_state, -thread->tid},
+                         thread->method};
+}
+
 static int compare_items(const void *a, const void *b, void *context)
 {
     const struct list_view *list = context;
@@ -90,12 +101,14 @@ static GArray *sorted_items(struct view *view)
 {
     GArray *items = g_array_new(FALSE, FALSE, sizeof(struct item));
     const struct top_jvm *jvm = view_jvm(view);
-    const GArray *all = jvm                            ? jvm->rows
+    const GArray *all = jvm ? (view->by_thread ? jvm->threads : jvm->rows)
                         : view->snapshot && !view->pid ? view->snapshot->jvms
                                                        : NULL;
     for (guint i = 0; all && i < all->len; i++) {
-        struct item item = jvm ? row_item(&g_array_index(all, struct top_row, i))
-                               : jvm_item(&g_array_index(all, struct top_jvm, i));
+        struct item item = !jvm ? jvm_item(&g_array_index(all, struct top_jvm, i))
+                           : view->by_thread
+                               ? thread_item(&g_array_index(all, struct top_thread, i))
+                               : row_item(&g_array_index(all, struct top_row, i));
         const char *filter = view_list(view)->filter;
         if (admits(filter, item.name) || (item.caller && admits(filter, item.caller)))
             g_array_append_val(items, item);
@@ -180,13 +193,15 @@ static void press_text(struct view *view, uint32_t key)
 static void open_item(struct view *view, const struct item *item)
 {
     view_list(view)->chosen = item->identity;
+    if (view->pid && view->by_thread)
+        return;
     if (view->pid) {
         view->method = item->identity;
         view->text_line = view->text_column = 0;
         g_clear_pointer(&view->text, g_strfreev);
     } else {
         view->pid = (pid_t)item->identity;
-        view->rows = (struct list_view){0};
+        view->rows = view->threads = (struct list_view){0};
     }
 }
 
@@ -217,6 +232,8 @@ static void press_list(struct view *view, uint32_t key)
         list->order = (list->order + (key == 's')) % ORDER_COUNT;
         list->reversed = key == 'r' && !list->reversed;
         to_top(list);
+    } else if (key == 't' && view->pid) {
+        view->by_thread = !view->by_thread;
     } else if (key == '/') {
         view->typing = true;
     }

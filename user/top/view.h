@@ -6,8 +6,8 @@
 
 enum order {
     ORDER_CPU,
-    ORDER_CALLS, /* for JVMs: the optimiser's queue */
-    ORDER_TIER,  /* for JVMs: the pid */
+    ORDER_CALLS, /* for JVMs: the optimiser's queue; for threads: the state */
+    ORDER_TIER,  /* for JVMs and threads: the id */
     ORDER_NAME,
     ORDER_COUNT
 };
@@ -31,7 +31,7 @@ enum {
     MAX_FILTER = 256
 };
 
-/* The list of JVMs, or of one JVM's rows. */
+/* The list of JVMs, or of one JVM's rows or threads. */
 struct list_view {
     enum order order;
     bool reversed;
@@ -42,10 +42,11 @@ struct list_view {
 
 /* Start with all zeros, or with `pid` and `only`. */
 typedef struct view {
-    pid_t pid;    /* the JVM that is open, or 0 */
-    bool only;    /* there is no list of JVMs to go back to */
-    taddr method; /* the method whose counters are open, or 0 */
-    struct list_view jvms, rows;
+    pid_t pid;      /* the JVM that is open, or 0 */
+    bool only;      /* there is no list of JVMs to go back to */
+    taddr method;   /* the method whose counters are open, or 0 */
+    bool by_thread; /* the open JVM shows its threads, not its methods */
+    struct list_view jvms, rows, threads;
     bool typing, paused, quit;
     size_t page_lines; /* for the list or text, as last laid out */
 
@@ -67,12 +68,12 @@ void view_press(struct view *view, uint32_t key);
 
 static inline struct list_view *view_list(struct view *view)
 {
-    return view->pid ? &view->rows : &view->jvms;
+    return !view->pid ? &view->jvms : view->by_thread ? &view->threads : &view->rows;
 }
 
 /* The JVM that is open, or NULL. */
 const struct top_jvm *view_jvm(const struct view *view);
 
-/* The list, filtered and in order: struct top_row if a JVM is open, or else struct top_jvm. Also
- * moves the cursor and the first line, so that the cursor is among the `page_lines` shown. */
+/* The list, filtered and in order: struct top_row or top_thread if a JVM is open, or else top_jvm.
+ * Also moves the cursor and the first line, so that the cursor is among the `page_lines` shown. */
 GPtrArray *view_items(struct view *view);
