@@ -2,6 +2,15 @@
 groups:
   - name: jitctl
     rules:
+      # A deadlock is confirmed before it is counted, and never ends.
+      - alert: JvmDeadlock
+        expr: jitctl_deadlocked_threads > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: JVM {{ $labels.pid }} on {{ $labels.instance }} has {{ $value }} deadlocked threads.
+          description: Run `jitctl threads {{ $labels.pid }}` there for their stacks, then restart it.
+
       # It does not heal by itself, and the finding already speaks of a whole minute.
       - alert: JvmCodeCacheFull
         expr: jitctl_finding_severity{id="code-cache-full"} >= 2
@@ -22,7 +31,7 @@ groups:
 
       # Ten minutes outlast an ordinary warm-up.
       - alert: JvmSlow
-        expr: jitctl_finding_severity{id!="code-cache-full"} >= 2
+        expr: jitctl_finding_severity{id!~"code-cache-full|deadlock"} >= 2
         for: 10m
         labels:
           severity: warning

@@ -1,6 +1,26 @@
 rule_files: [alerts.yml]
 evaluation_interval: 1m
 tests:
+  - name: a deadlock fires at once, and only under its own name
+    interval: 1m
+    input_series:
+      - series: 'jitctl_deadlocked_threads{instance="a", pid="7"}'
+        values: 0 2x15
+      - series: 'jitctl_finding_severity{instance="a", pid="7", id="deadlock"}'
+        values: _ 3x15
+    alert_rule_test:
+      - alertname: JvmDeadlock
+        eval_time: 0m
+      - alertname: JvmDeadlock
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {instance: a, pid: "7", severity: critical}
+            exp_annotations:
+              summary: "JVM 7 on a has 2 deadlocked threads."
+              description: Run `jitctl threads 7` there for their stacks, then restart it.
+      - alertname: JvmSlow
+        eval_time: 14m
+
   - name: a full code cache fires at once, unless it does no harm
     interval: 1m
     input_series:

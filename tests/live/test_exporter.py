@@ -361,6 +361,18 @@ def test_jvms_come_and_go_beside_a_stopped_one(jdk, jitctl, tmp_path):
             wait_until(lambda: not holds(exporter, jvm.pid), "its descriptors are closed")
 
 
+def test_threads_by_state_and_a_deadlock(any_jdk, jitctl, idle):
+    with (
+        Jvm(any_jdk, "Troubles", [], ["deadlock"] * 2) as jvm,
+        Exporter(jitctl, "--pid", jvm.pid, "--pid", idle.pid) as exporter,
+    ):
+        exporter.wait_for("threads", pid=idle.pid)
+        scrape = exporter.wait_for("finding", pid=jvm.pid, id="deadlock")
+    assert scrape.sum("threads", pid=jvm.pid, state="blocked") == 2
+    assert scrape.sum("deadlocked_threads", pid=jvm.pid) == 2
+    assert scrape.find("deadlocked_threads", pid=idle.pid)[0].value == 0
+
+
 def test_container_is_on_the_info_metric(any_jdk, jitctl):
     with Cgroup("cpu", below=f"docker-{CONTAINER}.scope") as group, Jvm(any_jdk, "Idle") as jvm:
         group.add(jvm.pid)

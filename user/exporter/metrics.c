@@ -85,6 +85,18 @@ static void safepoint_seconds(struct exposition *out, const struct poller *polle
                  to_seconds(poller->health.totals.safepoint_time));
 }
 
+static void threads(struct exposition *out, const struct poller *poller)
+{
+    for (enum java_state state = 0; poller->threads.known && state < JAVA_STATE_COUNT; state++)
+        expose(out, poller->threads.by_state[state], "state", java_state_name(state));
+}
+
+static void deadlocked(struct exposition *out, const struct poller *poller)
+{
+    if (poller->threads.deadlocked || (poller->threads.known && !poller->threads.lacks_virtual))
+        expose(out, poller->threads.deadlocked);
+}
+
 static void findings(struct exposition *out, const struct poller *poller)
 {
     for (size_t i = 0; poller->diagnosis && i < poller->diagnosis->count; i++)
@@ -163,6 +175,8 @@ static const struct family {
      "Times that code found no room."},
     {WRITER(safepoint_seconds), "safepoint_seconds_total", "counter",
      "Time in safepoints, with that taken to reach them."},
+    {WRITER(threads), "threads", "gauge", "Platform threads, by their state in the last dump."},
+    {WRITER(deadlocked), "deadlocked_threads", "gauge", "Threads that wait for each other."},
     {WRITER(findings), "finding", "gauge", "Whether diagnose makes this finding, if it can tell."},
     {WRITER(severities), "finding_severity", "gauge",
      "Of each finding: 1 info, 2 warning, 3 critical."},

@@ -25,7 +25,10 @@
 enum {
     MAX_INBOX = 1 << 15,
     MAX_METHODS = 4096,
+    MOST_UNMOUNTED = 2000, /* virtual threads in a dump */
 };
+
+static const double dump_share = 0.0005; /* of one CPU, for all JVMs together */
 
 /* What the poller's thread alone uses. */
 struct reader {
@@ -135,6 +138,7 @@ static void publish_readings(const struct reader *reader)
     HOLD(&poller->commons->lock);
     poller->health = *observer_health(reader->observer);
     poller->stats = reader->stats;
+    poller->threads = reader->observer->waits.counts;
     poller->tuning = totals;
     poller->tuned = reader->coordinator;
     if (poller->tuned && !poller->commons->options->tuning->patcher.dry_run) {
@@ -195,6 +199,7 @@ static bool take_turn(struct reader *reader)
     double own = portion(reader->poller);
     if (!periodic_begin(&reader->poll, own))
         return true;
+    reader->observer->dumping.share = dump_share * own;
     if (!observer_poll(reader->observer))
         return false;
     publish_readings(reader);
@@ -240,6 +245,8 @@ static void read_jvm(struct poller *poller, struct jvm *jvm, const struct runtim
                      int pidfd)
 {
     g_autoptr(Observer) observer = observer_new(runtime, WINDOW, true);
+    observer->dumping = (struct periodic){.least_pause = 5 * SECOND, .longest_pause = 2 * WINDOW};
+    observer->most_unmounted = MOST_UNMOUNTED;
     g_autoptr(GHashTable) decompiles = g_hash_table_new(NULL, NULL);
     struct reader reader = {
         .poller = poller,

@@ -34,6 +34,7 @@ struct poller {
     struct diagnosis *diagnosis; /* NULL at first */
     bool knows_sites, tuned;
     struct code_stats stats;
+    struct thread_counts threads;
     struct tuning_totals tuning;
     struct cpu_split cpu;
     GHashTable *methods; /* observe/method_times.h */
