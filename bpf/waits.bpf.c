@@ -19,14 +19,17 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 enum {
     COPIES_PER_TICK = 3,
-    CHEAP_COPIES_PER_TICK = 32,
     CHEAP_SHARE = 50, /* all copies together take under one part in so many of one CPU */
     LEAST_LEAD = 20 * 1000,
     COST_SHARE = 33,            /* threads' own copies take one part in so many of a CPU */
     CREDIT = 200 * 1000 * 1000, /* on average over this time */
 };
 
-const volatile __u64 period;
+/* jitctl may change it, if it counts no tick of the new period from before the change. */
+__u64 period;
+
+/* How many copies a thread may make for one tick while they are cheap. */
+const volatile __u32 cheap_copies;
 
 /* Allocated beforehand: under the scheduler's lock, an allocation could try to wake a thread. */
 struct {
@@ -47,6 +50,9 @@ struct {
 /* The same for all CPUs together, at CHEAP_SHARE. A lost update does no harm. */
 __u64 all_paid_at;
 
+/* What threads' own copies have taken. Likewise. */
+__u64 copy_time;
+
 /* News for which the ring had no room, and threads for which `waits` had none. */
 __u64 dropped, untracked;
 
@@ -56,7 +62,8 @@ struct sample_head look_head;
 
 static __always_inline __u64 next_tick(__u64 time)
 {
-    return time - time % period + period;
+    __u64 length = period;
+    return time - time % length + length;
 }
 
 static __always_inline struct thread_wait *wait_of(const struct task_struct *task)
@@ -137,7 +144,7 @@ __noinline int copies_itself(struct thread_wait *wait, __u64 now)
     if (!wait || copy_can_deadlock)
         return false;
     __u64 tick = next_tick(now);
-    __u32 allowed = all_paid_at < now + CREDIT ? CHEAP_COPIES_PER_TICK : COPIES_PER_TICK;
+    __u32 allowed = all_paid_at < now + CREDIT ? cheap_copies : COPIES_PER_TICK;
     if (wait->tick != tick) {
         if (wait->copies < allowed && wait->lead < period)
             wait->lead += wait->lead / 4;
@@ -163,6 +170,7 @@ static __always_inline bool copy_self(struct task_struct *task, const struct thr
         return false;
     bpf_ringbuf_submit(sample, wake_flag());
     __u64 cost = bpf_ktime_get_ns() - now;
+    copy_time += cost;
     *paid = (*paid > now ? *paid : now) + cost * COST_SHARE;
     if (all_paid_at < now + 2ULL * CREDIT)
         all_paid_at = (all_paid_at > now ? all_paid_at : now) + cost * CHEAP_SHARE;

@@ -7,7 +7,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from harness import Jvm
+from harness import Jvm, wait_until
+from harness.exporter import Exporter
 from harness.viewers import jfr_events, pprof
 
 PHASES = {"compute": "running", "sleep": "sleeping", "read": "io", "enter": "blocked"}
@@ -152,6 +153,29 @@ def test_jfr_holds_several_measures(jvm, jitctl, tmp_path):
     entered = events["jdk.JavaMonitorEnter"]
     assert LEDGER in {event["monitorClass"]["name"] for event in entered}
     assert {e["previousOwner"]["javaName"] for e in entered if e["previousOwner"]} == {"peer"}
+
+
+def test_the_exporter_serves_both(jvm, jitctl, tmp_path):
+    def raw(route, *options):
+        (tmp_path / route).write_bytes(exporter.fetch(f"/debug/pprof/{route}?seconds=3"))
+        return pprof(tmp_path / route, "-unit=ms", "-nodefraction=0", *options)
+
+    def total(text, method):
+        return float(re.search(rf"([\d.]+)ms +[\d.]+% +{method}\n", text)[1]) / 1000
+
+    def both_are_seen():
+        locks = raw("mutex", "-tags")
+        return LEDGER in locks and "Phases.hold" in locks
+
+    jvm.ask("resume")
+    with Exporter(jitctl, "--pid", jvm.pid) as exporter:
+        exporter.wait_for("jvm_up")
+        wall = raw("wall", "-top", "-tagfocus=state=sleeping")
+        assert total(wall, "java.lang.Thread.run") == pytest.approx(300 * 3, rel=0.35)
+        wait_until(both_are_seen, "a lock's class and owner are served")
+    with Exporter(jitctl, "--pid", jvm.pid, "-e", "cpu") as exporter:
+        status, body = exporter.get("/debug/pprof/wall")
+        assert status == 403 and b"--event" in body
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@
 #include "exporter/readonly.h"
 #include "exporter/recent.h"
 #include "observe/method_times.h"
+#include "sources/waits/pace.h"
 
 static nanos sum_of(const struct cpu_split *split)
 {
@@ -81,7 +82,7 @@ static void history_replays_a_window(G_GNUC_UNUSED void **state)
     fill(recent, start, 120000);
     recent_add_loss(recent, &(struct loss){.time = start + 60 * SECOND, .pid = 1, .count = 5});
 
-    struct recent_query query = {start + 40 * SECOND, start + 70 * SECOND, 1, NULL};
+    struct recent_query query = {start + 40 * SECOND, start + 70 * SECOND, 1, NULL, MEASURE_CPU};
     g_autoptr(Profile) profile = recent_profile(recent, &query);
     assert_int_equal(profile->totals.samples, 15000);
     assert_int_equal(profile->totals.failed, 3000);
@@ -93,13 +94,58 @@ static void history_replays_a_window(G_GNUC_UNUSED void **state)
     assert_int_equal(later->totals.samples, 0);
 }
 
+static void long_waits_are_clipped_to_the_window(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Recent) recent = recent_new(1 << 20);
+    const struct frame *frame = frame_intern(&(struct frame){.name = "A.f"});
+    const int64_t threads = 100000; /* more than there is room for, one by one */
+    nanos start = clock_now();
+    struct sample owner = {.depth = 1, .frames = &frame}, sample = owner;
+    sample.time = start;
+    sample.value = 10 * SECOND;
+    sample.repeats = 9;
+    sample.measure = MEASURE_LOCK;
+    sample.state = JAVA_BLOCKED;
+    sample.class_name = "A";
+    sample.owner = &owner;
+    for (int64_t i = 0; i < threads; i++)
+        recent_add(recent, &sample);
+
+    struct recent_query query = {start + 5 * SECOND / 2, start + 6 * SECOND,
+                                 .measure = MEASURE_LOCK};
+    g_autoptr(Profile) profile = recent_profile(recent, &query);
+    assert_int_equal(profile->totals.state_time[JAVA_BLOCKED], threads * 3 * SECOND);
+    assert_int_equal(profile->totals.samples, threads * 3);
+    const struct aggregate *aggregate = profile->aggregates->pdata[0];
+    assert_string_equal(aggregate->class_name, "A");
+    assert_ptr_equal(aggregate->owner->frame, frame);
+
+    query.measure = MEASURE_CPU;
+    g_autoptr(Profile) other = recent_profile(recent, &query);
+    assert_int_equal(other->totals.samples, 0);
+    frame_unref((void *)frame);
+}
+
+static void ticks_settle_at_what_their_share_pays_for(G_GNUC_UNUSED void **state)
+{
+    const nanos costs[] = {MICROSECOND, 6 * MILLISECOND, SECOND, MILLISECOND};
+    struct pace pace = {.share = 0.003};
+    nanos period = PACE_FASTEST, now = 0, cost = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(costs); i++) {
+        for (nanos end = now + 120 * SECOND; now < end;)
+            period = pace_review(&pace, period, cost += costs[i], now += period);
+        nanos right = CLAMP((nanos)((double)costs[i] / pace.share), PACE_FASTEST, PACE_SLOWEST);
+        assert_in_range(period, right * 9 / 10, right * 21 / 10);
+    }
+}
+
 static void full_history_says_where_it_starts(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Recent) recent = recent_new(64 << 10);
     nanos start = clock_now();
     fill(recent, start, 100000);
-    g_autoptr(Profile) profile =
-        recent_profile(recent, &(struct recent_query){start, start + 100 * SECOND, 0, NULL});
+    g_autoptr(Profile) profile = recent_profile(
+        recent, &(struct recent_query){start, start + 100 * SECOND, 0, NULL, MEASURE_CPU});
     assert_in_range(profile->totals.samples, 1000, 2048);
     assert_in_range((profile->end - profile->start) / MILLISECOND - profile->totals.samples, 0, 1);
 }
@@ -151,6 +197,8 @@ int main(void)
         cmocka_unit_test(the_split_follows_the_kernel_and_never_falls),
         cmocka_unit_test(hot_methods_outlast_many_cold_ones),
         cmocka_unit_test(history_replays_a_window),
+        cmocka_unit_test(long_waits_are_clipped_to_the_window),
+        cmocka_unit_test(ticks_settle_at_what_their_share_pays_for),
         cmocka_unit_test(full_history_says_where_it_starts),
         cmocka_unit_test(any_text_is_a_valid_label),
         cmocka_unit_test(filter_denies_writing_to_a_process),

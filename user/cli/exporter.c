@@ -4,12 +4,14 @@
 #include "cli/tuning.h"
 #include "exporter/exporter.h"
 #include "runtime/discover.h"
+#include "sources/table.h"
 
 enum {
     MAX_METHOD_SERIES = 100,
     CACHED_ADDRESSES = 8192, /* for each JVM */
 };
 
+static const double tick_share = 0.003; /* of one CPU */
 static const struct interval default_interval = {.period = 10 * MILLISECOND, .rate = 100};
 
 static bool add_pid(GArray *pids, const char *text, GError **error)
@@ -62,9 +64,21 @@ static bool plan_sampling(const char *interval, bool tune, bool metrics_only,
     return interval_parse(interval, &sampling->profiler.interval, error);
 }
 
+static bool choose_measures(const char *event, bool metrics_only, struct profiler_options *options,
+                            GError **error)
+{
+    if (event && metrics_only)
+        return fail_as(error, ERROR_USAGE, "--event has no effect with --metrics-only");
+    if (!sources_named(metrics_only ? NULL : event ?: "cpu,wall,lock", &options->measures, error))
+        return false;
+    options->measures |= MEASURE_BIT(MEASURE_CPU); /* the metrics need it */
+    options->tick_share = sources_tick(options->measures) ? tick_share : 0;
+    return true;
+}
+
 static int run(int argc, char **argv)
 {
-    g_autofree char *listen = NULL, *interval = NULL, *methods = NULL;
+    g_autofree char *listen = NULL, *interval = NULL, *methods = NULL, *event = NULL;
     g_auto(GStrv) pid_texts = NULL;
     g_auto(GStrv) matches = NULL;
     g_auto(GStrv) hosts = NULL;
@@ -82,6 +96,8 @@ static int run(int argc, char **argv)
          "Watch only JVMs with this main class, jar, pod or container; may be repeated", "NAME"},
         {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &interval,
          "CPU time between samples, or a rate for all JVMs (10 to 100/s, by their cost)", "TIME|RATE"},
+        {"event", 'e', 0, G_OPTION_ARG_FILENAME, &event,
+         "What to profile beside CPU time (wall,lock); cpu for nothing else", "EVENT,..."},
         {"metrics-only", 0, 0, G_OPTION_ARG_NONE, &metrics_only,
          "Take no stacks: no pprof and no flame graph", NULL},
         {"methods", 0, 0, G_OPTION_ARG_FILENAME, &methods,
@@ -102,12 +118,14 @@ static int run(int argc, char **argv)
         !check_tuning(tune, &flags, pid_texts || matches, &error) ||
         !tuning_flags_parse(&flags, &tuning, &options.workers, &error) ||
         !plan_sampling(interval, tune, metrics_only, &options.sampling, &error) ||
+        !choose_measures(event, metrics_only, &options.sampling.profiler, &error) ||
         !cli_count("--methods", methods, 0, MAX_METHOD_SERIES, &method_count, &error) ||
         !parse_pids(pid_texts, pids, &error))
         return cli_fail(error);
 
     options.listen = listen ?: DEFAULT_LISTEN;
     options.hosts = hosts;
+    options.measures_named = event != NULL;
     options.metrics_only = metrics_only;
     options.methods = (unsigned)method_count;
     options.matches = matches;

@@ -106,6 +106,28 @@ static bool open_tuning(struct poller_commons *commons, GError **error)
     return commons->dispatcher;
 }
 
+/* An older kernel samples only CPU time, which is no reason to serve nothing. */
+static struct session *open_session(struct fleet *fleet, const struct exporter_options *options,
+                                    GError **error)
+{
+    struct session_options sampling = options->sampling;
+    if (fleet->recent)
+        sampling.handlers = (struct profiler_handlers){on_sample, on_loss, fleet->recent};
+    fleet->measures = sampling.profiler.measures;
+    if (options->measures_named || fleet->measures == MEASURE_BIT(MEASURE_CPU))
+        return session_open(&sampling, error);
+
+    g_autoptr(GError) refusal = NULL;
+    struct session *session = session_open(&sampling, &refusal);
+    if (session)
+        return session;
+    fleet->measures = sampling.profiler.measures = MEASURE_BIT(MEASURE_CPU);
+    sampling.profiler.tick_share = 0;
+    if ((session = session_open(&sampling, error)))
+        log_warning("only CPU time is sampled: %s", refusal->message);
+    return session;
+}
+
 static bool start_thread(struct fleet *fleet, void *(*run)(void *))
 {
     if (pthread_create(&fleet->threads[fleet->thread_count], NULL, run, fleet) != 0)
@@ -124,10 +146,7 @@ struct fleet *fleet_start(const struct exporter_options *options, GError **error
         .recent = options->metrics_only ? NULL : recent_new(RECENT_SIZE),
         .scanned = clock_now(),
     };
-    struct session_options sampling = options->sampling;
-    if (fleet->recent)
-        sampling.handlers = (struct profiler_handlers){on_sample, on_loss, fleet->recent};
-    fleet->commons.session = session_open(&sampling, error);
+    fleet->commons.session = open_session(fleet, options, error);
     if (!fleet->commons.session || !open_tuning(&fleet->commons, error)) {
         fleet_free(fleet);
         return NULL;

@@ -8,6 +8,7 @@
 struct fleet {
     struct poller_commons commons;
     struct recent *recent; /* NULL with --metrics-only */
+    measure_set measures;  /* that are sampled */
     _Atomic nanos scanned;
 
     pthread_t threads[2];

@@ -17,8 +17,8 @@
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 enum {
-    MAX_CONNECTIONS = 512, /* above MAX_ASKING and the routes' limits together */
-    MAX_ASKING = 160,      /* beyond which the one that has taken longest is dropped */
+    MAX_CONNECTIONS = 1024, /* above MAX_ASKING and the routes' limits together */
+    MAX_ASKING = 160,       /* beyond which the one that has taken longest is dropped */
     MAX_REQUEST_SIZE = 16384,
 };
 

@@ -79,7 +79,7 @@ static void write_flame(FILE *stream, struct fleet *fleet, pid_t pid)
     g_hash_table_foreach(services, add_pid, roots);
 
     nanos now = clock_now();
-    struct recent_query query = {now - RECENT_TIME, now, pid, pid ? NULL : roots};
+    struct recent_query query = {now - RECENT_TIME, now, pid, pid ? NULL : roots, MEASURE_CPU};
     g_autoptr(Profile) profile = recent_profile(fleet->recent, &query);
     fputs("<h2>CPU time of the last minutes</h2>\n", stream);
     flame_write(stream, profile);

@@ -8,7 +8,8 @@
 
 typedef struct recent Recent;
 
-/* It keeps samples for at least RECENT_TIME, unless they take more than `size` bytes. */
+/* It keeps samples for at least RECENT_TIME, unless those of CPU time take more than `size` bytes,
+ * or those of another measure a third of that. */
 struct recent *recent_new(size_t size);
 void recent_free(struct recent *recent);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recent, recent_free)
@@ -26,6 +27,7 @@ struct recent_query {
     /* If not NULL, each JVM's stacks get a root of their own, with the name that this gives for its
      * pid, or else with the pid. */
     GHashTable *roots;
+    enum measure measure;
 };
 
 /* A finished profile. It starts later than `from` if the samples do not reach that far. */

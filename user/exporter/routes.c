@@ -73,7 +73,7 @@ static void keep_service(void *pid, void *name, void *services)
 
 /* The sampler runs all the time, so a request only waits, and then reads the history. */
 static enum http_status send_profile(struct http_request *request, FILE *body, struct fleet *fleet,
-                                     pid_t pid, nanos duration)
+                                     pid_t pid, nanos duration, enum measure measure)
 {
     nanos start = clock_now();
     g_autoptr(GHashTable) services = fleet_services(fleet);
@@ -81,21 +81,25 @@ static enum http_status send_profile(struct http_request *request, FILE *body, s
         return refuse(body, HTTP_UNAVAILABLE, "the exporter is stopping, or the client has left");
     g_autoptr(GHashTable) at_end = fleet_services(fleet);
     g_hash_table_foreach(at_end, keep_service, services);
-    if (!session_drain(fleet->commons.session) && fleet_trouble(fleet))
+    if (!session_flush(fleet->commons.session) && fleet_trouble(fleet))
         return refuse(body, HTTP_UNAVAILABLE, "%s; restart the exporter", fleet_trouble(fleet));
 
     HOLD(&profile_lock);
-    g_autoptr(Profile) profile =
-        recent_profile(fleet->recent, &(struct recent_query){start, start + duration, pid, NULL});
+    g_autoptr(Profile) profile = recent_profile(
+        fleet->recent, &(struct recent_query){start, start + duration, pid, NULL, measure});
     pprof_write(body, profile, &(struct format_options){.services = services});
     return HTTP_OK;
 }
 
-static enum http_status answer_profile(struct http_request *request, FILE *body, void *context)
+static enum http_status answer_measure(struct http_request *request, FILE *body,
+                                       struct fleet *fleet, enum measure measure)
 {
-    struct fleet *fleet = context;
     if (!fleet->recent)
         return refuse(body, HTTP_FORBIDDEN, "this exporter runs with --metrics-only");
+    if (!(fleet->measures & MEASURE_BIT(measure)))
+        return refuse(body, HTTP_FORBIDDEN,
+                      "this exporter does not sample %s; see its --event and its log",
+                      measures[measure].name);
     /* Alloy and Parca may repeat `seconds`. The first counts, as in Go's own server. */
     uint64_t seconds = DEFAULT_SECONDS;
     if (!number_parameter(request, "seconds", RECENT_TIME / SECOND, &seconds))
@@ -107,7 +111,22 @@ static enum http_status answer_profile(struct http_request *request, FILE *body,
         return status;
     if (pid && !is_sampled(fleet, pid))
         return refuse(body, HTTP_UNAVAILABLE, "JVM %d cannot be read; the page at / says why", pid);
-    return send_profile(request, body, fleet, pid, (nanos)seconds * SECOND);
+    return send_profile(request, body, fleet, pid, (nanos)seconds * SECOND, measure);
+}
+
+static enum http_status answer_profile(struct http_request *request, FILE *body, void *fleet)
+{
+    return answer_measure(request, body, fleet, MEASURE_CPU);
+}
+
+static enum http_status answer_wall(struct http_request *request, FILE *body, void *fleet)
+{
+    return answer_measure(request, body, fleet, MEASURE_WALL);
+}
+
+static enum http_status answer_mutex(struct http_request *request, FILE *body, void *fleet)
+{
+    return answer_measure(request, body, fleet, MEASURE_LOCK);
 }
 
 static json_t *target_json(const struct poller *poller, const char *host)
@@ -151,6 +170,8 @@ static const struct http_route routes[] = {
     {"/", "text/html; charset=utf-8", 4, answer_landing, {"pid"}},
     {"/metrics", "text/plain; version=0.0.4; charset=utf-8", 64, answer_metrics, {"pid"}},
     {"/debug/pprof/profile", "application/octet-stream", 128, answer_profile, {"seconds", "pid"}},
+    {"/debug/pprof/wall", "application/octet-stream", 128, answer_wall, {"seconds", "pid"}},
+    {"/debug/pprof/mutex", "application/octet-stream", 128, answer_mutex, {"seconds", "pid"}},
     {"/targets", "application/json", 32, answer_targets, {NULL}},
     {"/healthz", "text/plain; charset=utf-8", 32, answer_health, {NULL}},
     {0},

@@ -62,7 +62,7 @@ static void on_sample(const struct observation *observation, void *context)
         g_hash_table_lookup(session->handlers, GINT_TO_POINTER(observation->sample.pid));
     if (all->sample)
         all->sample(observation, all->context);
-    if (own)
+    if (own && observation->sample.measure == MEASURE_CPU)
         own->sample(observation, own->context);
 }
 
@@ -74,7 +74,7 @@ static void on_loss(const struct loss *loss, void *context)
         g_hash_table_lookup(session->handlers, GINT_TO_POINTER(loss->pid));
     if (all->loss)
         all->loss(loss, all->context);
-    if (own && own->loss)
+    if (own && own->loss && loss->measure == MEASURE_CPU)
         own->loss(loss, own->context);
 }
 
@@ -113,18 +113,37 @@ static void review_rate(struct session *session, nanos now)
     session->review = (struct review){.start = now, .kernel_time = kernel_time};
 }
 
-bool session_drain(struct session *session)
+static bool take_lock(struct session *session)
 {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec++;
-    if (pthread_mutex_timedlock(&session->lock, &deadline) != 0)
+    return pthread_mutex_timedlock(&session->lock, &deadline) == 0;
+}
+
+static nanos clock_cost(const struct session *session)
+{
+    return thread_cpu_time() - profiler_tick_cost(session->profiler);
+}
+
+bool session_flush(struct session *session)
+{
+    if (!session_drain(session) || !take_lock(session))
+        return false;
+    profiler_flush(session->profiler, &(struct profiler_handlers){on_sample, on_loss, session});
+    pthread_mutex_unlock(&session->lock);
+    return true;
+}
+
+bool session_drain(struct session *session)
+{
+    if (!take_lock(session))
         return false;
     bool thrifty = session->options.rate == RATE_THRIFTY;
-    nanos before = thrifty ? thread_cpu_time() : 0;
+    nanos before = thrifty ? clock_cost(session) : 0;
     session->review.samples +=
         profiler_drain(session->profiler, &(struct profiler_handlers){on_sample, on_loss, session});
-    session->review.cost += thrifty ? thread_cpu_time() - before : 0;
+    session->review.cost += thrifty ? clock_cost(session) - before : 0;
     session->drained = clock_now();
     if (thrifty && session->drained - session->review.start >= review_time)
         review_rate(session, session->drained);

@@ -28,7 +28,7 @@ struct session *session_open(const struct session_options *options, GError **err
 void session_close(struct session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_close)
 
-/* Borrows the runtime. `own` gets this JVM's samples too, and may be NULL. */
+/* Borrows the runtime. `own` gets this JVM's CPU samples too, and may be NULL. */
 bool session_add(struct session *session, const struct runtime *runtime,
                  const struct profiler_handlers *own, GError **error);
 
@@ -37,6 +37,9 @@ void session_remove(struct session *session, pid_t pid);
 
 /* Hands over the samples that wait. False if another thread keeps the profiler for a second. */
 bool session_drain(struct session *session);
+
+/* The same, as profiler_flush. */
+bool session_flush(struct session *session);
 
 /* Drains until the instant. False if a signal comes first, or `fd` (unless -1) is readable. */
 bool session_wait(struct session *session, nanos until, int fd);

@@ -204,6 +204,7 @@ static void add_to_slices(struct profile *profile, const struct sample *sample)
         left -= count;
     }
     totals_add(slice_at(profile, part.time), &part);
+    profile->end = MAX(profile->end, sample->time + sample->repeats * each);
 }
 
 /* Samples that follow each other mostly share their outer frames, which then need no look-up. */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "sources/ksyms.h"
 #include "sources/table.h"
+#include "sources/waits/pace.h"
 #include "unwind/unwinder.h"
 
 struct source {
@@ -14,6 +15,7 @@ struct source {
 struct profiler {
     struct source_host host;                  /* first, so that it leads to the rest */
     struct source sources[MEASURE_COUNT + 1]; /* up to one without `ops` */
+    nanos clock_cost;                         /* in this drain */
     GHashTable *unwinders;                    /* by pid */
     struct process_tree *tree;                /* in their place, for a command */
 };
@@ -51,17 +53,30 @@ static const struct runtime *runtime_of(struct source_host *host, pid_t pid)
     return unwinder ? unwinder_runtime(unwinder) : NULL;
 }
 
+/* The CPU time of this thread, if anybody asks what ticks cost. */
+static nanos cost_so_far(const struct profiler *profiler)
+{
+    return profiler->host.options.tick_share > 0 ? thread_cpu_time() : 0;
+}
+
+static void on_clock(struct profiler *profiler, const struct raw_sample *raw)
+{
+    nanos before = cost_so_far(profiler);
+    const struct observation *seen = observe(&profiler->host, raw);
+    for (struct source *source = profiler->sources; seen && source->ops; source++)
+        if (source->ops->clock)
+            source->ops->clock(&profiler->host, seen);
+    profiler->clock_cost += cost_so_far(profiler) - before;
+}
+
 static void on_sample(const struct raw_sample *raw, void *context)
 {
     struct profiler *profiler = context;
-    const struct observation *seen =
-        raw->flags & SAMPLE_NOT_OF_CLOCK ? NULL : observe(&profiler->host, raw);
-    for (struct source *source = profiler->sources; source->ops; source++) {
+    if (!(raw->flags & SAMPLE_NOT_OF_CLOCK))
+        on_clock(profiler, raw);
+    for (struct source *source = profiler->sources; source->ops; source++)
         if (raw->flags & source->ops->marks)
             source->ops->take(source->state, raw);
-        else if (seen && source->ops->clock)
-            source->ops->clock(&profiler->host, seen);
-    }
 }
 
 static void on_lost(const struct loss *of_clock, void *context)
@@ -85,14 +100,22 @@ static void drain(struct source_host *host)
 }
 
 /* Applications wait for round times, and ticks that kept step with them would always meet the same
- * phase. So the period is a little odd. The buffer is drained on each tick, or on every few. */
-static void fit_to_ticks(struct sampler_options *sampling)
+ * phase. So the period is a little odd. */
+static nanos odd_period(nanos period)
 {
-    const nanos least = MILLISECOND, most = 100 * MILLISECOND, oddity = 137;
-    nanos period = sampling->interval.period - sampling->interval.period / oddity;
+    const nanos oddity = 137;
+    return MAX(period - period / oddity, SAMPLER_MIN_PERIOD);
+}
+
+/* The buffer is drained on each tick, and between them if they are far apart; or on every few. */
+static void set_period(struct source_host *host, nanos period)
+{
+    const nanos least = MILLISECOND, most = MAX(host->options.latency, 100 * MILLISECOND);
+    period = odd_period(period);
     nanos parts = (period + most - 1) / most;
-    sampling->interval.period = period = MAX(period - period % parts, SAMPLER_MIN_PERIOD);
-    sampling->latency = period < least / 2 ? least / period * period : period / parts;
+    host->period = period -= period % parts;
+    sampler_set_latency(host->sampler,
+                        period < least / 2 ? least / period * period : period / parts);
 }
 
 static struct sampler_options sampling_of(const struct profiler_options *options)
@@ -102,14 +125,14 @@ static struct sampler_options sampling_of(const struct profiler_options *options
         .mode = options->detail == DETAIL_STACK ? SAMPLER_STACKS : SAMPLER_REGISTERS,
         .latency = options->latency,
         .follow = options->of_command,
-        .is_shared = options->measures != MEASURE_BIT(MEASURE_CPU),
+        .is_shared = options->measures != MEASURE_BIT(MEASURE_CPU) && options->tick_share == 0,
         .no_clock = true,
     };
     for (enum measure i = 0; i < MEASURE_COUNT; i++)
         if (options->measures & MEASURE_BIT(i) && sources[i].uses_cpu_clock)
             sampling.no_clock = false;
-    if (sources_tick(options->measures))
-        fit_to_ticks(&sampling);
+    if (sources_tick(options->measures) && options->tick_share == 0)
+        sampling.interval.period = odd_period(options->interval.period);
     return sampling;
 }
 
@@ -127,12 +150,14 @@ static bool open_source(struct profiler *profiler, const struct source_ops *ops,
 
 struct profiler *profiler_open(const struct profiler_options *options, GError **error)
 {
-    struct source_host host = {*options, .observe = observe, .runtime = runtime_of, .drain = drain};
+    struct source_host host = {*options, .set_period = set_period, .observe = observe,
+                               .runtime = runtime_of, .drain = drain};
     host.options.measures = options->measures ?: MEASURE_BIT(MEASURE_CPU);
     struct sampler_options sampling = sampling_of(&host.options);
-    host.period = sampling.interval.period;
     if (!(host.sampler = sampler_open(&sampling, error)))
         return NULL;
+    if (sources_tick(host.options.measures))
+        set_period(&host, options->tick_share > 0 ? PACE_FASTEST : options->interval.period);
     if (options->detail == DETAIL_STACK)
         ksyms_load();
     g_autoptr(Profiler) profiler = g_new(struct profiler, 1);
@@ -245,13 +270,29 @@ size_t profiler_drain(struct profiler *profiler, const struct profiler_handlers 
     if (profiler->tree)
         process_tree_update(profiler->tree);
     profiler->host.handlers = handlers;
-    nanos now = clock_now();
+    profiler->clock_cost = 0;
+    nanos now = clock_now(), before = cost_so_far(profiler);
     size_t count = drain_sampler(profiler);
     for (struct source *source = profiler->sources; source->ops; source++) {
         if (source->ops->advance)
             source->ops->advance(source->state, now);
     }
+    profiler->host.tick_cost += cost_so_far(profiler) - before - profiler->clock_cost;
     return count;
+}
+
+void profiler_flush(struct profiler *profiler, const struct profiler_handlers *handlers)
+{
+    nanos now = clock_now();
+    profiler_drain(profiler, handlers);
+    for (struct source *source = profiler->sources; source->ops; source++)
+        if (source->ops->flush)
+            source->ops->flush(source->state, now);
+}
+
+nanos profiler_tick_cost(const struct profiler *profiler)
+{
+    return profiler->host.tick_cost;
 }
 
 static gboolean is_alive(G_GNUC_UNUSED void *pid, void *unwinder, G_GNUC_UNUSED void *unused)

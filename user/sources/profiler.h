@@ -27,8 +27,14 @@ pid_t profiler_spawn(struct profiler *profiler, char *const *argv, struct jvm_ha
 /* Readable when it is time to drain. */
 int profiler_fd(const struct profiler *profiler);
 
-/* Hands over what is waiting, without blocking. Returns the number of samples. */
+/* Hands over what is waiting, without blocking. Returns the number of the CPU clock's samples. */
 size_t profiler_drain(struct profiler *profiler, const struct profiler_handlers *handlers);
+
+/* The same, with the waits that still go on. A drain hands those over only now and then. */
+void profiler_flush(struct profiler *profiler, const struct profiler_handlers *handlers);
+
+/* With `tick_share`, the part of the drains' CPU time that it pays for. */
+nanos profiler_tick_cost(const struct profiler *profiler);
 
 /* False once it has processes and all have exited (for a command, see process_tree_goes_on). */
 bool profiler_goes_on(const struct profiler *profiler);

@@ -76,17 +76,22 @@ static bool wake_on(const struct ring *ring, int fd)
                      &(struct epoll_event){.events = EPOLLIN | EPOLLET}) == 0;
 }
 
-struct ring *ring_open(int map, nanos latency)
+bool ring_set_latency(struct ring *ring, nanos latency)
 {
     nanos first = (clock_now() / latency + 1) * latency;
     struct itimerspec times = {{latency / SECOND, latency % SECOND},
                                {first / SECOND, first % SECOND}};
+    return timerfd_settime(ring->timer, TFD_TIMER_ABSTIME, &times, NULL) == 0;
+}
+
+struct ring *ring_open(int map, nanos latency)
+{
     struct ring *ring = g_new0(struct ring, 1);
     ring->epoll = epoll_create1(EPOLL_CLOEXEC);
     ring->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     ring->buffer = ring_buffer__new(map, take, ring, NULL);
     if (ring->buffer && wake_on(ring, map) && wake_on(ring, ring->timer) &&
-        timerfd_settime(ring->timer, TFD_TIMER_ABSTIME, &times, NULL) == 0)
+        ring_set_latency(ring, latency))
         return ring;
 
     int code = ring->epoll < 0 || ring->timer < 0 ? EMFILE : errno;

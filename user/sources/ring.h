@@ -10,6 +10,8 @@ struct ring;
 struct ring *ring_open(int map, nanos latency);
 void ring_close(struct ring *ring);
 
+bool ring_set_latency(struct ring *ring, nanos latency);
+
 /* Readable on each multiple of `latency`, or when the BPF program has asked for a wake-up. */
 int ring_fd(const struct ring *ring);
 

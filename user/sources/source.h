@@ -20,13 +20,14 @@ enum detail {
 };
 
 struct profiler_options {
-    struct interval interval; /* of the CPU clock; and of ticks, unless it is a rate */
+    struct interval interval; /* of the CPU clock; and of ticks, without `tick_share` */
     enum detail detail;
     bool of_command;       /* for one profiler_spawn, and no profiler_add; needs DETAIL_STACK */
     bool no_counter_sites; /* spares the decoding of each body; in_counter_site stays false */
     nanos latency;         /* how long a sample may wait to be drained; 0 for 100 ms */
     size_t cache_size;     /* addresses remembered for each JVM, at about 300 bytes; 0 for 32,768 */
     measure_set measures;  /* 0 for MEASURE_CPU; any other needs DETAIL_STACK */
+    double tick_share;     /* if not 0, ticks come as often as this share of one CPU pays for */
 };
 
 struct profiler_handlers {
@@ -40,15 +41,20 @@ struct source_host {
     struct profiler_options options;
     struct sampler *sampler;
     nanos period; /* of ticks */
+    nanos
+        tick_cost; /* with `tick_share`: the CPU time of all drains, but for the clock's samples */
+
+    /* Sets `period` to about this, and has the drains keep step. */
+    void (*set_period)(struct source_host *host, nanos period);
 
     /* As unwinder_observe; NULL if the process is no longer sampled. */
     const struct observation *(*observe)(struct source_host *host, const struct raw_sample *raw);
     /* NULL unless the process is a JVM that has been added. */
     const struct runtime *(*runtime)(struct source_host *host, pid_t pid);
 
-    /* Passes on what is in the buffer. Only for `advance` and `finish`. */
+    /* Passes on what is in the buffer. Only for `advance`, `flush` and `finish`. */
     void (*drain)(struct source_host *host);
-    const struct profiler_handlers *handlers; /* for those two, `take` and `clock` */
+    const struct profiler_handlers *handlers; /* for those, `take` and `clock` */
 };
 
 static inline bool source_wants(const struct source_host *host, enum measure measure)
@@ -74,5 +80,6 @@ struct source_ops {
     /* Each sample of the CPU clock, if a wanted measure uses that. */
     void (*clock)(struct source_host *host, const struct observation *observation);
     void (*advance)(void *source, nanos now); /* after each drain */
+    void (*flush)(void *source, nanos now);   /* hands over what it holds back */
     void (*finish)(void *source, nanos end);
 };

@@ -231,6 +231,11 @@ bool sampler_share(const struct sampler *sampler, struct bpf_object *object)
     return true;
 }
 
+void sampler_set_latency(struct sampler *sampler, nanos latency)
+{
+    ring_set_latency(sampler->ring, latency);
+}
+
 int sampler_fd(const struct sampler *sampler)
 {
     return ring_fd(sampler->ring);

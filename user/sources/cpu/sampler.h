@@ -74,6 +74,9 @@ void sampler_describe_threads(struct sampler *sampler, pid_t pid, GArray *thread
 struct bpf_object;
 bool sampler_share(const struct sampler *sampler, struct bpf_object *object);
 
+/* From now on, it is time to drain on each multiple of this. */
+void sampler_set_latency(struct sampler *sampler, nanos latency);
+
 /* Readable when it is time to drain: the latency has passed, or the buffer is filling up. */
 int sampler_fd(const struct sampler *sampler);
 

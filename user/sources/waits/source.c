@@ -71,8 +71,16 @@ static void take(void *waiting, const struct raw_sample *raw)
 static void advance(void *source, nanos now)
 {
     struct waiting *waiting = source;
-    if (waits_advance(waiting->waits, now) && waiting->locks)
+    if (!waits_advance(waiting->waits, now))
+        return;
+    if (waiting->locks)
         locks_look(waiting->locks, now);
+    waits_keep_pace(waiting->waits, now);
+}
+
+static void flush(void *waiting, nanos now)
+{
+    waits_flush(((struct waiting *)waiting)->waits, now);
 }
 
 static void finish(void *waiting, nanos end)
@@ -90,5 +98,6 @@ const struct source_ops waits_source = {
     .take = take,
     .clock = on_clock,
     .advance = advance,
+    .flush = flush,
     .finish = finish,
 };

@@ -10,6 +10,8 @@
 
 enum {
     WAKE_AT = 1 << 20,
+    CHEAP_COPIES = 32,
+    THRIFTY_COPIES = 12,
     MAX_TRIES = 3 /* to catch a thread that moves on and off the CPUs */
 };
 
@@ -17,12 +19,14 @@ struct switches {
     struct waits_bpf *bpf;
 };
 
-static bool load(struct switches *switches, const struct sampler *sampler, nanos period)
+static bool load(struct switches *switches, const struct sampler *sampler, nanos period,
+                 bool is_thrifty)
 {
     struct waits_bpf *bpf = switches->bpf = waits_bpf__open();
     if (!bpf)
         return false;
-    bpf->rodata->period = (uint64_t)period;
+    switches_set_period(switches, period);
+    bpf->rodata->cheap_copies = is_thrifty ? THRIFTY_COPIES : CHEAP_COPIES;
     bpf->rodata->wake_at = WAKE_AT;
     bpf->rodata->copy_can_deadlock = kernel_copy_can_deadlock();
     bpf->rodata->own_pid_namespace = kernel_pid_namespace();
@@ -32,13 +36,15 @@ static bool load(struct switches *switches, const struct sampler *sampler, nanos
            waits_bpf__attach(bpf) == 0;
 }
 
-struct switches *switches_open(const struct sampler *sampler, nanos period, GError **error)
+struct switches *switches_open(const struct sampler *sampler, nanos period, bool is_thrifty,
+                               GError **error)
 {
     struct switches *switches = g_new0(struct switches, 1);
     if (!kernel_iterates_one_thread())
         g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
                     "cannot sample waiting threads: that needs Linux 6.1");
-    else if (load(switches, sampler, period) || kernel_refused("sampling", errno, error))
+    else if (load(switches, sampler, period, is_thrifty) ||
+             kernel_refused("sampling", errno, error))
         return switches;
     switches_close(switches);
     return NULL;
@@ -49,6 +55,16 @@ void switches_close(struct switches *switches)
     if (switches)
         waits_bpf__destroy(switches->bpf);
     g_free(switches);
+}
+
+void switches_set_period(struct switches *switches, nanos period)
+{
+    switches->bpf->bss->period = (uint64_t)period;
+}
+
+nanos switches_copy_time(const struct switches *switches)
+{
+    return (nanos)((const volatile struct waits_bpf__bss *)switches->bpf->bss)->copy_time;
 }
 
 void switches_meet(struct switches *switches, pid_t pid)

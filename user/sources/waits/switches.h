@@ -8,8 +8,14 @@
 
 struct switches;
 
-struct switches *switches_open(const struct sampler *sampler, nanos period, GError **error);
+struct switches *switches_open(const struct sampler *sampler, nanos period, bool is_thrifty,
+                               GError **error);
 void switches_close(struct switches *switches);
+
+void switches_set_period(struct switches *switches, nanos period);
+
+/* The time that threads have spent on copying their own stacks. */
+nanos switches_copy_time(const struct switches *switches);
 
 /* Reports each thread of a target as SAMPLE_LEFT. A wait that began earlier counts from now. */
 void switches_meet(struct switches *switches, pid_t pid);

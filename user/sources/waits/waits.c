@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "sources/waits/kept.h"
+#include "sources/waits/pace.h"
 #include "sources/waits/readers.h"
 #include "sources/waits/reason.h"
 #include "sources/waits/switches.h"
@@ -14,7 +15,7 @@ enum {
     MAX_RETRIES = 2,
 };
 
-static const nanos flush_period = SECOND;
+static const nanos flush_period = SECOND, thrifty_flush_period = 10 * SECOND;
 /* That a thread was woken is heard only once it runs. So the last ticks are held back. */
 static const nanos flush_lag = 200 * MILLISECOND;
 
@@ -28,7 +29,9 @@ struct waits {
     GHashTable *waiters; /* a set */
     GHashTable *fresh;   /* a set of those that have `raw` */
     GHashTable *unseen;  /* the tids of those that wait with no copy */
-    nanos end, last_tick, next_flush;
+    struct pace pace;
+    nanos start, end; /* of the ticks of the present period */
+    nanos last_tick, next_flush;
     uint64_t dropped;
     struct sample *caught;
 };
@@ -62,7 +65,8 @@ static gboolean key_equal(gconstpointer a, gconstpointer b)
 struct waits *waits_open(struct source_host *host, ticks_handler *handle, void *context,
                          GError **error)
 {
-    struct switches *switches = switches_open(host->sampler, host->period, error);
+    double share = host->options.tick_share;
+    struct switches *switches = switches_open(host->sampler, host->period, share > 0, error);
     if (!switches)
         return NULL;
     struct waits waits = {
@@ -75,6 +79,7 @@ struct waits *waits_open(struct source_host *host, ticks_handler *handle, void *
         .fresh = g_hash_table_new(NULL, NULL),
         .unseen = g_hash_table_new(NULL, NULL),
         .next_flush = clock_now() + flush_period,
+        .pace = {share, clock_now()},
         .end = INT64_MAX,
     };
     return g_memdup2(&waits, sizeof waits);
@@ -172,7 +177,8 @@ static void unwind(struct waits *waits, struct waiter *waiter)
 
 static int64_t ticks_between(const struct waits *waits, nanos from, nanos until)
 {
-    return MAX(MIN(until, waits->end) / waits->host->period - from / waits->host->period, 0);
+    nanos period = waits->host->period;
+    return MAX(MIN(until, waits->end) / period - MAX(from, waits->start) / period, 0);
 }
 
 static struct sample take_ticks(const struct waits *waits, struct waiter *waiter, nanos now)
@@ -180,7 +186,7 @@ static struct sample take_ticks(const struct waits *waits, struct waiter *waiter
     nanos period = waits->host->period;
     int64_t ticks = ticks_between(waits, waiter->counted, now);
     struct sample sample = *waiter->sample;
-    sample.time = (waiter->counted / period + 1) * period;
+    sample.time = (MAX(waiter->counted, waits->start) / period + 1) * period;
     sample.value = ticks * period;
     sample.repeats = (uint32_t)ticks - 1;
     waiter->counted = now;
@@ -363,6 +369,22 @@ static void catch_up(struct waits *waits, nanos now)
     unwind_fresh(waits, now);
 }
 
+void waits_keep_pace(struct waits *waits, nanos now)
+{
+    if (waits->pace.share == 0)
+        return;
+    struct source_host *host = waits->host;
+    nanos cost = host->tick_cost + switches_copy_time(waits->switches);
+    nanos period = pace_review(&waits->pace, host->period, cost, now);
+    if (period == host->period)
+        return;
+    flush(waits, now);
+    waits->start = now;
+    host->set_period(host, period);
+    switches_set_period(waits->switches, host->period);
+    log_debug("waits are sampled every %s", duration_text(host->period).text);
+}
+
 bool waits_advance(struct waits *waits, nanos now)
 {
     if (ticks_between(waits, waits->last_tick, now) == 0)
@@ -371,16 +393,21 @@ bool waits_advance(struct waits *waits, nanos now)
     catch_up(waits, now);
     if (now >= waits->next_flush) {
         flush(waits, now - flush_lag);
-        waits->next_flush = now + flush_period;
+        waits->next_flush = now + (waits->pace.share > 0 ? thrifty_flush_period : flush_period);
     }
     return true;
+}
+
+void waits_flush(struct waits *waits, nanos now)
+{
+    catch_up(waits, now);
+    flush(waits, now);
 }
 
 void waits_finish(struct waits *waits, nanos end)
 {
     waits->end = end;
-    catch_up(waits, end);
-    flush(waits, end);
+    waits_flush(waits, end);
     if (switches_overflowed(waits->switches))
         log_warning("the profile lacks the waits of all threads beyond the first %d",
                     WAITS_MAX_THREADS);

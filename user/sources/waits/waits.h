@@ -48,9 +48,13 @@ void waits_add(struct waits *waits, pid_t pid);
 void waits_remove(struct waits *waits, pid_t pid);
 void waits_take(struct waits *waits, const struct raw_sample *raw);
 
-/* True if a tick has passed. The ticks of a long wait are handed over about once a second. */
+/* True if a tick has passed. The ticks of a long wait are handed over now and then. */
 bool waits_advance(struct waits *waits, nanos now);
+void waits_flush(struct waits *waits, nanos now);
 void waits_finish(struct waits *waits, nanos end);
+
+/* With the host's `tick_share`, it may change the period. Call it once a tick is dealt with. */
+void waits_keep_pace(struct waits *waits, nanos now);
 
 /* The waiters, but for LOCK_NO, that have a sample and ticks up to `now` that were not handed over.
  * They last until the next drain. Free the array. */

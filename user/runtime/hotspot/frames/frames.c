@@ -48,6 +48,7 @@ static void walker_close(struct walker *walker)
     g_ptr_array_unref(walker->all_blobs);
     g_hash_table_unref(walker->methods);
     g_hash_table_unref(walker->java_threads);
+    g_hash_table_unref(walker->strangers);
     g_hash_table_unref(walker->virtual_names);
     g_ptr_array_unref(walker->thawed);
     walker->options.release((void *)walker->entry_frame);
@@ -74,6 +75,7 @@ static struct walker *walker_open(const struct runtime *runtime,
         .virtual_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .thawed = g_ptr_array_new(),
         .java_threads = g_hash_table_new(NULL, NULL),
+        .strangers = g_hash_table_new(NULL, NULL),
     };
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &walker->layout, error) ||
         !line_layout_resolve(&walker->lines, vm->tables, error) ||

@@ -19,7 +19,10 @@ enum {
     KERNEL_NAME_LENGTH = 15,
     MAX_NAME = 128,
     MAX_CANDIDATES = 96,
-    LISTING_SHARE = 50, /* listing the threads takes at most one part in so many of the time */
+    LISTING_SHARE = 50,    /* listing the threads takes at most one part in so many of the time */
+    STRANGER_SHARE = 2000, /* and for threads that several listings have lacked, in so many */
+    STRANGER_MISSES = 3,
+    MAX_STRANGERS = 4096,
 };
 
 /* By the start of the name, as far as the kernel keeps it. */
@@ -36,10 +39,10 @@ static const struct {
     {"XUncommitter", THREAD_GC},      {"XUnmapper", THREAD_GC},   {"RuntimeWorker#", THREAD_GC},
 };
 
-static void list_threads(struct walker *walker)
+static bool list_threads(struct walker *walker, int share)
 {
-    if (clock_now() < walker->next_listing)
-        return;
+    if (clock_now() < walker->listed + walker->listing_cost * share)
+        return false;
     nanos start = thread_cpu_time();
     g_autoptr(GArray) threads = java_threads(&walker->threads, walker->memory);
     g_hash_table_remove_all(walker->java_threads);
@@ -48,12 +51,14 @@ static void list_threads(struct walker *walker)
         g_hash_table_insert(walker->java_threads, GINT_TO_POINTER(thread->inner_tid),
                             GSIZE_TO_POINTER(thread->address));
     }
-    walker->next_listing = clock_now() + (thread_cpu_time() - start) * LISTING_SHARE;
+    walker->listed = clock_now();
+    walker->listing_cost = thread_cpu_time() - start;
+    return true;
 }
 
 GArray *sampled_thread_ids(struct walker *walker)
 {
-    list_threads(walker);
+    list_threads(walker, LISTING_SHARE);
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, walker->java_threads);
@@ -83,8 +88,18 @@ static bool find_java_thread(struct walker *walker, const struct thread_query *q
         return true;
     if (is_listed(walker, query->inner_tid, thread))
         return true;
-    list_threads(walker);
-    return is_listed(walker, query->inner_tid, thread);
+
+    /* The VM's own threads are never found, and are asked for again and again. */
+    void *key = GINT_TO_POINTER(query->inner_tid);
+    int misses = GPOINTER_TO_INT(g_hash_table_lookup(walker->strangers, key));
+    if (!list_threads(walker, misses < STRANGER_MISSES ? LISTING_SHARE : STRANGER_SHARE))
+        return false;
+    if (is_listed(walker, query->inner_tid, thread))
+        return true;
+    if (g_hash_table_size(walker->strangers) >= MAX_STRANGERS)
+        g_hash_table_remove_all(walker->strangers);
+    g_hash_table_insert(walker->strangers, key, GINT_TO_POINTER(MIN(misses + 1, STRANGER_MISSES)));
+    return false;
 }
 
 static void describe_waits(struct walker *walker, taddr thread, struct sample_range *ranges)
