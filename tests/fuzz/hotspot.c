@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "runtime/hotspot/vm/codecache.h"
+#include "runtime/opening.h"
 
 enum {
     MAX_READS = 20000000, /* in one round */
