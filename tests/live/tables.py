@@ -47,7 +47,7 @@ class Tables:
         only those with `::` are taken from there: macros put some of them together."""
         strings = re.split(r"[\0|]", Path(program).read_bytes().decode("latin-1"))
         names = {name for name in strings if "::" in name}
-        for source in ROOT.glob("user/runtime/hotspot/*.c"):
+        for source in ROOT.glob("user/runtime/hotspot/**/*.c"):
             names.update(re.findall(r'(?<=["|])\w+(?=["|])', source.read_text()))
         return sorted(self._cells.keys() & names)
 

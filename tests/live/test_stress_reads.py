@@ -47,7 +47,8 @@ def test_a_failure_of_each_read(any_jdk, jitctl, tmp_path, fault):
             if not failed:
                 break
             if any(is_mapped(jvm, address) for address in failed):
-                assert (result.status, journal_path(jitctl).read_text()) == (1, journal), number
+                assert result.status == 1, (number, failed, result)
+                assert journal_path(jitctl).read_text() == journal, number
             if edits_in(jvm, edits) != edits:
                 jitctl("patch", jvm.pid, "Loop*")
         assert number > 50 and (result.status, edits_in(jvm, edits)) == (0, [])

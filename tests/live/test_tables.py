@@ -16,8 +16,8 @@ from harness.viewers import pprof
 NO_BPF = ["setpriv", "--bounding-set", "-bpf,-perfmon,-sys_admin"]
 FOR_SITES = "oopDesc::_metadata._klass"
 
-# jitctl has these only as the names of blobs and classes, or as parts of longer names.
-NOT_LOOKED_UP = re.compile(r"nmethod|\w+Blob|Thread|CompressedOops|CompressedKlassPointers")
+# jitctl has these only as the names of blobs, classes and Java fields, or as parts of longer names.
+NOT_LOOKED_UP = re.compile(r"nmethod|\w+Blob|Thread|Compressed(Oops|KlassPointers)|RUNNABLE")
 # Each may be missing as long as the other is there.
 ALTERNATIVES = {
     "CodeBlob::_code_end": "CodeBlob::_data_offset",
