@@ -271,6 +271,22 @@ static __always_inline void set_kernel_depth(struct sample_head *sample, long le
         length > 0 ? (__u64)length / sizeof(__u64) : 0;
 }
 
+/* As copy_stacks, for a thread that has no CPU or is leaving it. */
+static __always_inline struct sample_head *copy_off_cpu(struct reader reader,
+                                                        struct sample_head *head)
+{
+    struct sample_head *sample = copy_stacks(reader, head);
+    if (!sample)
+        return NULL;
+    struct sample_stacks *stacks = (void *)(sample + 1);
+    long length = 0;
+    if (sample->flags & SAMPLE_IN_KERNEL)
+        length =
+            bpf_get_task_stack(reader.task, stacks->kernel_frames, sizeof stacks->kernel_frames, 0);
+    set_kernel_depth(sample, length);
+    return sample;
+}
+
 /* Sends `head` with the stacks of the thread that a perf event interrupted. False if there is no
  * room. */
 static __always_inline bool capture_stacks(struct bpf_perf_event_data *context,

@@ -15,21 +15,14 @@
  * site, which then goes on elsewhere.
  */
 #include "trace.h"
-#include "capture.h"
-
-#include <bpf/bpf_tracing.h>
+#include "call_waits.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-const volatile __u32 target_pid;
-const volatile __u64 threshold;
 const volatile struct virtual_threads virtuals;
 const volatile struct deoptimiser deoptimiser;
 
 struct probe_state state;
-
-/* The target as the kernel itself numbers it, from the first hit on. */
-__u32 target_tgid;
 
 struct call_key {
     __u64 thread; /* the kernel's id, or a virtual thread's */
@@ -38,7 +31,7 @@ struct call_key {
 
 struct call {
     __u64 start; /* 0 once it has ended */
-    __u64 off_cpu;
+    __u64 off_cpu, runnable;
     __u32 round, seal, body;
     __u32 depth; /* a virtual thread's calls whose exits are to come, so that each counts once */
 };
@@ -49,19 +42,6 @@ struct {
     __type(key, struct call_key);
     __type(value, struct call);
 } calls SEC(".maps");
-
-struct history {
-    __u64 off_cpu, off_since;
-    __u64 deoptimised_at; /* or when this entry was made */
-};
-
-/* Of each thread that has called the method. */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 16384);
-    __type(key, __u32);
-    __type(value, struct history);
-} histories SEC(".maps");
 
 /* Calls by return address, while `state.by_callers`. */
 struct {
@@ -135,14 +115,23 @@ static __always_inline void identify_thread(struct hit *hit, __u64 vm_thread)
     hit->key = (struct call_key){id, 0};
 }
 
-static __always_inline __u64 off_cpu_total(const struct hit *hit)
+static __always_inline struct history *own_history(const struct hit *hit)
 {
-    const struct history *history = bpf_map_lookup_elem(&histories, &hit->tid);
+    struct history *history = bpf_map_lookup_elem(&histories, &hit->tid);
     if (history)
-        return history->off_cpu;
+        return history;
     bpf_map_update_elem(&histories, &hit->tid, &(struct history){.deoptimised_at = hit->now},
                         BPF_NOEXIST);
-    return 0;
+    return bpf_map_lookup_elem(&histories, &hit->tid);
+}
+
+/* A frame at the outermost call's stack pointer, or above it, shows that call to be over. */
+static __always_inline void note_outermost(const struct hit *hit, struct history *history)
+{
+    if (history && hit->key.sp && hit->sp >= history->call_sp) {
+        history->call_sp = hit->point.role == ROLE_ENTRY ? hit->sp : 0;
+        history->call_start = hit->now;
+    }
 }
 
 /* Global, like the next two, so that the verifier checks it once. Also counts the call. */
@@ -178,9 +167,12 @@ __noinline int bucket_of(__u64 duration)
 
 static __always_inline void enter(const struct hit *hit)
 {
+    struct history *history = own_history(hit);
+    note_outermost(hit, history);
     struct call call = {
         .start = hit->now,
-        .off_cpu = off_cpu_total(hit),
+        .off_cpu = history ? history->off_cpu : 0,
+        .runnable = history ? history->runnable : 0,
         .round = state.round,
         .seal = state.seal,
         .body = hit->point.body,
@@ -241,6 +233,7 @@ static __always_inline bool belongs(const struct hit *hit, const struct call *ca
 static __always_inline bool leave(const struct hit *hit, struct trace_counts *cpu,
                                   struct call *ended)
 {
+    note_outermost(hit, bpf_map_lookup_elem(&histories, &hit->tid));
     struct call *call = bpf_map_lookup_elem(&calls, &hit->key);
     if (!call || call->round != state.round || call->body != hit->point.body ||
         (!call->start && !call->depth)) {
@@ -267,12 +260,14 @@ static __always_inline void report(struct bpf_perf_event_data *context, const st
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct sample_head *sample = bpf_map_lookup_elem(&samples, &(__u32){0});
-    if (!sample)
+    const struct history *history = own_history(hit);
+    if (!sample || !history)
         return;
     sample->time = hit->now;
+    sample->value = history->runnable - call->runnable;
     sample->flags = 0;
     sample->call =
-        (struct call_details){call->start, off_cpu_total(hit) - call->off_cpu, hit->virtual_id,
+        (struct call_details){call->start, history->off_cpu - call->off_cpu, hit->virtual_id,
                               hit->virtual_object, hit->point.role == ROLE_THROW};
     capture_thread(sample, task, target_pid);
     sample->registers[STACK_POINTER_WORD] = hit->sp;
@@ -334,23 +329,5 @@ int jitctl_trace(struct bpf_perf_event_data *context)
     cpu->buckets[bucket < TRACE_BUCKETS ? bucket : TRACE_BUCKETS - 1]++;
     if (duration >= threshold)
         report(context, &hit, &call, cpu);
-    return 0;
-}
-
-static __always_inline struct history *history_of(const struct task_struct *task)
-{
-    __u32 tid = task->pid;
-    return task->tgid == target_tgid && tid ? bpf_map_lookup_elem(&histories, &tid) : NULL;
-}
-
-SEC("tp_btf/sched_switch")
-int BPF_PROG(jitctl_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
-{
-    struct history *history = history_of(previous);
-    if (history)
-        history->off_since = bpf_ktime_get_ns();
-    history = history_of(next);
-    if (history && history->off_since)
-        history->off_cpu += bpf_ktime_get_ns() - history->off_since;
     return 0;
 }

@@ -113,16 +113,7 @@ static __always_inline struct sample_head *copy_wait(struct reader reader, struc
     head->wait = (struct wait_details){since, wait->woken, reader.task->pid};
     head->flags |= SAMPLE_WAITS | (wait->woken == since ? 0 : SAMPLE_IN_KERNEL);
     capture_thread(head, reader.task, wait->pid);
-    struct sample_head *sample = copy_stacks(reader, head);
-    if (!sample)
-        return NULL;
-    struct sample_stacks *stacks = (void *)(sample + 1);
-    long length = 0;
-    if (sample->flags & SAMPLE_IN_KERNEL)
-        length =
-            bpf_get_task_stack(reader.task, stacks->kernel_frames, sizeof stacks->kernel_frames, 0);
-    set_kernel_depth(sample, length);
-    return sample;
+    return copy_off_cpu(reader, head);
 }
 
 /* Global, like the next, so that the verifier checks it once. */

@@ -90,7 +90,7 @@ struct sample_copy {
     __u8 bytes[SAMPLE_RANGE_SIZE];
 };
 
-/* What a sample adds when it is the end of a traced call. */
+/* What a sample adds when it is the end of a traced call. Its value is the wait for a CPU. */
 struct call_details {
     __u64 start, off_cpu;
     __u64 virtual_id, virtual_object; /* of a virtual thread, whose off_cpu is unknown; else 0 */

@@ -9,14 +9,15 @@ import pytest
 
 from harness import Jvm, wait_until
 from harness.exporter import Exporter
+from harness.perf import debug_registers
 from harness.viewers import jfr_events, pprof
 
 PHASES = {"compute": "running", "sleep": "sleeping", "read": "io", "enter": "blocked"}
 LEDGER, REENTRANT = "Phases$Ledger", "java.util.concurrent.locks.ReentrantLock$NonfairSync"
 
 
-def phases(jdk, millis, lock="monitor", owner="sleeps", sleepers=3):
-    jvm = Jvm(jdk, "Phases", args=[millis, lock, owner, sleepers])
+def phases(jdk, millis, lock="monitor", owner="sleeps", sleepers=3, flags=()):
+    jvm = Jvm(jdk, "Phases", flags, [millis, lock, owner, sleepers])
     jvm.run_operations(3)
     return jvm
 
@@ -98,6 +99,30 @@ def test_a_lock_s_class_waiter_and_owner(jdk, jitctl, lock, owner, class_name):
     assert seconds(owned) > 0.5 * seconds(waits)
     assert all("Phases.answer" in stack["owner"] for stack in owned)
     assert seconds(s for s in owned if "Phases.hold" in s["owner"]) > 0.9 * seconds(owned)
+
+
+def test_trace_says_where_a_slow_call_waited(any_jdk, jitctl):
+    flags = ["-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=quiet"]
+    flags += ["-XX:CompileCommand=compileonly,Phases::cycle"]
+    with debug_registers(), phases(any_jdk, 30, flags=flags) as jvm:
+
+        def traced(*options):
+            with jitctl.start("trace", jvm.pid, "Phases.cycle", *options) as trace:
+                trace.wait_for("Watching")
+                jvm.run_operations(8)
+                return trace.stop()
+
+        calls, text = traced("--json").json_lines(), traced().stdout
+    assert re.search(r"ms  sleeping at Phases.sleep:\d+ in java.lang.Thread.sleep\n", text)
+    assert len(calls) >= 5
+    for call in calls:
+        told = sum(wait["seconds"] for wait in call["waits"]) + call["runnable_seconds"]
+        assert told <= call["off_cpu_seconds"] + 1e-6
+    waits = [wait for call in calls for wait in call["waits"]]
+    for phase, least in [("sleep", 0.029), ("read", 0.009), ("enter", 0.02)]:
+        found = [w for w in waits if f"Phases.{phase}" in w["stack"] and w["seconds"] > least]
+        assert {wait["state"] for wait in found} == {PHASES[phase]}
+    assert sum("Phases.sleep" in wait["stack"] for wait in waits) >= len(calls) - 1
 
 
 @pytest.fixture(scope="module")

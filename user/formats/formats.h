@@ -3,6 +3,7 @@
  * docs/formats.md describes them. Write errors are left in the stream, for ferror. */
 #pragma once
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "profile/profile.h"
@@ -28,6 +29,9 @@ typedef void format_writer(FILE *stream, const struct profile *profile,
                            const struct format_options *options);
 
 format_writer summary_write, html_write, collapsed_write, stacks_json_write, pprof_write;
+
+/* The names of its frames, the root first; null for NULL. */
+json_t *stack_names_json(const struct stack *stack);
 
 /* "1,000 samples in 10s, 9.9s of CPU time; 2 failed (0.2%), 0 lost". Free it with g_free. */
 char *summary_counts(const struct profile *profile);

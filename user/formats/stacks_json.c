@@ -95,7 +95,7 @@ static void write_thread_root(FILE *stream, const char *thread)
     fprintf(stream, "%s,", text);
 }
 
-static json_t *names_json(const struct stack *stack)
+json_t *stack_names_json(const struct stack *stack)
 {
     json_t *names = stack ? json_array() : json_null();
     for (; stack; stack = stack->caller)
@@ -120,7 +120,7 @@ static json_t *aggregate_json(const struct aggregate *aggregate, enum measure me
     }
     if (measures[measure].has_locks) {
         json_object_set_new(object, "class", json_text(aggregate->class_name));
-        json_object_set_new(object, "owner", names_json(aggregate->owner));
+        json_object_set_new(object, "owner", stack_names_json(aggregate->owner));
     }
     return object;
 }

@@ -30,20 +30,6 @@ static char *cells(const char *first, const char *second)
     return g_strjoin("\t", a, b, NULL);
 }
 
-/* "Shop.pay:12", and if that is not the last Java frame, " in java.lang.Thread.sleep". */
-static char *place_of(const struct stack *stack, bool with_line)
-{
-    const struct frame *own = stack_own_method(stack), *callee = NULL;
-    for (const struct stack *at = stack; at->frame != own; at = at->caller)
-        callee = at->frame->kind == FRAME_JAVA ? at->frame : callee;
-    GString *text = g_string_new(own->name);
-    if (own->line && with_line)
-        g_string_append_printf(text, ":%u", own->line);
-    if (callee)
-        g_string_append_printf(text, " in %s", callee->name);
-    return g_string_free(text, FALSE);
-}
-
 static char *by_state(const struct aggregate *aggregate)
 {
     return cells(java_state_name(aggregate->state), NULL);
@@ -52,7 +38,7 @@ static char *by_state(const struct aggregate *aggregate)
 static char *by_place(const struct aggregate *aggregate)
 {
     bool waits = aggregate->state != JAVA_RUNNING && aggregate->state != JAVA_RUNNABLE;
-    g_autofree char *place = place_of(aggregate->stack, waits);
+    g_autofree char *place = stack_place(aggregate->stack, waits);
     return cells(java_state_name(aggregate->state), place);
 }
 
@@ -69,13 +55,13 @@ static char *by_process(const struct aggregate *aggregate)
 
 static char *by_waiter(const struct aggregate *aggregate)
 {
-    g_autofree char *place = place_of(aggregate->stack, true);
+    g_autofree char *place = stack_place(aggregate->stack, true);
     return cells(aggregate->class_name ?: "unknown", place);
 }
 
 static char *by_owner(const struct aggregate *aggregate)
 {
-    g_autofree char *place = aggregate->owner ? place_of(aggregate->owner, false) : NULL;
+    g_autofree char *place = aggregate->owner ? stack_place(aggregate->owner, false) : NULL;
     return cells(aggregate->class_name ?: "unknown", place ?: "unknown");
 }
 

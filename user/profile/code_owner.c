@@ -51,3 +51,16 @@ const struct frame *stack_own_method(const struct stack *stack)
     }
     return found;
 }
+
+char *stack_place(const struct stack *stack, bool with_line)
+{
+    const struct frame *own = stack_own_method(stack), *callee = NULL;
+    for (const struct stack *at = stack; at->frame != own; at = at->caller)
+        callee = at->frame->kind == FRAME_JAVA ? at->frame : callee;
+    GString *text = g_string_new(own->name);
+    if (own->line && with_line)
+        g_string_append_printf(text, ":%u", own->line);
+    if (callee)
+        g_string_append_printf(text, " in %s", callee->name);
+    return g_string_free(text, FALSE);
+}

@@ -16,3 +16,6 @@ enum code_owner code_owner_of(const char *method);
 
 /* The innermost of the Java frames that are most worth naming, or else the leaf. */
 const struct frame *stack_own_method(const struct stack *stack);
+
+/* That method and the one that it calls: "Shop.pay:12 in java.lang.Thread.sleep". Free it. */
+char *stack_place(const struct stack *stack, bool with_line);

@@ -6,9 +6,12 @@
 #include "base/json.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "formats/formats.h"
+#include "profile/code_owner.h"
 
 enum {
     CALLERS_SHOWN = 3,
+    WAIT_SHARE = 10, /* a wait is printed if it took one part in so many of the call */
     BAR_WIDTH = 40,
     ROW_BUCKETS = 1 << TRACE_STEP_BITS, /* so that each row of the histogram doubles */
     ROWS = TRACE_BUCKETS / ROW_BUCKETS,
@@ -60,6 +63,21 @@ static void print_stack(FILE *stream, const struct sample *sample)
         print_line(stream, "    %s", sample->failed ? "[failed]" : "[cut]");
 }
 
+static void print_waits(FILE *stream, const struct slow_call *call)
+{
+    nanos least = MAX(call->sample.value / WAIT_SHARE, 1);
+    for (guint i = 0; call->waits && i < call->waits->aggregates->len; i++) {
+        const struct aggregate *wait = call->waits->aggregates->pdata[i];
+        if (wait->value < least)
+            break;
+        g_autofree char *place = stack_place(wait->stack, true);
+        print_line(stream, "%25s  %s at %s", duration_text(wait->value).text,
+                   wait->state == JAVA_UNKNOWN ? "waited" : java_state_name(wait->state), place);
+    }
+    if (call->runnable >= least)
+        print_line(stream, "%25s  waited for a CPU", duration_text(call->runnable).text);
+}
+
 void call_print(FILE *stream, const struct slow_call *call, bool whole_stack)
 {
     const struct sample *sample = &call->sample;
@@ -79,6 +97,7 @@ void call_print(FILE *stream, const struct slow_call *call, bool whole_stack)
     print_line(stream, "%s", line->str);
     if (whole_stack)
         print_stack(stream, sample);
+    print_waits(stream, call);
     fflush(stream);
 }
 
@@ -87,6 +106,19 @@ static const char *stack_state(const struct sample *sample)
     if (sample->failed)
         return "failed";
     return sample->cut ? "cut" : "whole";
+}
+
+static json_t *waits_json(const struct profile *waits)
+{
+    json_t *list = json_array();
+    for (guint i = 0; waits && i < waits->aggregates->len; i++) {
+        const struct aggregate *wait = waits->aggregates->pdata[i];
+        json_array_append_new(
+            list, json_pack("{ss so sI so}", "state", java_state_name(wait->state), "seconds",
+                            json_seconds(wait->value), "count", (json_int_t)wait->count, "stack",
+                            stack_names_json(wait->stack)));
+    }
+    return list;
 }
 
 void call_print_json(FILE *stream, const struct slow_call *call)
@@ -105,6 +137,9 @@ void call_print_json(FILE *stream, const struct slow_call *call)
         split ? json_seconds(call->off_cpu) : json_null(), "threw", call->threw, "tid", sample->tid,
         "java_thread_id", (json_int_t)sample->java_thread_id, "tier", sample->frames[0]->tier,
         "stack_state", stack_state(sample), "stack", stack);
+    json_object_set_new(object, "runnable_seconds",
+                        split ? json_seconds(call->runnable) : json_null());
+    json_object_set_new(object, "waits", split ? waits_json(call->waits) : json_null());
     json_print_line(stream, object);
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "base/cleanup.h"
 #include "sources/calls/breakpoints.h"
 #include "sources/kernel.h"
 #include "trace.skel.h"
@@ -13,7 +14,9 @@
 #define BURST (20 * MILLISECOND)
 
 enum {
-    RING_SIZE = 4 << 20
+    RING_SIZE = 4 << 20,
+    DESCRIBED_THREADS = 4096,
+    LOOK_SHARE = 50, /* looking for sleepers takes one part in so many of the time */
 };
 
 struct probe {
@@ -23,6 +26,7 @@ struct probe {
     struct breakpoint_traits traits;
     struct breakpoint *breakpoints[TRACE_POINTS]; /* those of state->points */
     uint32_t seals;                               /* so far */
+    nanos next_look;
 };
 
 static int program_of(const struct probe *probe)
@@ -38,7 +42,9 @@ static bool load(struct probe *probe, const struct probe_options *options, GErro
         return kernel_refused("tracing", errno, error);
 
     bpf_map__set_max_entries(bpf->maps.ring, RING_SIZE);
-    bpf_map__set_max_entries(bpf->maps.threads, 1);
+    bpf_map__set_max_entries(bpf->maps.threads, DESCRIBED_THREADS);
+    bpf_program__set_autoload(bpf->progs.jitctl_sleepers, kernel_iterates_one_thread());
+    bpf_program__set_autoattach(bpf->progs.jitctl_sleepers, false);
     bpf->rodata->wake_at = RING_SIZE / 4;
     bpf->rodata->own_pid_namespace = kernel_pid_namespace();
     bpf->rodata->target_pid = (uint32_t)options->pid;
@@ -83,6 +89,26 @@ void probe_close(struct probe *probe)
 struct ring *probe_ring(const struct probe *probe)
 {
     return probe->ring;
+}
+
+void probe_describe_thread(struct probe *probe, pid_t inner_tid,
+                           const struct thread_description *description)
+{
+    struct thread_key key = {probe->bpf->rodata->target_pid, (uint32_t)inner_tid};
+    bpf_map_update_elem(bpf_map__fd(probe->bpf->maps.threads), &key, description, BPF_ANY);
+}
+
+void probe_look_for_sleepers(struct probe *probe)
+{
+    volatile uint32_t *wanted = &probe->bpf->bss->wants_look;
+    int program = bpf_program__fd(probe->bpf->progs.jitctl_sleepers);
+    if (!*wanted || program < 0 || clock_now() < probe->next_look)
+        return;
+    *wanted = false;
+    nanos before = thread_cpu_time();
+    auto_close int iterator = kernel_iterate(program, (pid_t)probe->bpf->rodata->target_pid, 0);
+    kernel_run_iterator(iterator);
+    probe->next_look = clock_now() + (thread_cpu_time() - before) * LOOK_SHARE;
 }
 
 nanos probe_hit_cost(const struct probe *probe)

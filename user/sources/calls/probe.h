@@ -20,6 +20,13 @@ struct probe *probe_open(const struct probe_options *options, GError **error);
 void probe_close(struct probe *probe);
 
 struct ring *probe_ring(const struct probe *probe);
+/* As sampler_describe_thread. */
+void probe_describe_thread(struct probe *probe, pid_t inner_tid,
+                           const struct thread_description *description);
+
+/* Copies the stacks of threads that sleep in a call and did not copy their own. Call it often. */
+void probe_look_for_sleepers(struct probe *probe);
+
 nanos probe_hit_cost(const struct probe *probe);
 
 /* Says which body is in use, and the word that holds its address meanwhile. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "sources/calls/probe.h"
 #include "sources/calls/trace_method.h"
 #include "unwind/raw_sample.h"
 
@@ -10,14 +11,18 @@
 struct slow_call {
     struct sample sample; /* of MEASURE_CALL */
     nanos off_cpu;        /* -1 on a virtual thread, where it is unknown */
+    nanos runnable;       /* the part of that in which it waited for a CPU; likewise */
+    const struct profile
+        *waits; /* where it slept, as far as is known: the longest first; or NULL */
     bool threw;
 };
 
 struct call_reader;
 
-/* Borrows the method. */
-struct call_reader *call_reader_new(const struct traced_method *method, GError **error);
+/* Borrows both. */
+struct call_reader *call_reader_new(const struct traced_method *method, struct probe *probe,
+                                    GError **error);
 void call_reader_free(struct call_reader *reader);
 
-/* The result holds until the next call. */
+/* NULL for a sample that ends no call. The result holds until the next call. */
 const struct slow_call *call_reader_read(struct call_reader *reader, const struct raw_sample *raw);

@@ -280,7 +280,7 @@ struct tracer *tracer_open(struct traced_method *method, const struct tracer_opt
         .deoptimiser = runtime_deoptimiser(method->runtime), .latency = STEP};
     if (!runtime_virtual_threads(method->runtime, &watch.virtuals, error) ||
         !(tracer->probe = probe_open(&watch, error)) ||
-        !(tracer->reader = call_reader_new(method, error)))
+        !(tracer->reader = call_reader_new(method, tracer->probe, error)))
         return NULL;
 
     tracer->method = method;
@@ -322,7 +322,9 @@ struct handover {
 static void hand_over(const struct raw_sample *raw, void *context)
 {
     const struct handover *handover = context;
-    handover->handle(call_reader_read(handover->reader, raw), handover->context);
+    const struct slow_call *call = call_reader_read(handover->reader, raw);
+    if (call)
+        handover->handle(call, handover->context);
 }
 
 static void drain(struct tracer *tracer, slow_call_handler handle, void *context)
@@ -355,6 +357,7 @@ bool tracer_step(struct tracer *tracer, slow_call_handler handle, void *context,
     if (changed || hindered)
         tell_body(tracer);
     tell_unsealed(tracer);
+    probe_look_for_sleepers(tracer->probe);
     drain(tracer, handle, context);
     if (now >= tracer->next_scan)
         scan_for_inlining(tracer);

@@ -31,22 +31,11 @@ static void free_contention(void *pointer)
     g_free(contention);
 }
 
-static struct sample java_part(const struct sample *whole)
-{
-    struct sample sample = *whole;
-    size_t leaf = reason_java_leaf(whole);
-    if (leaf < whole->depth) {
-        sample.frames += leaf;
-        sample.depth -= leaf;
-    }
-    return sample;
-}
-
 static void emit(const struct locks *locks, const struct sample *waiting, const char *class_name,
                  const struct sample *owner)
 {
-    struct observation observation = {.sample = java_part(waiting)};
-    struct sample owning = owner ? java_part(owner) : (struct sample){0};
+    struct observation observation = {.sample = reason_java_part(waiting)};
+    struct sample owning = owner ? reason_java_part(owner) : (struct sample){0};
     observation.sample.measure = MEASURE_LOCK;
     observation.sample.idle = false;
     observation.sample.class_name = class_name;

@@ -55,12 +55,23 @@ static const char *const work_waits[] = {
     "org.apache.catalina.core.StandardServer.await",
 };
 
-size_t reason_java_leaf(const struct sample *sample)
+static size_t java_leaf(const struct sample *sample)
 {
     size_t i = 0;
     while (i < sample->depth && sample->frames[i]->kind != FRAME_JAVA)
         i++;
     return i;
+}
+
+struct sample reason_java_part(const struct sample *whole)
+{
+    struct sample sample = *whole;
+    size_t leaf = java_leaf(whole);
+    if (leaf < whole->depth) {
+        sample.frames += leaf;
+        sample.depth -= leaf;
+    }
+    return sample;
 }
 
 /* What the kernel's frames say; JAVA_UNKNOWN for a wait that may be any of the VM's. */
@@ -102,7 +113,7 @@ bool reason_takes_work(const char *method)
 
 bool reason_is_idle(const struct sample *sample)
 {
-    size_t leaf = reason_java_leaf(sample), java = 0;
+    size_t leaf = java_leaf(sample), java = 0;
     if (leaf == sample->depth)
         return !sample->failed;
     bool selects = false;
@@ -121,7 +132,7 @@ bool reason_is_idle(const struct sample *sample)
 enum parked_on reason_parked_on(const struct sample *sample)
 {
     bool acquires = false;
-    for (size_t i = reason_java_leaf(sample); i < sample->depth; i++) {
+    for (size_t i = java_leaf(sample); i < sample->depth; i++) {
         const char *name = sample->frames[i]->name;
         if (!g_str_has_prefix(name, LOCKS)) {
             if (acquires)

@@ -25,5 +25,5 @@ enum parked_on {
 
 enum parked_on reason_parked_on(const struct sample *sample);
 
-/* The index of the innermost Java frame, or the depth if there is none. */
-size_t reason_java_leaf(const struct sample *sample);
+/* The sample without the frames below its innermost Java one, if it has any. */
+struct sample reason_java_part(const struct sample *whole);
