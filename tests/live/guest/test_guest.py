@@ -3,6 +3,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import subprocess
 
@@ -32,7 +33,17 @@ def test_one_jvm_under_every_reader(jdk, jitctl):
             exporter.wait_for("finding", pid=jvm.pid, id="tier-capped")
             wait_until(lambda: has_time_in_and_out_of_sites(exporter.scrape()), interval=0.3)
             profile = gzip.decompress(exporter.fetch("/debug/pprof/profile?seconds=1"))
+            assert exporter.get("/debug/pprof/wall?seconds=1")[0] == 200
         assert b"Loop.sum" in profile and WORKER.encode() in profile
+
+
+def test_waits_and_a_lock_s_owner(jdk, jitctl):
+    with Jvm(jdk, "Phases", args=[900, "monitor", "spins", 1]) as jvm:
+        jvm.run_operations(1)
+        text = jitctl("record", "-e", "wall,lock", "-i", "100ms", "-d", 12, jvm.pid).stdout
+    for row in ["sleeping +Phases.sleep", "io +Phases.read", "blocked +Phases.enter"]:
+        assert re.search(row, text), text
+    assert re.search(r"Phases\$Ledger +Phases.spin", text), text
 
 
 def has_time_in_and_out_of_sites(scrape):

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Elapsed time is the CPU clock's samples of the threads that run, and the waits of all others.
  * Some of those waits are for locks. */
+#include "base/log.h"
 #include "sources/waits/locks.h"
 
 struct waiting {
@@ -52,9 +53,14 @@ static void close_waiting(void *source)
     g_free(waiting);
 }
 
-static bool add(void *waiting, const struct runtime *runtime, G_GNUC_UNUSED GError **error)
+static bool add(void *source, const struct runtime *runtime, G_GNUC_UNUSED GError **error)
 {
-    waits_add(((struct waiting *)waiting)->waits, runtime->target->pid);
+    const struct waiting *waiting = source;
+    const char *lacks = runtime->ops->threads->lacks;
+    if (waiting->locks && lacks)
+        log_warning("JVM %d: %s, so its lock profile lacks monitors and owners",
+                    runtime->target->pid, lacks);
+    waits_add(waiting->waits, runtime->target->pid);
     return true;
 }
 
