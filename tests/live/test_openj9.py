@@ -177,3 +177,11 @@ def test_top_and_diagnose_see_the_counters(openj9, jitctl):
         (seen,) = jitctl.json("top", jvm.pid, "-d", "1", "-i", "1ms")["jvms"]
     assert "deopt-storm" in [rule["id"] for rule in result["not_examined"]]
     assert seen["methods"][0]["method"].startswith("Loop")
+
+
+def test_wall_clock_stacks(openj9, jitctl):
+    with Jvm(openj9, "Phases", DEFAULT, [30, "lock", "sleeps", 3]) as jvm:
+        jvm.run_operations(3)
+        text = jitctl("record", "-e", "wall", "-d", 2, jvm.pid).stdout
+    for row in ["sleeping +Phases.sleep", "io +Phases.read", "parked +Phases.enter"]:
+        assert re.search(row, text), text

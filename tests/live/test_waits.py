@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 
 import pytest
+from stacks import catch_up
 
 from harness import Jvm, wait_until
 from harness.exporter import Exporter
@@ -123,6 +124,24 @@ def test_trace_says_where_a_slow_call_waited(any_jdk, jitctl):
         found = [w for w in waits if f"Phases.{phase}" in w["stack"] and w["seconds"] > least]
         assert {wait["state"] for wait in found} == {PHASES[phase]}
     assert sum("Phases.sleep" in wait["stack"] for wait in waits) >= len(calls) - 1
+
+
+def test_a_command_s_threads_are_held_for_a_collection(any_jdk, jitctl):
+    prefix = [jitctl.path, "record", "-e", "wall", "-i", "1ms", "-o", "wall.json", "--"]
+    with Jvm(
+        any_jdk, "Phases", ["-XX:+UseSerialGC"], [300, "lock", "spins", 0], prefix=prefix
+    ) as jvm:
+        start = jvm.progress().operations
+        while jvm.progress().operations < start + 2:
+            jvm.ask("gc")
+        jvm.ask("pause")
+        catch_up(jvm.process.pid)
+        jvm.send("quit")
+        assert jvm.process.wait(60) == 0
+        document = json.loads((jvm.directory / "wall.json").read_text())
+    spinning = by(lambda stack: stack["state"], having(document, "Phases.spin"))
+    assert spinning["safepoint"] > 0.05 and "io" not in spinning
+    assert "sleeping" in {stack["state"] for stack in having(document, "Phases.sleep")}
 
 
 @pytest.fixture(scope="module")

@@ -35,6 +35,7 @@ static const char *const work_waits[] = {
     ".DelayScheduler.loop",
     "java.util.TimerThread.mainLoop",
     "java.lang.ref.ReferenceQueue.remove",
+    "java.lang.ref.NativeReferenceQueue.remove",
     "java.lang.ref.Reference$ReferenceHandler.run",
     "java.net.ServerSocket.accept",
     "sun.nio.ch.ServerSocketChannelImpl.accept",
@@ -89,6 +90,16 @@ static enum java_state kernel_state(const struct sample *sample)
     return state;
 }
 
+/* The VM's mark is set only once all threads have stopped, and says nothing of one that sleeps
+ * anyway. Its functions do, unless it is stripped. */
+static bool is_in_safepoint_code(const struct sample *sample)
+{
+    for (size_t i = 0, end = java_leaf(sample); i < end; i++)
+        if (g_str_has_prefix(sample->frames[i]->name, "SafepointSynchronize::block"))
+            return true;
+    return false;
+}
+
 enum java_state reason_state(const struct observation *seen)
 {
     const struct frame *leaf = seen->java_frame;
@@ -96,6 +107,8 @@ enum java_state reason_state(const struct observation *seen)
         return JAVA_BLOCKED;
     if (!leaf)
         return seen->sample.failed ? JAVA_UNKNOWN : JAVA_WAITING;
+    if (is_in_safepoint_code(&seen->sample))
+        return JAVA_SAFEPOINT;
     for (size_t i = 0; i < G_N_ELEMENTS(sleepers); i++)
         if (leaf->native_method && g_str_has_prefix(leaf->name, sleepers[i].method))
             return sleepers[i].state;

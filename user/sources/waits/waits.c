@@ -210,32 +210,31 @@ static void hand_over(struct waits *waits, struct waiter *waiter, nanos until, b
         return;
     struct sample sample = take_ticks(waits, waiter, until);
     sample.state = is_woken ? JAVA_RUNNABLE : sample.state;
+    sample.idle &= !is_woken;
     waits->handle(waiter, &sample, false, waits->context);
 }
 
-static void report_loss(const struct waits *waits, const struct raw_sample *news)
+static void report_loss(const struct waits *waits, const struct raw_sample *news,
+                        enum measure measure, nanos until)
 {
-    const struct profiler_handlers *handlers = waits->host->handlers;
-    int64_t ticks = ticks_between(waits, (nanos)news->wait.since, news->time);
-    if (ticks == 0 || !handlers->loss || !waits->host->runtime(waits->host, news->pid))
-        return;
-    struct loss loss = {news->time,      ticks * waits->host->period,
-                        news->pid,       news->tid,
-                        (uint64_t)ticks, MEASURE_WALL};
-    if (source_wants(waits->host, loss.measure))
-        handlers->loss(&loss, handlers->context);
-    loss.measure = MEASURE_LOCK; /* for all that is known */
-    if (source_wants(waits->host, loss.measure))
-        handlers->loss(&loss, handlers->context);
+    struct source_host *host = waits->host;
+    int64_t ticks = ticks_between(waits, (nanos)news->wait.since, until);
+    struct loss loss = {news->time, ticks * host->period, news->pid,
+                        news->tid,  (uint64_t)ticks,      measure};
+    if (ticks > 0 && source_wants(host, measure) && host->handlers->loss &&
+        host->runtime(host, news->pid))
+        host->handlers->loss(&loss, host->handlers->context);
 }
 
 static void take_resumed(struct waits *waits, struct waiter *waiter, const struct raw_sample *news)
 {
+    nanos woken = (nanos)news->wait.woken ?: news->time;
     if (waiter->wait.since == news->wait.since) {
-        hand_over(waits, waiter, (nanos)news->wait.woken ?: news->time, false);
+        hand_over(waits, waiter, woken, false);
         hand_over(waits, waiter, news->time, true);
     } else {
-        report_loss(waits, news);
+        report_loss(waits, news, MEASURE_WALL, news->time);
+        report_loss(waits, news, MEASURE_LOCK, woken); /* any sleep may have been for a lock */
     }
     end_wait(waits, waiter);
 }
