@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "observe/session.h"
 
+#include <stdatomic.h>
+
 #include "base/interrupt.h"
 #include "base/lock.h"
 
@@ -182,7 +184,7 @@ bool session_run(struct session *session, nanos period, nanos end)
 
 void session_ask_rate(struct session *session, int *asked, int rate)
 {
-    int sum = session->asked += rate - *asked;
+    int sum = atomic_fetch_add(&session->asked, rate - *asked) + rate - *asked;
     *asked = rate;
     if (session->options.rate == RATE_ASKED && sum > 0)
         sampler_set_rate(profiler_sampler(session->profiler),
