@@ -2,6 +2,7 @@
 """A read that fails never makes `restore` forget an edit, or say that it is done."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -23,12 +24,11 @@ def failing(fault, log):
     return ["strace", "-f", "--seccomp-bpf", "-o", log, *calls]
 
 
-def is_mapped(jvm, address):
+def is_readable(jvm, address):
     """jitctl also tries words that may be no pointers, and expects those reads to fail."""
-    try:
-        return bool(Memory(jvm.pid).read(int(address, 16), 1))
-    except (OSError, OverflowError, ValueError):
-        return False
+    maps = Path(f"/proc/{jvm.pid}/maps").read_text()
+    ranges = re.findall(r"^(\w+)-(\w+) r", maps, re.MULTILINE)
+    return any(int(start, 16) <= int(address, 16) < int(end, 16) for start, end in ranges)
 
 
 @pytest.mark.parametrize("fault", ["EFAULT:when={}", "ENOMEM:when={}", "EFAULT:when={}+"])
@@ -46,7 +46,7 @@ def test_a_failure_of_each_read(any_jdk, jitctl, tmp_path, fault):
             failed = re.findall(r".*iov_base=(0x\w+).*INJECTED", log.read_text())
             if not failed:
                 break
-            if any(is_mapped(jvm, address) for address in failed):
+            if any(is_readable(jvm, address) for address in failed):
                 assert result.status == 1, (number, failed, result)
                 assert journal_path(jitctl).read_text() == journal, number
             if edits_in(jvm, edits) != edits:
