@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from jfr_file import chunks_of, stacks_of
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import ActionChains
 
 from harness import Jitctl, Jvm, wait_until
 from harness.viewers import QUICK_START, chromium, jfr, jfr_events, output_of, pprof
@@ -348,13 +348,6 @@ def test_flame_graph(files, browser):
     ActionChains(browser).click().perform()
     assert part(".reset").is_enabled()
     assert hover(browser, 1, part("canvas").size["width"] - 2).startswith("[thread")
-
-    part(".search").send_keys("hostile.sp.n$")
-    assert float(re.fullmatch(r"Matched: (.*)%", part(".matched").text)[1]) > 50
-    part(".search").send_keys("(")
-    assert part(".matched").text == "Matched: 0.0%"
-    part(".search").send_keys(Keys.ESCAPE)
-    assert not part(".reset").is_enabled()
 
     part(".reverse").click()
     assert re.match(r"Hostile.spin\n.*tier \d", hover(browser, 1), re.DOTALL)

@@ -99,6 +99,14 @@ void nearest_consider(struct nearest *nearest, const char *glob, const char *nam
     nearest->best[place].distance = distance;
 }
 
+char *nearest_list(const struct nearest *nearest)
+{
+    GString *names = g_string_new(NULL);
+    for (size_t i = 0; i < nearest->count; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", nearest->best[i].name);
+    return g_string_free(names, FALSE);
+}
+
 void nearest_clear(struct nearest *nearest)
 {
     while (nearest->count > 0)

@@ -21,4 +21,7 @@ struct nearest {
 void nearest_consider(struct nearest *nearest, const char *glob, const char *name,
                       const char *suffix);
 
+/* "a, b, c". Free it with g_free. */
+char *nearest_list(const struct nearest *nearest);
+
 void nearest_clear(struct nearest *nearest);

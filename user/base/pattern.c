@@ -207,10 +207,8 @@ bool patterns_check(const struct patterns *patterns, const char *what, GError **
             continue;
         if (pattern->nearest.count == 0)
             return fail(error, "no %s matches '%s': this JVM has none at all", what, pattern->text);
-        g_autoptr(GString) names = g_string_new(NULL);
-        for (size_t n = 0; n < pattern->nearest.count; n++)
-            g_string_append_printf(names, "%s%s", n ? ", " : "", pattern->nearest.best[n].name);
-        return fail(error, "no %s matches '%s'; nearest: %s", what, pattern->text, names->str);
+        g_autofree char *names = nearest_list(&pattern->nearest);
+        return fail(error, "no %s matches '%s'; nearest: %s", what, pattern->text, names);
     }
     return true;
 }

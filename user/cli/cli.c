@@ -41,9 +41,14 @@ bool cli_duration(const char *option, const char *text, nanos *value, GError **e
     return parse_duration(option, text, 0, value, error);
 }
 
+bool cli_seconds(const char *option, const char *text, nanos *value, GError **error)
+{
+    return parse_duration(option, text, SECOND, value, error);
+}
+
 bool cli_watch_time(const char *text, nanos *value, GError **error)
 {
-    return parse_duration("--duration", text, SECOND, value, error) &&
+    return cli_seconds("--duration", text, value, error) &&
            (!text || *value > 0 || fail_as(error, ERROR_USAGE, "--duration must be above 0"));
 }
 

@@ -22,6 +22,8 @@ extern const struct command ps_command;
 extern const struct command top_command;
 extern const struct command threads_command;
 extern const struct command record_command;
+extern const struct command report_command;
+extern const struct command diff_command;
 extern const struct command counters_command;
 extern const struct command diagnose_command;
 extern const struct command trace_command;
@@ -47,6 +49,7 @@ bool cli_parse(const struct command *command, const GOptionEntry *options, int *
 
 /* Each parses the `text` given for `option`, or leaves the default in *value if that is NULL. */
 bool cli_duration(const char *option, const char *text, nanos *value, GError **error);
+bool cli_seconds(const char *option, const char *text, nanos *value, GError **error); /* bare too */
 bool cli_watch_time(const char *text, nanos *value, GError **error); /* -d: bare seconds too */
 bool cli_count(const char *option, const char *text, uint64_t least, uint64_t most, uint64_t *value,
                GError **error);

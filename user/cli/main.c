@@ -30,6 +30,8 @@ static const struct {
     {&top_command, SAMPLING},
     {&threads_command, SAMPLING},
     {&record_command, SAMPLING | PRIVILEGE_OUTPUT | PRIVILEGE_SIGNAL | PRIVILEGE_INHERITED},
+    {&report_command, PRIVILEGE_FILES | PRIVILEGE_OUTPUT},
+    {&diff_command, PRIVILEGE_FILES | PRIVILEGE_OUTPUT},
     {&counters_command, READING | PRIVILEGE_LOAD},
     {&diagnose_command, SAMPLING | PRIVILEGE_OUTPUT},
     {&trace_command, SAMPLING | PRIVILEGE_OUTPUT},

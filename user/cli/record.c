@@ -8,8 +8,10 @@
 #include "base/privilege.h"
 #include "cli/cli.h"
 #include "cli/select.h"
+#include "formats/outname.h"
 #include "formats/output.h"
 #include "observe/session.h"
+#include "profile/filter.h"
 #include "runtime/facts.h"
 #include "sources/table.h"
 #include "target/spawn.h"
@@ -25,7 +27,9 @@ static const nanos tick = 250 * MILLISECOND;
 
 struct recording {
     struct profiler_options options;
-    nanos duration; /* 0 for no limit */
+    nanos duration;         /* 0 for no limit */
+    nanos loop, period_end; /* with a file for each period; or 0 */
+    struct filter *filter;
     struct output *output;
     struct session *session;
     struct runtime *runtime; /* unless a command is run */
@@ -36,19 +40,23 @@ struct recording {
 
 static void clear_recording(struct recording *recording)
 {
+    filter_free(recording->filter);
     output_free(recording->output);
     session_close(recording->session);
     runtime_close(recording->runtime);
 }
 
-static void on_sample(const struct observation *observation, void *output)
+static void on_sample(const struct observation *observation, void *context)
 {
-    output_add(output, &observation->sample);
+    const struct recording *recording = context;
+    const struct sample *sample = &observation->sample;
+    if (filter_keeps(recording->filter, sample, (uint64_t)sample->repeats + 1))
+        output_add(recording->output, sample);
 }
 
-static void on_loss(const struct loss *loss, void *output)
+static void on_loss(const struct loss *loss, void *recording)
 {
-    output_add_loss(output, loss);
+    output_add_loss(((struct recording *)recording)->output, loss);
 }
 
 static void describe(const struct runtime *runtime, void *context)
@@ -58,37 +66,60 @@ static void describe(const struct runtime *runtime, void *context)
     recording->found_jvm = true;
 }
 
+static nanos until_next_tick(const struct recording *recording)
+{
+    return recording->loop ? CLAMP(recording->period_end - clock_now(), 1, tick) : tick;
+}
+
+/* Periods keep their beat, so that no two files get one name. A short rest joins the last. */
+static bool end_period(struct recording *recording, nanos end, GError **error)
+{
+    nanos late = clock_now() - recording->period_end;
+    if (!recording->loop || late < 0)
+        return true;
+    nanos start = recording->period_end + late - late % recording->loop;
+    recording->period_end = start + recording->loop;
+    return end - tick < start || output_next(recording->output, start, error);
+}
+
 static bool sample_until_end(struct recording *recording, GError **error)
 {
     nanos end = recording->duration ? clock_now() + recording->duration : INT64_MAX;
     for (bool going = true, first = true; going; first = false) {
-        going = session_run(recording->session, tick, end);
+        going = session_run(recording->session, until_next_tick(recording), end);
         /* A JVM that was starting has filled in the rest of its facts by now. */
         if (first && recording->runtime && target_alive(recording->runtime->target))
             describe(recording->runtime, recording);
-        if (!output_tick(recording->output, error))
+        if (!output_tick(recording->output, error) || (going && !end_period(recording, end, error)))
             return false;
     }
     end = clock_now();
     profiler_finish(session_profiler(recording->session),
-                    &(struct profiler_handlers){on_sample, on_loss, recording->output});
+                    &(struct profiler_handlers){on_sample, on_loss, recording});
 
     if (recording->runtime && !target_alive(recording->runtime->target))
         log_info("JVM %d has exited; the profile ends there", recording->pid);
     if (!recording->found_jvm)
         log_warning("no JVM that could be read ran under the command; if it hands its work to a "
                     "daemon that was running before, record that one");
+    filter_log(recording->filter);
     return output_finish(recording->output, end, error);
 }
 
 static bool open_session(struct recording *recording, GError **error)
 {
-    recording->session =
-        session_open(&(struct session_options){recording->options,
-                                               .handlers = {on_sample, on_loss, recording->output}},
-                     error);
+    recording->session = session_open(
+        &(struct session_options){recording->options, .handlers = {on_sample, on_loss, recording}},
+        error);
     output_start(recording->output, clock_now());
     return recording->session != NULL;
+}
+
+static bool name_output(struct recording *recording, pid_t pid, GError **error)
+{
+    nanos now = clock_now();
+    recording->period_end = now + recording->loop;
+    return output_name(recording->output, pid, now, error);
 }
 
 static bool attach(struct recording *recording, const char *argument, GError **error)
@@ -97,7 +128,8 @@ static bool attach(struct recording *recording, const char *argument, GError **e
     if (!recording->runtime || !open_session(recording, error))
         return false;
     recording->pid = recording->runtime->target->pid;
-    if (!session_add(recording->session, recording->runtime, NULL, error))
+    if (!name_output(recording, recording->pid, error) ||
+        !session_add(recording->session, recording->runtime, NULL, error))
         return false;
     describe(recording->runtime, recording);
     if (recording->duration)
@@ -113,12 +145,13 @@ static bool spawn(struct recording *recording, char *const *command, GError **er
     /* If it were ignored, the kernel would discard the exit status. */
     signal(SIGCHLD, SIG_DFL);
     recording->options.of_command = true;
-    if (!open_session(recording, error))
+    /* The name is tried with jitctl's own pid, since a bad one must not start the command. */
+    if (!name_output(recording, getpid(), error) || !open_session(recording, error))
         return false;
     recording->pid = profiler_spawn(session_profiler(recording->session), command,
                                     (struct jvm_handler){describe, recording}, error);
     recording->spawned = recording->pid > 0;
-    return recording->spawned;
+    return recording->spawned && name_output(recording, recording->pid, error);
 }
 
 /* Ctrl-C reaches the command by itself. A signal that only jitctl got is passed on as SIGTERM. */
@@ -163,10 +196,21 @@ static bool choose_source(const char *event, const char *interval, struct profil
     return true;
 }
 
+static bool choose_loop(const char *text, const char *path, nanos *loop, GError **error)
+{
+    if (!cli_seconds("--loop", text, loop, error))
+        return false;
+    if (text && *loop < SECOND)
+        return fail_as(error, ERROR_USAGE, "--loop must be 1s or more");
+    return !text || outname_has(path, 't') ||
+           fail_as(error, ERROR_USAGE, "--loop needs -o with %%t in the name, such as cpu-%%t.jfr");
+}
+
 static bool start(struct recording *recording, int argc, char **argv, GError **error)
 {
     __attribute__((cleanup(output_options_clear))) struct output_options output = {0};
-    g_autofree char *duration = NULL, *interval = NULL, *event = NULL;
+    g_autofree char *duration = NULL, *interval = NULL, *event = NULL, *loop = NULL;
+    g_auto(FilterOptions) filter = {0};
     const GOptionEntry options[] = {
         {"event", 'e', 0, G_OPTION_ARG_FILENAME, &event,
          "cpu (the default), wall (all threads, running or not), lock; or several", "EVENT,..."},
@@ -175,16 +219,23 @@ static bool start(struct recording *recording, int argc, char **argv, GError **e
         {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &interval,
          "Time between samples (10ms; down to 100us); for cpu also a rate such as 500/s",
          "INTERVAL"},
+        {"loop", 0, 0, G_OPTION_ARG_FILENAME, &loop,
+         "Start a new file this often; name it with %t (the time) and perhaps %p (the pid)",
+         "TIME"},
         OUTPUT_OPTIONS(&output),
+        FILTER_OPTIONS(&filter),
         {0},
     };
     char **command = split_command(&argc, argv);
     int operands = command ? 0 : 1;
     if (!cli_parse(&record_command, options, &argc, &argv, operands, operands, error) ||
         !cli_watch_time(duration, &recording->duration, error) ||
+        !choose_loop(loop, output.path, &recording->loop, error) ||
+        !(recording->filter = filter_new(&filter, error)) ||
         !choose_source(event, interval, &recording->options, error))
         return false;
     output.measures = recording->options.measures;
+    output.is_partial = filter.include || filter.exclude || filter.threads;
     if (command && !*command)
         return fail_as(error, ERROR_USAGE, "no command after --; try `jitctl record -- java ...`");
 
@@ -218,6 +269,7 @@ const struct command record_command = {
                 "  jitctl record -o profile.html Shop          a flame graph, until Ctrl-C\n"
                 "  jitctl record -e wall -d 30 Shop            where its threads run and wait\n"
                 "  jitctl record -e lock -d 30 Shop            who waits for locks, and for whom\n"
+                "  jitctl record --loop 1m -o cpu-%t.jfr Shop  a file for each minute\n"
                 "  jitctl record -i 1ms -o start.jfr -- java -jar shop.jar\n"
                 "  jitctl record -o build.html -- ant test     every JVM that it starts\n",
     .run = run_record,

@@ -153,7 +153,8 @@ static bool trace(const struct arguments *arguments, const char *jvm, const char
     g_autoptr(Runtime) runtime =
         open_sinks(arguments, &sinks, error) ? select_jvm(jvm, error) : NULL;
     g_autoptr(TracedMethod) method = runtime ? traced_method_choose(runtime, pattern, error) : NULL;
-    if (!method)
+    if (!method ||
+        (sinks.profile && !output_name(sinks.profile, runtime->target->pid, clock_now(), error)))
         return false;
     if (sinks.profile) {
         output_describe(sinks.profile, runtime_facts(runtime));

@@ -7,7 +7,14 @@
 #include "formats/tree.h"
 
 static const char *const suffixes[STYLE_COUNT] = {
-    "_[0]", "_[1]", "_[2]", "_[3]", "_[4]", [STYLE_INLINED] = "_[i]", [STYLE_KERNEL] = "_[k]",
+    "_[0]",
+    "_[1]",
+    "_[2]",
+    "_[3]",
+    "_[4]",
+    [STYLE_INLINED] = "_[i]",
+    [STYLE_KERNEL] = "_[k]",
+    [STYLE_COMPILED] = "_[j]",
 };
 
 /* Frames that would be written alike get one style, so that no line appears twice. */

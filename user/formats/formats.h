@@ -6,7 +6,16 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "profile/profile.h"
+#include "formats/tree.h"
+
+/* Of what jitctl adds to each format. It rises when an older jitctl would misread a file. Version 1
+ * is that of 0.1.0, whose files do not say so. */
+enum {
+    FORMAT_VERSION = 2
+};
+
+/* In pprof, the name of the mapping that tells a frame's style; NULL for inlined ones. */
+extern const char *const pprof_mappings[STYLE_COUNT];
 
 /* Each may be left out. */
 struct format_options {
@@ -16,6 +25,7 @@ struct format_options {
     GHashTable *services; /* maps a pid to the `service_name` label of its samples */
     /* Profiles of other measures over the same time, up to a NULL. Not for collapsed or JSON. */
     const struct profile *const *others;
+    bool is_partial; /* it was filtered or read, so a lack of samples says nothing of the JVM */
 };
 
 /* `first` for 0, and then the others; NULL for the index after the last. */
@@ -39,3 +49,7 @@ char *summary_counts(const struct profile *profile);
 /* Writes the graph of a finished profile with its controls, style and script, as one element of a
  * page that page_begin has started. */
 void flame_write(FILE *stream, const struct profile *profile);
+
+/* The same for two: each box is coloured by how its share has changed. They are of one
+ * measure, or one has bare counts. */
+void flame_diff_write(FILE *stream, const struct profile *before, const struct profile *after);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "formats/formats.h"
 #include "formats/jfr_pools.h"
 
 #define CHUNK_TIME (5 * SECOND)
@@ -11,17 +12,6 @@
 enum {
     CHUNK_SIZE = 4 << 20,
     FRAME_SIZE = 8, /* about, in a stack's encoding */
-    FLAG_COMPRESSED_INTEGERS = 1,
-    FLAG_LAST_CHUNK = 2
-};
-
-/* Big-endian. */
-struct __attribute__((packed)) header {
-    char magic[4];
-    uint16_t major, minor;
-    uint64_t size, pools_offset, metadata_offset;
-    uint64_t start_nanos, duration, start_ticks, ticks_per_second;
-    uint32_t flags;
 };
 
 /* A sample waits for the end of its chunk, by when the root of its process is known. */
@@ -36,6 +26,7 @@ struct pending {
 };
 
 struct jfr {
+    measure_set measures;
     enum jfr_event event;
     nanos epoch_offset; /* taken once, so that chunks meet even if the clock is set */
     nanos start, chunk_start;
@@ -48,15 +39,16 @@ struct jfr {
     size_t pending_size;
 };
 
-struct jfr *jfr_new(enum jfr_event event, nanos start)
+struct jfr *jfr_new(measure_set held, enum jfr_event event, nanos start)
 {
     struct jfr *jfr = g_new(struct jfr, 1);
     *jfr = (struct jfr){
+        .measures = held,
         .event = event,
         .epoch_offset = clock_to_epoch(start) - start,
         .start = start,
         .chunk_start = start,
-        .chunk = g_string_set_size(g_string_new(NULL), sizeof(struct header)),
+        .chunk = g_string_set_size(g_string_new(NULL), sizeof(struct jfr_header)),
         .body = g_string_new(NULL),
         .pools = jfr_pools_new(),
         .pending = g_array_new(FALSE, FALSE, sizeof(struct pending)),
@@ -117,7 +109,8 @@ void jfr_add(struct jfr *jfr, const struct sample *sample)
         return;
     }
     const struct aggregate *aggregate = profile_add(jfr->stacks, sample);
-    uint64_t owner = sample->owner ? jfr_thread_key(jfr->pools, sample->owner) : 0;
+    uint64_t owner =
+        sample->owner && sample->owner->tid ? jfr_thread_key(jfr->pools, sample->owner) : 0;
     struct pending pending = {sample->time,    sample->value,   thread,
                               aggregate,       sample->failed,  sample->cut,
                               sample->measure, sample->repeats, owner};
@@ -150,22 +143,10 @@ static uint64_t stack_key(struct jfr *jfr, const struct pending *pending)
 
 static void put_wall(struct jfr *jfr, const struct pending *sample, uint64_t stack)
 {
-    /* The JDK's names, where it has one. */
-    static const char *const states[JAVA_STATE_COUNT] = {
-        [JAVA_UNKNOWN] = "STATE_UNKNOWN",
-        [JAVA_RUNNING] = "STATE_RUNNABLE",
-        [JAVA_RUNNABLE] = "STATE_WAITING_FOR_CPU",
-        [JAVA_BLOCKED] = "STATE_BLOCKED_ON_MONITOR_ENTER",
-        [JAVA_PARKED] = "STATE_PARKED",
-        [JAVA_WAITING] = "STATE_IN_OBJECT_WAIT",
-        [JAVA_SLEEPING] = "STATE_SLEEPING",
-        [JAVA_IO] = "STATE_IN_IO",
-        [JAVA_SAFEPOINT] = "STATE_AT_SAFEPOINT",
-    };
     uint64_t count = (uint64_t)sample->repeats + 1,
              span = (uint64_t)sample->value / count * sample->repeats;
     PUT_EVENT(jfr, JFR_WALL_CLOCK_SAMPLE, sample->time, sample->thread, stack,
-              jfr_state_key(jfr->pools, states[sample->aggregate->state]), count, span);
+              jfr_state_key(jfr->pools, jfr_state_names[sample->aggregate->state]), count, span);
 }
 
 static void put_lock(struct jfr *jfr, const struct pending *sample, uint64_t stack)
@@ -194,18 +175,70 @@ static void put_cpu(struct jfr *jfr, const struct pending *sample, uint64_t stac
 
 static void (*const writers[MEASURE_COUNT])(struct jfr *, const struct pending *, uint64_t) = {
     [MEASURE_CPU] = put_cpu,
+    [MEASURE_SAMPLES] = put_cpu,
     [MEASURE_WALL] = put_wall,
     [MEASURE_LOCK] = put_lock,
 };
 
+/* What the standard events have no field for. All members are as wide, to be compared as bytes. */
+struct labels {
+    uint64_t measure, pid, category, flags, samples, value;
+    const struct stack *owner;
+};
+
+static struct labels labels_of(const struct pending *sample)
+{
+    const struct aggregate *aggregate = sample->aggregate;
+    bool lacks_value = sample->measure == MEASURE_CPU || sample->measure == MEASURE_WALL;
+    return (struct labels){
+        .measure = sample->measure,
+        .pid = (uint64_t)aggregate->pid,
+        .category = aggregate->category,
+        .flags = (aggregate->in_counter_site ? JFR_IN_COUNTER_SITE : 0) |
+                 (aggregate->sites_unknown ? JFR_SITES_UNKNOWN : 0) |
+                 (aggregate->idle ? JFR_IDLE : 0) | (sample->failed ? JFR_FAILED : 0),
+        .samples = (uint64_t)sample->repeats + 1,
+        .value = lacks_value ? (uint64_t)sample->value : 0,
+        .owner = aggregate->owner,
+    };
+}
+
+static int by_labels(gconstpointer left, gconstpointer right)
+{
+    struct labels a = labels_of(left), b = labels_of(right);
+    return memcmp(&a, &b, sizeof a);
+}
+
+static void put_labels(struct jfr *jfr, struct labels labels)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (const struct stack *at = labels.owner; at; at = at->caller)
+        g_ptr_array_add(frames, (void *)at->frame);
+    struct sample owner = {.depth = frames->len,
+                           .frames = (const struct frame *const *)frames->pdata};
+    jfr_put(jfr->body, (uint64_t)jfr->chunk_start);
+    jfr_put(jfr->body, FORMAT_VERSION);
+    jfr_put_text(jfr->body, measures[labels.measure].name);
+    jfr_put_text(jfr->body, category_name((enum category)labels.category));
+    PUT_EVENT(jfr, JFR_LABELS, labels.pid, labels.flags, labels.samples, labels.value,
+              jfr_stack_key(jfr->pools, &owner));
+}
+
+/* Labels hold for the samples that follow them in the file, so those that agree go together. */
 static void put_pending(struct jfr *jfr)
 {
+    g_array_sort(jfr->pending, by_labels);
+    for (enum measure i = 0; i < MEASURE_COUNT; i++)
+        if (jfr->measures & MEASURE_BIT(i)) /* also those without a sample are named */
+            put_labels(jfr, (struct labels){.measure = i, .category = CATEGORY_UNKNOWN});
     g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL); /* by aggregate */
     for (guint i = 0; i < jfr->pending->len; i++) {
         const struct pending *sample = &g_array_index(jfr->pending, struct pending, i);
         size_t stack = GPOINTER_TO_SIZE(g_hash_table_lookup(keys, sample->aggregate))
                            ?: stack_key(jfr, sample);
         g_hash_table_insert(keys, (void *)sample->aggregate, GSIZE_TO_POINTER(stack));
+        if (i == 0 || by_labels(sample - 1, sample) != 0)
+            put_labels(jfr, labels_of(sample));
         writers[sample->measure](jfr, sample, stack);
     }
     g_array_set_size(jfr->pending, 0);
@@ -249,7 +282,7 @@ static void write_open_chunk(struct jfr *jfr, FILE *stream, nanos now, bool last
     size_t metadata_offset = chunk->len;
     jfr_put_metadata(chunk, (uint64_t)now, (uint64_t)jfr->start);
 
-    struct header header = {
+    struct jfr_header header = {
         .magic = "FLR",
         .major = GUINT16_TO_BE(2),
         .minor = GUINT16_TO_BE(1),
@@ -260,7 +293,7 @@ static void write_open_chunk(struct jfr *jfr, FILE *stream, nanos now, bool last
         .duration = GUINT64_TO_BE(now - jfr->chunk_start),
         .start_ticks = GUINT64_TO_BE(jfr->chunk_start),
         .ticks_per_second = GUINT64_TO_BE(SECOND),
-        .flags = GUINT32_TO_BE(FLAG_COMPRESSED_INTEGERS | (last ? FLAG_LAST_CHUNK : 0)),
+        .flags = GUINT32_TO_BE(JFR_COMPRESSED_INTEGERS | (last ? JFR_LAST_CHUNK : 0)),
     };
     memcpy(chunk->str, &header, sizeof header);
     fwrite(chunk->str, 1, chunk->len, stream);
@@ -273,7 +306,7 @@ static void write_open_chunk(struct jfr *jfr, FILE *stream, nanos now, bool last
  * another does, so this one starts a tick earlier. */
 static void write_empty_chunk(const struct jfr *jfr, FILE *stream)
 {
-    g_autoptr(Jfr) empty = jfr_new(jfr->event, jfr->start);
+    g_autoptr(Jfr) empty = jfr_new(jfr->measures, jfr->event, jfr->start);
     empty->epoch_offset = jfr->epoch_offset;
     empty->chunk_start--;
     write_open_chunk(empty, stream, jfr->start, false);

@@ -19,7 +19,7 @@ enum jfr_event {
 
 typedef struct jfr Jfr;
 
-struct jfr *jfr_new(enum jfr_event event, nanos start);
+struct jfr *jfr_new(measure_set held, enum jfr_event event, nanos start);
 void jfr_free(struct jfr *jfr);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jfr, jfr_free)
 

@@ -7,6 +7,19 @@
 
 #include "base/text.h"
 
+/* The JDK's names, where it has one. */
+const char *const jfr_state_names[JAVA_STATE_COUNT] = {
+    [JAVA_UNKNOWN] = "STATE_UNKNOWN",
+    [JAVA_RUNNING] = "STATE_RUNNABLE",
+    [JAVA_RUNNABLE] = "STATE_WAITING_FOR_CPU",
+    [JAVA_BLOCKED] = "STATE_BLOCKED_ON_MONITOR_ENTER",
+    [JAVA_PARKED] = "STATE_PARKED",
+    [JAVA_WAITING] = "STATE_IN_OBJECT_WAIT",
+    [JAVA_SLEEPING] = "STATE_SLEEPING",
+    [JAVA_IO] = "STATE_IN_IO",
+    [JAVA_SAFEPOINT] = "STATE_AT_SAFEPOINT",
+};
+
 struct field_spec {
     const char *name;
     enum jfr_type type;
@@ -17,7 +30,7 @@ struct field_spec {
 };
 
 enum {
-    MAX_FIELDS = 8,
+    MAX_FIELDS = 9,
     MAX_CATEGORIES = 3
 };
 
@@ -173,6 +186,17 @@ static const struct type_spec types[JFR_TYPE_COUNT] = {
         FIELD("until", JFR_LONG, "Park Until",
               .content = JFR_TIMESTAMP, .unit = "MILLISECONDS_SINCE_EPOCH"),
         FIELD("address", JFR_LONG, "Address of Object Parked", .is_unsigned = true)}},
+
+    [JFR_LABELS] = {"jitctl.Labels", "Labels of the Next Samples", {"jitctl"}, .fields = {
+        START_TIME,
+        FIELD("formatVersion", JFR_INT, "Format Version"),
+        FIELD("measure", JFR_STRING, "Measure"),
+        FIELD("tier", JFR_STRING, "Tier"),
+        FIELD("pid", JFR_LONG, "Process Identifier"),
+        FIELD("flags", JFR_INT, "Flags"),
+        FIELD("samples", JFR_LONG, "Samples in Each Event"),
+        FIELD("value", JFR_LONG, "Value of Each Event"),
+        FIELD("ownerStack", JFR_STACK_TRACE, "Stack of the Owner")}},
 };
 // clang-format on
 

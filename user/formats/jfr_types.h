@@ -5,6 +5,32 @@
 #include <glib.h>
 #include <stdint.h>
 
+#include "profile/state.h"
+
+/* Big-endian. */
+struct __attribute__((packed)) jfr_header {
+    char magic[4];
+    uint16_t major, minor;
+    uint64_t size, pools_offset, metadata_offset;
+    uint64_t start_nanos, duration, start_ticks, ticks_per_second;
+    uint32_t flags;
+};
+
+enum jfr_header_flag {
+    JFR_COMPRESSED_INTEGERS = 1,
+    JFR_LAST_CHUNK = 2
+};
+
+/* In the event jitctl.Labels. */
+enum jfr_label_flag {
+    JFR_IN_COUNTER_SITE = 1,
+    JFR_SITES_UNKNOWN = 2,
+    JFR_IDLE = 4,
+    JFR_FAILED = 8
+};
+
+extern const char *const jfr_state_names[JAVA_STATE_COUNT];
+
 /* A type's id in the file, which must not change: the JDK's reader cannot read joined recordings
  * that disagree on one. A type's fields are written in the order of jfr_types.c. */
 enum jfr_type {
@@ -55,6 +81,7 @@ enum jfr_type {
     JFR_WALL_CLOCK_SAMPLE,
     JFR_MONITOR_ENTER,
     JFR_THREAD_PARK,
+    JFR_LABELS,
     JFR_TYPE_COUNT,
 
     JFR_FIRST_POOLED = JFR_THREAD,

@@ -11,6 +11,11 @@
 #include "formats/formats.h"
 #include "formats/jfr.h"
 #include "formats/outfile.h"
+#include "formats/outname.h"
+
+enum {
+    MAX_JFR_EVENTS = 50 * 1000 * 1000 /* from a saved profile, whose counts can be anything */
+};
 
 static const struct format {
     const char *name;
@@ -31,8 +36,9 @@ struct output {
     const struct format *format;
     measure_set measures;
     enum jfr_event event;
-    bool annotate, threads, idle;
-    char *path;
+    bool annotate, threads, idle, is_partial;
+    char *pattern, *path; /* as given, and with %p and %t filled in */
+    pid_t named_pid;
     struct outfile *file;
 
     /* Of its measures. For JFR they hold only the totals, so that memory stays flat. */
@@ -121,16 +127,29 @@ struct output *output_open(const struct output_options *options, GError **error)
     output->threads = options->threads;
     output->facts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)facts_free);
     output->jvms = g_hash_table_new(NULL, NULL);
-    output->path = g_strdup(options->path);
+    output->is_partial = options->is_partial;
+    output->pattern = g_strdup(options->path);
     if (!choose_format(options, &output->format, error) || !choose_event(options, output, error) ||
-        !check_measures(output, error) || !(output->file = outfile_open(output->path, error)))
+        !check_measures(output, error) ||
+        (!outname_varies(output->pattern) && !output_name(output, 0, 0, error)))
         return NULL;
-    if (output->format->binary && isatty(fileno(outfile_stream(output->file)))) {
-        g_set_error(error, JITCTL_ERROR, ERROR_USAGE,
-                    "%s is not for a terminal; name a file with -o", output->format->name);
-        return NULL;
-    }
     return g_steal_pointer(&output);
+}
+
+bool output_name(struct output *output, pid_t pid, nanos instant, GError **error)
+{
+    if (output->file && !outname_varies(output->pattern))
+        return true;
+    g_clear_pointer(&output->file, outfile_free);
+    g_free(output->path);
+    output->named_pid = pid;
+    output->path = outname_fill(output->pattern, pid, instant);
+    if (!(output->file = outfile_open(output->path, error)))
+        return false;
+    if (output->format->binary && isatty(fileno(outfile_stream(output->file))))
+        return fail_as(error, ERROR_USAGE, "%s is not for a terminal; name a file with -o",
+                       output->format->name);
+    return true;
 }
 
 void output_free(struct output *output)
@@ -144,13 +163,24 @@ void output_free(struct output *output)
     g_hash_table_unref(output->facts);
     g_hash_table_unref(output->jvms);
     g_free(output->subject);
+    g_free(output->pattern);
     g_free(output->path);
     g_free(output);
 }
 
 bool output_uses_stdout(const struct output *output)
 {
-    return outfile_is_stdout(output->file);
+    return output->file && outfile_is_stdout(output->file);
+}
+
+bool output_keeps_threads(const struct output *output)
+{
+    return output->threads || !output->format->write;
+}
+
+bool output_shows_idle(const struct output *output)
+{
+    return output->idle && output->format->hides_idle;
 }
 
 void output_start(struct output *output, nanos start)
@@ -159,7 +189,7 @@ void output_start(struct output *output, nanos start)
         if (output->measures & MEASURE_BIT(i))
             output->profiles[i] = profile_new(i, start, output->threads);
     if (!output->format->write)
-        output->jfr = jfr_new(output->event, start);
+        output->jfr = jfr_new(output->measures, output->event, start);
 }
 
 void output_describe(struct output *output, struct facts *facts)
@@ -187,7 +217,7 @@ void output_add(struct output *output, const struct sample *sample)
         totals_add(&output->profiles[sample->measure]->totals, sample);
     } else {
         struct sample shown = *sample;
-        shown.idle &= !output->idle || !output->format->hides_idle;
+        shown.idle &= !output_shows_idle(output);
         profile_add(output->profiles[sample->measure], &shown);
     }
 }
@@ -239,27 +269,104 @@ static void log_counts(const struct output *output, const struct profile *profil
         log_info("%s", counts);
 }
 
-bool output_finish(struct output *output, nanos end, GError **error)
+static bool write_out(struct output *output, const struct profile *const *profiles,
+                      const char *subject, GError **error)
 {
-    const struct profile *profiles[MEASURE_COUNT + 1] = {NULL};
-    nanos last = end;
-    for (size_t i = 0, count = 0; i < MEASURE_COUNT; i++) {
-        if (!output->profiles[i])
-            continue;
-        profile_finish(output->profiles[i], end);
-        profiles[count++] = output->profiles[i];
-        last = MAX(last, output->profiles[i]->end);
-    }
-    g_autofree char *subject = subject_of(output);
     struct format_options options = {subject, output->tier_titles, output->annotate,
-                                     .others = profiles + 1};
+                                     NULL,    profiles + 1,        output->is_partial};
     if (output->jfr)
-        write_chunk(output, last, true);
+        write_chunk(output, profiles[0]->end, true);
     else
         output->format->write(outfile_stream(output->file), profiles[0], &options);
     if (!outfile_commit(output->file, error))
         return false;
-    for (size_t i = 0; profiles[i]; i++)
-        log_counts(output, profiles[i]);
+    for (; *profiles; profiles++)
+        log_counts(output, *profiles);
     return true;
+}
+
+bool output_finish(struct output *output, nanos end, GError **error)
+{
+    const struct profile *used[MEASURE_COUNT + 1] = {0};
+    for (size_t i = 0, count = 0; i < MEASURE_COUNT; i++) {
+        if (output->profiles[i]) {
+            profile_finish(output->profiles[i], end);
+            used[count++] = output->profiles[i];
+        }
+    }
+    g_autofree char *subject = subject_of(output);
+    return !used[0] || write_out(output, used, subject, error);
+}
+
+bool output_next(struct output *output, nanos instant, GError **error)
+{
+    nanos now = clock_now();
+    if (!output_finish(output, now, error))
+        return false;
+    for (enum measure i = 0; i < MEASURE_COUNT; i++)
+        g_clear_pointer(&output->profiles[i], profile_free);
+    g_clear_pointer(&output->jfr, jfr_free);
+    output_start(output, now);
+    return output_name(output, output->named_pid, instant, error);
+}
+
+/* Only the events of waits can stand for many samples. */
+static void add_as_events(const struct sample *sum, uint64_t count, void *context)
+{
+    struct output *output = context;
+    bool repeats = measures[sum->measure].has_states || measures[sum->measure].has_locks;
+    struct sample sample = *sum;
+    for (int64_t value = sum->value, left = (int64_t)count; left > 0;) {
+        int64_t part = repeats ? MIN(left, INT32_MAX) : 1;
+        sample.repeats = (uint32_t)part - 1;
+        sample.value = part == left ? value : value / left * part;
+        jfr_add(output->jfr, &sample);
+        if (jfr_chunk_due(output->jfr, sample.time))
+            write_chunk(output, sample.time, false);
+        value -= sample.value;
+        left -= part;
+    }
+}
+
+static bool add_events(struct output *output, const struct profile *profile, GError **error)
+{
+    if (output->event == JFR_AS_CPU_TIME && profile->measure == MEASURE_SAMPLES)
+        return fail(error, "--jfr-event cpu-time needs CPU time, and this profile has only counts");
+    if (profile->totals.samples > MAX_JFR_EVENTS)
+        return fail(error, "JFR takes an event for each sample, and %s are too many; write pprof",
+                    count_text(profile->totals.samples).text);
+    output->jfr = output->jfr ?: jfr_new(output->measures, output->event, profile->start);
+    profile_each(profile, add_as_events, output);
+    if (profile->totals.lost > 0 && profile->measure == MEASURE_CPU)
+        jfr_add_loss(output->jfr,
+                     &(struct loss){.time = profile->start, .count = profile->totals.lost});
+    return true;
+}
+
+/* 0 unless there is just one. */
+static pid_t pid_of(const struct profile *profile)
+{
+    pid_t pid = 0;
+    for (guint i = 0; i < profile->aggregates->len; i++) {
+        const struct aggregate *aggregate = profile->aggregates->pdata[i];
+        if (i > 0 && aggregate->pid != pid)
+            return 0;
+        pid = aggregate->pid;
+    }
+    return pid;
+}
+
+bool output_write(struct output *output, const struct profile *const *profiles, const char *subject,
+                  GError **error)
+{
+    const struct profile *first = profiles[0];
+    output->measures = 0;
+    for (size_t i = 0; profiles[i]; i++)
+        output->measures |= MEASURE_BIT(profiles[i]->measure);
+    if (!output_name(output, pid_of(first), first->lacks_start ? clock_now() : first->start, error))
+        return false;
+    for (size_t i = 0; !output->format->write && profiles[i]; i++)
+        if (!add_events(output, profiles[i], error))
+            return false;
+    return write_out(output, profiles, subject, error);
 }

@@ -12,6 +12,7 @@ struct output_options {
     char *path, *format, *jfr_event;
     gboolean json, annotate, threads, idle;
     measure_set measures; /* 0 for MEASURE_CPU */
+    bool is_partial;      /* as in struct format_options */
 };
 
 // clang-format off
@@ -37,12 +38,20 @@ typedef struct output Output;
 /* Call it first: it fails if the options are wrong (ERROR_USAGE) or the file cannot be written. */
 struct output *output_open(const struct output_options *options, GError **error);
 
+/* A name with %p or %t is opened only here, once the pid and the instant are known. Call it before
+ * the first sample. It may be called again. */
+bool output_name(struct output *output, pid_t pid, nanos instant, GError **error);
+
 /* Without output_finish, this leaves any earlier file as it was. */
 void output_free(struct output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
 /* Whether the result goes to standard output. */
 bool output_uses_stdout(const struct output *output);
+
+/* What a profile for output_write needs: threads kept apart, and idle samples counted as others. */
+bool output_keeps_threads(const struct output *output);
+bool output_shows_idle(const struct output *output);
 
 /* Call it once, before the first sample, with the instant at which sampling starts. */
 void output_start(struct output *output, nanos start);
@@ -60,3 +69,11 @@ bool output_tick(struct output *output, GError **error);
 /* Writes the result. Unless that is the summary, it also says on standard error how many samples
  * there were, how many failed or were lost, and where they went. */
 bool output_finish(struct output *output, nanos end, GError **error);
+
+/* Finishes the file, and starts one that is named for `instant`. */
+bool output_next(struct output *output, nanos instant, GError **error);
+
+/* In place of all from output_name to output_finish, for profiles that are there already: one for
+ * each measure, up to a NULL. */
+bool output_write(struct output *output, const struct profile *const *profiles, const char *subject,
+                  GError **error);

@@ -14,9 +14,22 @@
 #include "profile/code_owner.h"
 
 enum {
-    MAPPING_ID = 1,
-    MAX_LABELS = 9,
+    MAX_LABELS = 10,
     BATCH_SIZE = 16384
+};
+
+const char *const pprof_mappings[STYLE_COUNT] = {
+    "[interpreter]",
+    "[tier 1]",
+    "[tier 2]",
+    "[tier 3]",
+    "[tier 4]",
+    [STYLE_STUB] = "[stub]",
+    [STYLE_NATIVE] = "[native]",
+    [STYLE_KERNEL] = "[kernel]",
+    [STYLE_MARK] = "[mark]",
+    [STYLE_COMPILED] = "[compiled]",
+    [STYLE_JAVA] = "java",
 };
 
 struct writer {
@@ -29,7 +42,8 @@ struct writer {
     GByteArray *batch;
     GHashTable *strings, *functions, *locations; /* each to its number */
     GHashTable *roots;                           /* a frame -> a stack of it alone */
-    GArray *path;                                /* a sample's location ids */
+    bool has_mapping[STYLE_COUNT];
+    GArray *path; /* a sample's location ids */
 };
 
 static void compress_batch(struct writer *writer, int flush)
@@ -116,6 +130,23 @@ static uint64_t function_id(struct writer *writer, const struct frame *frame)
     return function.id;
 }
 
+/* A mapping that has everything keeps pprof from looking for a binary. */
+static uint64_t mapping_id(struct writer *writer, struct frame frame)
+{
+    frame.inlined = false;
+    enum style style = style_of(&frame);
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = style + 1;
+    if (!writer->has_mapping[style]) {
+        writer->has_mapping[style] = true;
+        mapping.filename = string_index(writer, pprof_mappings[style]);
+        mapping.has_functions = mapping.has_filenames = true;
+        mapping.has_line_numbers = mapping.has_inline_frames = true;
+        EMIT(writer, mapping, &mapping);
+    }
+    return mapping.id;
+}
+
 /* A location is a run of inlined frames and the frame that holds them. */
 static const struct stack *next_in_location(const struct stack *stack)
 {
@@ -156,7 +187,7 @@ static uint64_t location_id(struct writer *writer, const struct stack *stack)
     }
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = number_anew(writer->locations, stack);
-    location.mapping_id = MAPPING_ID;
+    location.mapping_id = mapping_id(writer, *stack->frame);
     location.n_line = lines->len;
     location.line = (Pprof__Line **)lines->pdata;
     EMIT(writer, location, &location);
@@ -185,10 +216,20 @@ static void add_root(struct writer *writer, const struct frame *root)
     g_array_append_val(writer->path, id);
 }
 
+/* The names from the root, between semicolons; or NULL. */
+static char *names_of(const struct stack *stack)
+{
+    GString *names = g_string_new(NULL);
+    for (const struct stack *at = stack; at; at = at->caller)
+        g_string_prepend(g_string_prepend(names, at == stack ? "" : ";"), at->frame->name);
+    return g_string_free(names, !stack);
+}
+
 static void write_sample(struct writer *writer, const struct aggregate *aggregate,
                          GHashTable *services)
 {
-    g_autofree char *pid = g_strdup_printf("%d", aggregate->pid);
+    g_autofree char *pid = aggregate->pid ? g_strdup_printf("%d", aggregate->pid) : NULL;
+    g_autofree char *owner_stack = names_of(aggregate->owner);
     const char *in_site = aggregate->in_counter_site ? "true" : NULL;
     const struct measure_spec *measure = writer->measure;
     bool ran =
@@ -203,6 +244,7 @@ static void write_sample(struct writer *writer, const struct aggregate *aggregat
         {"idle", aggregate->idle ? "true" : NULL},
         {"class", aggregate->class_name},
         {"owner", aggregate->owner ? stack_own_method(aggregate->owner)->name : NULL},
+        {"owner_stack", owner_stack},
         {"counter_site", aggregate->sites_unknown ? "unknown" : in_site},
     };
     Pprof__Label labels[MAX_LABELS], *used[MAX_LABELS];
@@ -222,7 +264,7 @@ static void write_sample(struct writer *writer, const struct aggregate *aggregat
     bool counts = writer->measure_count == 1;
     int64_t values[MEASURE_COUNT] = {counts ? (int64_t)aggregate->count : 0};
     values[writer->column + counts] = aggregate->value;
-    sample.n_value = writer->measure_count + counts;
+    sample.n_value = writer->measure_count + (counts && measure->pprof_value);
     sample.value = values;
     sample.n_location_id = writer->path->len;
     sample.location_id = (uint64_t *)writer->path->data;
@@ -241,18 +283,11 @@ static void write_head(struct writer *writer, const struct profile *profile,
                        const struct format_options *options)
 {
     EMIT(writer, string_table, (char *)"");
-
-    /* A mapping that has everything keeps pprof from looking for a binary. */
-    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-    mapping.id = MAPPING_ID;
-    mapping.filename = string_index(writer, "java");
-    mapping.has_functions = mapping.has_filenames = true;
-    mapping.has_line_numbers = mapping.has_inline_frames = true;
-    EMIT(writer, mapping, &mapping);
+    mapping_id(writer, style_model(STYLE_JAVA)); /* pprof shows the first as the program */
 
     Pprof__ValueType count = value_type(writer, measures[profile->measure].pprof_count, "count");
     Pprof__ValueType values[MEASURE_COUNT], *types[MEASURE_COUNT + 1] = {&count};
-    int64_t comments[MEASURE_COUNT];
+    int64_t comments[MEASURE_COUNT + 1];
     size_t used = 0;
     for (const struct profile *each; (each = format_profile(profile, options, used)); used++) {
         values[used] = value_type(writer, measures[each->measure].pprof_value, "nanoseconds");
@@ -261,16 +296,19 @@ static void write_head(struct writer *writer, const struct profile *profile,
         comments[used] = string_index(writer, counts);
     }
     writer->measure_count = used;
+    g_autofree char *version = g_strdup_printf("jitctl format %d", FORMAT_VERSION);
+    comments[used] = string_index(writer, version);
+    bool has_values = measures[profile->measure].pprof_value != NULL;
     const struct totals *totals = &profile->totals;
 
     Pprof__Profile head = PPROF__PROFILE__INIT;
-    head.n_sample_type = used > 1 ? used : 2;
+    head.n_sample_type = used > 1 ? used : 1 + (size_t)has_values;
     head.sample_type = used > 1 ? types + 1 : types;
-    head.period_type = &values[0];
+    head.period_type = has_values ? &values[0] : &count;
     head.period = totals->samples ? totals->value / (int64_t)totals->samples : 1;
-    head.time_nanos = clock_to_epoch(profile->start);
+    head.time_nanos = profile->lacks_start ? 0 : clock_to_epoch(profile->start);
     head.duration_nanos = profile->end - profile->start;
-    head.n_comment = used;
+    head.n_comment = used + 1;
     head.comment = comments;
     pprof__profile__pack_to_buffer(&head, &writer->buffer);
 }

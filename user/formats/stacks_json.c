@@ -5,11 +5,24 @@
 #include "base/json.h"
 #include "formats/formats.h"
 
+static json_t *integer_if(bool known, json_int_t value)
+{
+    return known ? json_integer(value) : json_null();
+}
+
+static json_t *value_json(enum measure measure, int64_t value)
+{
+    return measure_is_time(measure) ? json_seconds(value) : json_integer(value);
+}
+
 static void add_tiers(json_t *object, const struct totals *totals)
 {
     json_t *by_tier = json_object();
     for (enum category i = 0; i < CATEGORY_COUNT; i++)
         json_object_set_new(by_tier, category_name(i), json_seconds(totals->category_time[i]));
+    if (totals->category_time[CATEGORY_UNKNOWN] > 0)
+        json_object_set_new(by_tier, "unknown",
+                            json_seconds(totals->category_time[CATEGORY_UNKNOWN]));
     json_object_set_new(object, "cpu_seconds", json_seconds(totals->value));
     json_object_set_new(object, "counter_seconds",
                         totals_know_counters(totals) ? json_seconds(totals->counter_time)
@@ -26,13 +39,15 @@ static void add_states(json_t *object, const struct totals *totals)
     json_object_set_new(object, "idle_seconds", json_seconds(totals->idle_time));
 }
 
-static json_t *totals_json(const struct totals *totals, enum measure measure)
+static json_t *totals_json(const struct totals *totals, const struct profile *profile)
 {
-    json_t *object =
-        json_pack("{sI sI sI sI so so}", "samples", (json_int_t)totals->samples, "lost",
-                  (json_int_t)totals->lost, "failed", (json_int_t)totals->failed, "cut",
-                  (json_int_t)totals->cut, "value", json_seconds(totals->value), "lost_seconds",
-                  json_seconds(totals->lost_value));
+    enum measure measure = profile->measure;
+    bool knows_lost_time = !profile->lacks_losses && measure_is_time(measure);
+    json_t *object = json_pack("{sI so sI sI so so}", "samples", (json_int_t)totals->samples,
+                               "lost", integer_if(!profile->lacks_losses, (json_int_t)totals->lost),
+                               "failed", (json_int_t)totals->failed, "cut", (json_int_t)totals->cut,
+                               "value", value_json(measure, totals->value), "lost_seconds",
+                               knows_lost_time ? json_seconds(totals->lost_value) : json_null());
     if (measures[measure].has_states)
         add_states(object, totals);
     if (measure == MEASURE_CPU)
@@ -43,25 +58,23 @@ static json_t *totals_json(const struct totals *totals, enum measure measure)
 static json_t *head_json(const struct profile *profile)
 {
     json_t *timeline = json_array();
-    for (guint i = 0; i < profile->slices->len; i++) {
-        json_t *slice =
-            totals_json(&g_array_index(profile->slices, struct totals, i), profile->measure);
+    for (guint i = 0; !profile->lacks_start && i < profile->slices->len; i++) {
+        json_t *slice = totals_json(&g_array_index(profile->slices, struct totals, i), profile);
         json_object_set_new(slice, "start", json_instant(profile->start + i * profile->slice_time));
         json_array_append_new(timeline, slice);
     }
-    json_t *head = totals_json(&profile->totals, profile->measure);
+    json_t *head = json_pack("{si}", "format_version", FORMAT_VERSION);
+    json_object_update_new(head, totals_json(&profile->totals, profile));
     const struct measure_spec *measure = &measures[profile->measure];
     json_object_set_new(head, "measure",
                         json_pack("{ss ss}", "name", measure->name, "unit", measure->unit));
-    json_object_set_new(head, "start", json_instant(profile->start));
-    json_object_set_new(head, "duration_seconds", json_seconds(profile->end - profile->start));
+    json_object_set_new(head, "start",
+                        profile->lacks_start ? json_null() : json_instant(profile->start));
+    json_object_set_new(head, "duration_seconds",
+                        profile->end > profile->start ? json_seconds(profile->end - profile->start)
+                                                      : json_null());
     json_object_set_new(head, "timeline", timeline);
     return head;
-}
-
-static json_t *integer_if(bool known, json_int_t value)
-{
-    return known ? json_integer(value) : json_null();
 }
 
 static const char *frame_text(GHashTable *cache, const struct frame *frame)
@@ -69,10 +82,11 @@ static const char *frame_text(GHashTable *cache, const struct frame *frame)
     char *text = g_hash_table_lookup(cache, frame);
     if (!text) {
         bool java = frame->kind == FRAME_JAVA;
-        g_autoptr(json_t) object =
-            json_pack("{so ss so so so}", "name", json_text(frame->name), "kind",
-                      frame_kind_name(frame), "tier", integer_if(java, frame->tier), "line",
-                      integer_if(frame->line, frame->line), "bci", integer_if(java, frame->bci));
+        g_autoptr(json_t) object = json_pack(
+            "{so ss so so so}", "name", json_text(frame->name), "kind", frame_kind_name(frame),
+            "tier", integer_if(java && frame->tier <= CATEGORY_TIER4, frame->tier), "line",
+            integer_if(frame->line, frame->line), "bci",
+            integer_if(java && !frame->lacks_bci, frame->bci));
         text = json_compact(object);
         g_hash_table_insert(cache, (void *)frame, text);
     }
@@ -106,7 +120,7 @@ json_t *stack_names_json(const struct stack *stack)
 static json_t *aggregate_json(const struct aggregate *aggregate, enum measure measure)
 {
     json_t *object = json_pack("{sI so}", "count", (json_int_t)aggregate->count, "value",
-                               json_seconds(aggregate->value));
+                               value_json(measure, aggregate->value));
     if (measure == MEASURE_CPU) {
         json_object_set_new(object, "cpu_seconds", json_seconds(aggregate->value));
         json_object_set_new(object, "tier", json_string(category_name(aggregate->category)));
@@ -131,7 +145,7 @@ static void write_aggregate(FILE *stream, GHashTable *cache, const struct aggreg
     g_autoptr(json_t) object = aggregate_json(aggregate, measure);
     if (aggregate->thread_name)
         json_object_set_new(object, "thread", json_text(aggregate->thread_name));
-    json_object_set_new(object, "pid", json_integer(aggregate->pid));
+    json_object_set_new(object, "pid", integer_if(aggregate->pid, aggregate->pid));
     open_array(stream, object, "frames");
     if (origin_root(aggregate->origin))
         fprintf(stream, "%s,", frame_text(cache, origin_root(aggregate->origin)));

@@ -44,19 +44,36 @@ static double share(nanos part, nanos whole)
 char *summary_counts(const struct profile *profile)
 {
     const struct totals *totals = &profile->totals;
+    const struct measure_spec *measure = &measures[profile->measure];
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s %s%s in %s, %s %s; %s failed", count_text(totals->samples).text,
-                    measures[profile->measure].sample, text_plural(totals->samples),
-                    duration_text(profile->end - profile->start).text,
-                    duration_text(totals->value).text, measures[profile->measure].sum,
-                    count_text(totals->failed).text);
+    g_string_printf(text, "%s %s%s", count_text(totals->samples).text, measure->sample,
+                    text_plural(totals->samples));
+    if (profile->end > profile->start)
+        g_string_append_printf(text, " in %s", duration_text(profile->end - profile->start).text);
+    if (profile->measure != MEASURE_SAMPLES)
+        g_string_append_printf(text, ", %s %s", measure_text(profile->measure, totals->value).text,
+                               measure->sum);
+    if (totals->failed || !profile->lacks_losses)
+        g_string_append_printf(text, "; %s failed", count_text(totals->failed).text);
     if (totals->failed)
         g_string_append_printf(text, " (%s)",
                                share_text((double)totals->failed / (double)totals->samples).text);
-    g_string_append_printf(text, ", %s lost", count_text(totals->lost).text);
+    if (totals->lost || !profile->lacks_losses)
+        g_string_append_printf(text, ", %s lost", count_text(totals->lost).text);
     if (totals->cut)
         g_string_append_printf(text, ", %s cut", count_text(totals->cut).text);
     return g_string_free(text, FALSE);
+}
+
+/* A saved profile may tell neither. */
+static bool knows_tiers(const struct profile *profile)
+{
+    return profile->totals.category_time[CATEGORY_UNKNOWN] < profile->totals.value;
+}
+
+static bool knows_sites(const struct profile *profile)
+{
+    return !profile->lacks_losses || profile->totals.sites_unknown_time < profile->totals.value;
 }
 
 static void add_share(struct table *table, nanos part, nanos whole)
@@ -72,36 +89,38 @@ static void add_counter_share(struct table *table, const struct totals *part, na
         table_cell(table, "?");
 }
 
-static void add_bar(struct table *table, const char *title, nanos part, nanos whole,
-                    enum colour colour)
+static void add_bar(struct table *table, const char *title, nanos part,
+                    const struct profile *profile, enum colour colour)
 {
+    nanos whole = profile->totals.value;
     g_autofree char *bar = g_strnfill((size_t)(share(part, whole) * BAR_WIDTH + 0.5), '#');
     table_cell(table, "%s", title);
     add_share(table, part, whole);
-    table_cell(table, "%s", duration_text(part).text);
+    table_cell(table, "%s", measure_text(profile->measure, part).text);
     table_cell(table, "%s", bar);
     table_colour(table, colour);
 }
 
-static void write_tiers(FILE *stream, const struct totals *totals, const char *const *titles)
+static void write_tiers(FILE *stream, const struct profile *profile, const char *const *titles)
 {
-    static const enum colour colours[CATEGORY_COUNT] = {
+    const struct totals *totals = &profile->totals;
+    static const enum colour colours[CATEGORY_UNKNOWN + 1] = {
         [CATEGORY_INTERPRETER] = COLOUR_RED, [CATEGORY_TIER1] = COLOUR_CYAN,
         [CATEGORY_TIER2] = COLOUR_YELLOW,    [CATEGORY_TIER3] = COLOUR_YELLOW,
         [CATEGORY_TIER4] = COLOUR_GREEN,
     };
     g_autoptr(Table) table = table_new("", ">", ">", "");
-    for (enum category i = 0; i < CATEGORY_COUNT; i++) {
+    for (enum category i = 0; i <= CATEGORY_UNKNOWN; i++) {
         const char *title = titles && i <= CATEGORY_TIER4 ? titles[i] : NULL;
         if (totals->category_time[i] > 0)
-            add_bar(table, title ?: category_title(i), totals->category_time[i], totals->value,
+            add_bar(table, title ?: category_title(i), totals->category_time[i], profile,
                     colours[i] ?: COLOUR_BLUE);
     }
     summary_section(stream, "Time by tier", table);
     if (totals_know_counters(totals))
         fprintf(stream, "%*sCounter sites took %s of the time.\n", INDENT, "",
                 share_text(share(totals->counter_time, totals->value)).text);
-    else
+    else if (knows_sites(profile))
         fprintf(stream,
                 "%*sThe time in counter sites is unknown: %s was in code whose sites jitctl "
                 "cannot find.\n",
@@ -172,7 +191,7 @@ static void add_categories(struct table *table, const struct row *row)
 {
     enum category first = 0, second = 1;
     const nanos *time = row->self.category_time;
-    for (enum category i = 1; i < CATEGORY_COUNT; i++) {
+    for (enum category i = 1; i <= CATEGORY_UNKNOWN; i++) {
         if (time[i] > time[first]) {
             second = first;
             first = i;
@@ -207,8 +226,21 @@ static void add_name(struct table *table, const struct row *row)
     table_cell(table, "%s", text->str);
 }
 
-static void add_rows(struct table *table, GHashTable *rows, size_t most, nanos whole, bool totals)
+static void write_rows(FILE *stream, const struct profile *profile, GHashTable *rows,
+                       const char *title, const char *heading, size_t most)
 {
+    bool totals = g_str_equal(heading, "METHOD"),
+         sites = knows_tiers(profile) && knows_sites(profile);
+    const char *headings[6] = {totals ? ">SELF" : ">SHARE"}, **next = headings + 1;
+    if (totals)
+        *next++ = ">TOTAL";
+    if (sites)
+        *next++ = ">COUNTERS";
+    if (knows_tiers(profile))
+        *next++ = "WHERE";
+    *next = heading;
+    g_autoptr(Table) table = table_new_from(headings);
+    nanos whole = profile->totals.value;
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(rows), by_self_time);
     for (const GList *item = sorted; item && table_rows(table) < most; item = item->next) {
         const struct row *row = item->data;
@@ -217,10 +249,13 @@ static void add_rows(struct table *table, GHashTable *rows, size_t most, nanos w
         add_share(table, row->self.value, whole);
         if (totals)
             add_share(table, row->total, whole);
-        add_counter_share(table, &row->self, whole);
-        add_categories(table, row);
+        if (sites)
+            add_counter_share(table, &row->self, whole);
+        if (knows_tiers(profile))
+            add_categories(table, row);
         add_name(table, row);
     }
+    summary_section(stream, title, table);
 }
 
 static void add_leaf(GHashTable *rows, const struct aggregate *aggregate)
@@ -251,9 +286,7 @@ static void write_methods(FILE *stream, const struct profile *profile)
             row->last_seen = aggregate;
         }
     }
-    g_autoptr(Table) table = table_new(">SELF", ">TOTAL", ">COUNTERS", "WHERE", "METHOD");
-    add_rows(table, rows, MAX_METHODS, profile->totals.value, true);
-    summary_section(stream, "Top methods", table);
+    write_rows(stream, profile, rows, "Top methods", "METHOD", MAX_METHODS);
 }
 
 static void write_threads(FILE *stream, const struct profile *profile)
@@ -263,9 +296,7 @@ static void write_threads(FILE *stream, const struct profile *profile)
         const struct aggregate *aggregate = profile->aggregates->pdata[i];
         add_self(row_of(rows, aggregate->thread_name), aggregate);
     }
-    g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "THREAD");
-    add_rows(table, rows, MAX_THREADS, profile->totals.value, false);
-    summary_section(stream, "Top threads", table);
+    write_rows(stream, profile, rows, "Top threads", "THREAD", MAX_THREADS);
 }
 
 static void write_processes(FILE *stream, const struct profile *profile)
@@ -280,9 +311,7 @@ static void write_processes(FILE *stream, const struct profile *profile)
     }
     if (!any_root)
         return;
-    g_autoptr(Table) table = table_new(">SHARE", ">COUNTERS", "WHERE", "PROCESS");
-    add_rows(table, rows, MAX_PROCESSES, profile->totals.value, false);
-    summary_section(stream, "Top processes", table);
+    write_rows(stream, profile, rows, "Top processes", "PROCESS", MAX_PROCESSES);
 }
 
 static void write_profile(FILE *stream, const struct profile *profile,
@@ -290,6 +319,8 @@ static void write_profile(FILE *stream, const struct profile *profile,
 {
     g_autofree char *counts = summary_counts(profile);
     fprintf(stream, "%s\n", counts);
+    if (profile->totals.samples == 0 && options->is_partial)
+        return;
     if (measures[profile->measure].has_states || measures[profile->measure].has_locks) {
         summary_write_waits(stream, profile);
         return;
@@ -298,8 +329,10 @@ static void write_profile(FILE *stream, const struct profile *profile,
         fputs("The JVM was idle: samples follow CPU time, so waiting threads give none.\n", stream);
         return;
     }
-    write_tiers(stream, &profile->totals, options->tier_titles);
-    write_periods(stream, profile);
+    if (knows_tiers(profile))
+        write_tiers(stream, profile, options->tier_titles);
+    if (profile->slices->len > 0 && measure_is_time(profile->measure) && knows_tiers(profile))
+        write_periods(stream, profile);
     write_processes(stream, profile);
     if (profile->by_thread)
         write_threads(stream, profile);

@@ -103,8 +103,10 @@ static void write_rows(FILE *stream, const struct profile *profile, const char *
         const struct row *row = item->data;
         table_cell(table, "%s", share_text((double)row->time / whole).text);
         table_cell(table, "%s", duration_text(row->time).text);
-        table_cell(table, "%.2f",
-                   (double)row->time / (double)MAX(profile->end - profile->start, 1));
+        if (profile->end > profile->start)
+            table_cell(table, "%.2f", (double)row->time / (double)(profile->end - profile->start));
+        else
+            table_cell(table, "?");
         g_auto(GStrv) texts = g_strsplit(row->cells, "\t", -1);
         for (char **text = texts; *text; text++)
             table_cell(table, "%s", *text);

@@ -5,7 +5,11 @@ enum style style_of(const struct frame *frame)
 {
     switch (frame->kind) {
     case FRAME_JAVA:
-        return MIN(frame->tier, CATEGORY_TIER4) + (frame->inlined ? STYLE_INLINED : 0);
+        if (frame->tier > CATEGORY_TIER4 && frame->inlined)
+            return STYLE_COMPILED_INLINED;
+        if (frame->tier > CATEGORY_TIER4)
+            return frame->tier == FRAME_TIER_COMPILED ? STYLE_COMPILED : STYLE_JAVA;
+        return frame->tier + (frame->inlined ? STYLE_INLINED : 0);
     case FRAME_STUB:
         return STYLE_STUB;
     case FRAME_NATIVE:
@@ -15,6 +19,25 @@ enum style style_of(const struct frame *frame)
     default:
         return STYLE_MARK;
     }
+}
+
+struct frame style_model(enum style style)
+{
+    static const struct frame models[STYLE_COUNT] = {
+        [STYLE_STUB] = {.kind = FRAME_STUB},
+        [STYLE_NATIVE] = {.kind = FRAME_NATIVE},
+        [STYLE_KERNEL] = {.kind = FRAME_KERNEL},
+        [STYLE_MARK] = {.kind = FRAME_MARK},
+        [STYLE_COMPILED] = {.kind = FRAME_JAVA, .tier = FRAME_TIER_COMPILED},
+        [STYLE_COMPILED_INLINED] = {.kind = FRAME_JAVA,
+                                    .tier = FRAME_TIER_COMPILED,
+                                    .inlined = true},
+        [STYLE_JAVA] = {.kind = FRAME_JAVA, .tier = FRAME_TIER_UNKNOWN},
+    };
+    if (style >= STYLE_STUB)
+        return models[style];
+    return (struct frame){
+        .kind = FRAME_JAVA, .tier = style % STYLE_INLINED, .inlined = style >= STYLE_INLINED};
 }
 
 static guint node_hash(gconstpointer key)
@@ -33,6 +56,7 @@ static gboolean node_equal(gconstpointer left, gconstpointer right)
 struct builder {
     GPtrArray *nodes, *frames;
     GHashTable *known;
+    GHashTable *labels; /* a set, since two profiles have a copy each */
     struct tree_shape shape;
     struct node *node; /* the end of the path so far */
 };
@@ -48,6 +72,13 @@ static void descend(struct builder *builder, const char *name, enum style style)
     }
 }
 
+static void descend_label(struct builder *builder, const char *name, enum style style)
+{
+    if (!g_hash_table_contains(builder->labels, name))
+        g_hash_table_add(builder->labels, (void *)name);
+    descend(builder, g_hash_table_lookup(builder->labels, name), style);
+}
+
 static void descend_stack(struct builder *builder, const struct stack *stack)
 {
     stack_frames(stack, builder->frames);
@@ -57,39 +88,62 @@ static void descend_stack(struct builder *builder, const struct stack *stack)
     }
 }
 
-static void add_aggregate(struct builder *builder, const struct aggregate *aggregate,
-                          const struct measure_spec *measure)
+static struct node *node_of(struct builder *builder, const struct aggregate *aggregate,
+                            const struct measure_spec *measure)
 {
     const struct frame *root = origin_root(aggregate->origin);
     builder->node = NULL;
     if (root)
         descend(builder, root->name, builder->shape.style(root));
     if (aggregate->thread_name)
-        descend(builder, aggregate->thread_name, STYLE_THREAD);
+        descend_label(builder, aggregate->thread_name, STYLE_THREAD);
     descend_stack(builder, aggregate->stack);
     if (measure->has_states && builder->shape.states)
         descend(builder, java_state_name(aggregate->state), STYLE_LABEL);
     if (measure->has_locks)
-        descend(builder, aggregate->class_name ?: "unknown lock", STYLE_LABEL);
+        descend_label(builder, aggregate->class_name ?: "unknown lock", STYLE_LABEL);
     if (aggregate->owner && builder->shape.owners) {
         descend(builder, "held by", STYLE_LABEL);
         descend_stack(builder, aggregate->owner);
     }
     g_assert(builder->node);
-    builder->node->count += aggregate->count;
-    builder->node->value += aggregate->value;
-    builder->node->counter_time += aggregate->in_counter_site ? aggregate->value : 0;
+    return builder->node;
+}
+
+static void add_profile(struct builder *builder, const struct profile *profile, bool is_before)
+{
+    for (guint i = 0; i < profile->aggregates->len; i++) {
+        const struct aggregate *aggregate = profile->aggregates->pdata[i];
+        if (aggregate->idle && !builder->shape.idle)
+            continue;
+        struct node *node = node_of(builder, aggregate, &measures[profile->measure]);
+        if (is_before) {
+            node->count_before += aggregate->count;
+            node->value_before += aggregate->value;
+            continue;
+        }
+        node->category = aggregate->value > node->value ? aggregate->category : node->category;
+        node->count += aggregate->count;
+        node->value += aggregate->value;
+        node->counter_time += aggregate->in_counter_site ? aggregate->value : 0;
+    }
+}
+
+GPtrArray *tree_build_pair(const struct profile *before, const struct profile *after,
+                           struct tree_shape shape)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new(node_hash, node_equal);
+    g_autoptr(GHashTable) labels = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    struct builder builder = {
+        g_ptr_array_new_with_free_func(g_free), frames, known, labels, shape, NULL};
+    add_profile(&builder, after, false);
+    if (before)
+        add_profile(&builder, before, true);
+    return builder.nodes;
 }
 
 GPtrArray *tree_build(const struct profile *profile, struct tree_shape shape)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new(node_hash, node_equal);
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    struct builder builder = {g_ptr_array_new_with_free_func(g_free), frames, known, shape, NULL};
-    for (guint i = 0; i < profile->aggregates->len; i++) {
-        const struct aggregate *aggregate = profile->aggregates->pdata[i];
-        if (shape.idle || !aggregate->idle)
-            add_aggregate(&builder, aggregate, &measures[profile->measure]);
-    }
-    return builder.nodes;
+    return tree_build_pair(NULL, profile, shape);
 }

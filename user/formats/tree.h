@@ -11,12 +11,16 @@ enum style {
     STYLE_NATIVE,
     STYLE_KERNEL,
     STYLE_MARK,
+    STYLE_COMPILED, /* these three are Java frames of saved profiles, whose tiers are unknown */
+    STYLE_COMPILED_INLINED,
+    STYLE_JAVA,
     STYLE_LABEL,
     STYLE_THREAD,
     STYLE_COUNT
 };
 
 enum style style_of(const struct frame *frame);
+struct frame style_model(enum style style); /* a frame of that style, without a name */
 
 struct node {
     const struct node *parent; /* NULL for a root */
@@ -27,6 +31,11 @@ struct node {
     /* Of the samples that end here. */
     uint64_t count;
     nanos value, counter_time;
+    enum category category; /* of the most of them, as far as that is known */
+
+    /* Of the earlier profile, if two are compared. */
+    uint64_t count_before;
+    nanos value_before;
 };
 
 struct tree_shape {
@@ -39,3 +48,7 @@ struct tree_shape {
 /* The nodes (struct node *), each after its parent. A profile that keeps threads apart has a root
  * for each, below that of its process. */
 GPtrArray *tree_build(const struct profile *profile, struct tree_shape shape);
+
+/* One tree with the stacks of both. */
+GPtrArray *tree_build_pair(const struct profile *before, const struct profile *after,
+                           struct tree_shape shape);

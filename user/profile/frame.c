@@ -25,7 +25,8 @@ static gboolean frame_equal(gconstpointer left, gconstpointer right)
     const struct frame *a = left, *b = right;
     return a->name == b->name && a->signature == b->signature && a->file == b->file &&
            a->kind == b->kind && a->tier == b->tier && a->inlined == b->inlined &&
-           a->native_method == b->native_method && a->line == b->line && a->bci == b->bci;
+           a->native_method == b->native_method && a->line == b->line && a->bci == b->bci &&
+           a->lacks_bci == b->lacks_bci;
 }
 
 static const char *hold_text(const char *text)
@@ -100,5 +101,7 @@ const char *frame_kind_name(const struct frame *frame)
         return names[frame->kind];
     if (frame->inlined)
         return "inlined";
+    if (frame->tier == FRAME_TIER_UNKNOWN)
+        return "java";
     return frame->tier == 0 ? "interpreted" : "compiled";
 }

@@ -16,6 +16,12 @@ enum frame_kind {
     FRAME_MARK, /* no code: "[cut]", "[failed]", the method that a compiler works on */
 };
 
+/* In place of a tier, where a saved profile does not tell it. */
+enum {
+    FRAME_TIER_COMPILED = 5, /* any but the interpreter */
+    FRAME_TIER_UNKNOWN
+};
+
 struct frame {
     const char *name;      /* "java.util.HashMap.get"; any UTF-8 */
     const char *signature; /* a Java method's descriptor, or NULL */
@@ -24,6 +30,7 @@ struct frame {
     uint8_t tier; /* of a Java frame; an inlined one has its body's */
     bool inlined;
     bool native_method; /* a Java method that is declared native */
+    bool lacks_bci;     /* in a saved profile */
     uint32_t line;      /* 0 if unknown */
     uint32_t bci;
 };
@@ -38,5 +45,6 @@ const struct frame *frame_intern(const struct frame *model);
 const struct frame *frame_ref(const struct frame *frame);
 void frame_unref(void *frame); /* as a GDestroyNotify */
 
-/* "interpreted", "compiled", "inlined", "stub", "native", "kernel" or "mark". */
+/* "interpreted", "compiled", "inlined", "java" (any of those), "stub", "native", "kernel" or
+ * "mark". */
 const char *frame_kind_name(const struct frame *frame);

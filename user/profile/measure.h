@@ -2,13 +2,14 @@
 /* What the value of a sample means. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/table.h"
 
 enum measure {
     MEASURE_CPU,
     MEASURE_CALL, /* a sample's time is the call's start, and its leaf the method */
     MEASURE_WALL,
     MEASURE_LOCK,
+    MEASURE_SAMPLES, /* of a saved profile that only counts: each sample's value is 1 */
     MEASURE_COUNT
 };
 
@@ -26,3 +27,9 @@ struct measure_spec {
 };
 
 extern const struct measure_spec measures[MEASURE_COUNT];
+
+bool measure_named(const char *name, enum measure *measure);
+bool measure_is_time(enum measure measure);
+
+/* "1.5s", "12 MB" or "1,234", as the unit is. */
+struct number_text measure_text(enum measure measure, int64_t value);

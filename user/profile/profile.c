@@ -7,6 +7,7 @@ struct profile_index {
     GHashTable *frames;     /* a set that holds one reference to each */
     GHashTable *stacks;     /* a set of struct stack */
     GHashTable *aggregates; /* a set of struct aggregate */
+    GHashTable *origins;    /* by their roots */
     GStringChunk *labels;
     GPtrArray *last_path; /* the stacks from the root to the last sample's leaf */
     const struct frame *failed_mark, *cut_mark;
@@ -14,7 +15,7 @@ struct profile_index {
 
 static const struct {
     const char *name, *title;
-} categories[CATEGORY_COUNT] = {
+} categories[] = {
     [CATEGORY_INTERPRETER] = {"interpreter", "interpreter"},
     [CATEGORY_TIER1] = {"1", "tier 1"},
     [CATEGORY_TIER2] = {"2", "tier 2"},
@@ -24,6 +25,7 @@ static const struct {
     [CATEGORY_COMPILER] = {"compiler", "compiler"},
     [CATEGORY_NATIVE] = {"native", "native"},
     [CATEGORY_KERNEL] = {"kernel", "kernel"},
+    [CATEGORY_UNKNOWN] = {"unknown", "unknown"},
 };
 
 const char *category_name(enum category category)
@@ -36,9 +38,8 @@ const char *category_title(enum category category)
     return categories[category].title;
 }
 
-void totals_add(struct totals *totals, const struct sample *sample)
+static void totals_add_many(struct totals *totals, const struct sample *sample, uint64_t count)
 {
-    uint64_t count = (uint64_t)sample->repeats + 1;
     totals->samples += count;
     totals->failed += sample->failed * count;
     totals->cut += sample->cut * count;
@@ -47,6 +48,11 @@ void totals_add(struct totals *totals, const struct sample *sample)
     totals->counter_time += sample->in_counter_site ? sample->value : 0;
     totals->sites_unknown_time += sample->sites_unknown ? sample->value : 0;
     totals->category_time[sample->category] += sample->value;
+}
+
+void totals_add(struct totals *totals, const struct sample *sample)
+{
+    totals_add_many(totals, sample, (uint64_t)sample->repeats + 1);
 }
 
 void totals_add_loss(struct totals *totals, const struct loss *loss)
@@ -65,7 +71,7 @@ void totals_merge(struct totals *totals, const struct totals *more)
     totals->counter_time += more->counter_time;
     totals->sites_unknown_time += more->sites_unknown_time;
     totals->lost_value += more->lost_value;
-    for (size_t i = 0; i < CATEGORY_COUNT; i++)
+    for (size_t i = 0; i <= CATEGORY_UNKNOWN; i++)
         totals->category_time[i] += more->category_time[i];
     for (size_t i = 0; i < JAVA_STATE_COUNT; i++)
         totals->state_time[i] += more->state_time[i];
@@ -122,6 +128,7 @@ struct profile *profile_new(enum measure measure, nanos start, bool by_thread)
         .frames = g_hash_table_new_full(NULL, NULL, frame_unref, NULL),
         .stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL),
         .aggregates = g_hash_table_new(aggregate_hash, aggregate_equal),
+        .origins = g_hash_table_new_full(NULL, NULL, frame_unref, g_free),
         .labels = g_string_chunk_new(256),
         .last_path = g_ptr_array_new(),
         .failed_mark = frame_intern(&(struct frame){.name = "[failed]", .kind = FRAME_MARK}),
@@ -151,6 +158,7 @@ void profile_free(struct profile *profile)
     g_hash_table_unref(profile->index->aggregates);
     g_hash_table_unref(profile->index->stacks);
     g_hash_table_unref(profile->index->frames);
+    g_hash_table_unref(profile->index->origins);
     g_string_chunk_free(profile->index->labels);
     g_ptr_array_unref(profile->index->last_path);
     g_free(profile->index);
@@ -239,7 +247,8 @@ static const struct stack *intern_stack(struct profile_index *index, const struc
     return stack;
 }
 
-const struct aggregate *profile_add(struct profile *profile, const struct sample *sample)
+static const struct aggregate *add_sum(struct profile *profile, const struct sample *sample,
+                                       uint64_t count)
 {
     struct profile_index *index = profile->index;
     struct aggregate wanted = {
@@ -264,11 +273,16 @@ const struct aggregate *profile_add(struct profile *profile, const struct sample
         g_hash_table_add(index->aggregates, aggregate);
         g_ptr_array_add(profile->aggregates, aggregate);
     }
-    aggregate->count += (uint64_t)sample->repeats + 1;
+    aggregate->count += count;
     aggregate->value += sample->value;
-    totals_add(&profile->totals, sample);
-    add_to_slices(profile, sample);
+    totals_add_many(&profile->totals, sample, count);
     return aggregate;
+}
+
+const struct aggregate *profile_add(struct profile *profile, const struct sample *sample)
+{
+    add_to_slices(profile, sample);
+    return add_sum(profile, sample, (uint64_t)sample->repeats + 1);
 }
 
 void profile_add_loss(struct profile *profile, const struct loss *loss)
@@ -280,6 +294,115 @@ void profile_add_loss(struct profile *profile, const struct loss *loss)
 void profile_finish(struct profile *profile, nanos end)
 {
     slice_at(profile, end);
+}
+
+void profile_add_many(struct profile *profile, const struct sample *sample, uint64_t count)
+{
+    add_sum(profile, sample, count);
+}
+
+void profile_set_period(struct profile *profile, nanos start, nanos end)
+{
+    profile->start = start;
+    profile->end = end;
+    profile->slice_time = FIRST_SLICE_TIME;
+    g_array_set_size(profile->slices, 0);
+}
+
+void profile_add_slice(struct profile *profile, nanos time, const struct totals *slice)
+{
+    slice_at(profile, profile->end);
+    totals_merge(slice_at(profile, MIN(time, profile->end)), slice);
+}
+
+const struct origin *profile_origin(struct profile *profile, const struct frame *root)
+{
+    struct origin *origin = g_hash_table_lookup(profile->index->origins, root);
+    if (!origin) {
+        origin = g_memdup2(&(struct origin){.root = frame_ref(root)}, sizeof *origin);
+        g_hash_table_insert(profile->index->origins, (void *)root, origin);
+    }
+    return origin;
+}
+
+static struct totals counts_of(const struct totals *totals)
+{
+    int64_t count = (int64_t)totals->samples;
+    return (struct totals){totals->samples,
+                           totals->failed,
+                           totals->cut,
+                           totals->lost,
+                           .value = count,
+                           .lost_value = (int64_t)totals->lost,
+                           .sites_unknown_time = count,
+                           .category_time[CATEGORY_UNKNOWN] = count};
+}
+
+void profile_forget_values(struct profile *profile)
+{
+    profile->measure = MEASURE_SAMPLES;
+    for (guint i = 0; i < profile->slices->len; i++) {
+        struct totals *slice = &g_array_index(profile->slices, struct totals, i);
+        *slice = counts_of(slice);
+    }
+    struct totals sums = {0};
+    for (guint i = 0; i < profile->aggregates->len; i++) {
+        struct aggregate *aggregate = profile->aggregates->pdata[i];
+        aggregate->value = (int64_t)aggregate->count;
+        totals_add(&sums, &(struct sample){.value = aggregate->value,
+                                           .category = aggregate->category,
+                                           .in_counter_site = aggregate->in_counter_site,
+                                           .sites_unknown = aggregate->sites_unknown});
+    }
+    sums.samples = profile->totals.samples;
+    sums.failed = profile->totals.failed;
+    sums.cut = profile->totals.cut;
+    sums.lost = profile->totals.lost;
+    sums.lost_value = (int64_t)sums.lost;
+    profile->totals = sums;
+}
+
+/* The reverse of intern_stack. */
+static void set_stack(const struct profile_index *index, const struct stack *stack,
+                      GPtrArray *frames, struct sample *sample)
+{
+    g_ptr_array_set_size(frames, 0);
+    for (; stack->caller; stack = stack->caller)
+        g_ptr_array_add(frames, (void *)stack->frame);
+    sample->failed = stack->frame == index->failed_mark;
+    sample->cut = stack->frame == index->cut_mark;
+    if (!sample->failed && !sample->cut)
+        g_ptr_array_add(frames, (void *)stack->frame);
+    sample->depth = frames->len;
+    sample->frames = (const struct frame *const *)frames->pdata;
+}
+
+void profile_each(const struct profile *profile, sum_handler *handler, void *context)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new(), owner_frames = g_ptr_array_new();
+    for (guint i = 0; i < profile->aggregates->len; i++) {
+        const struct aggregate *aggregate = profile->aggregates->pdata[i];
+        struct sample owner = {.thread_name = "unknown"};
+        struct sample sample = {
+            .time = profile->start,
+            .value = aggregate->value,
+            .pid = aggregate->pid,
+            .thread_name = aggregate->thread_name ?: "unknown",
+            .category = aggregate->category,
+            .in_counter_site = aggregate->in_counter_site,
+            .sites_unknown = aggregate->sites_unknown,
+            .measure = profile->measure,
+            .state = aggregate->state,
+            .idle = aggregate->idle,
+            .class_name = aggregate->class_name,
+            .owner = aggregate->owner ? &owner : NULL,
+            .origin = aggregate->origin,
+        };
+        set_stack(profile->index, aggregate->stack, frames, &sample);
+        if (aggregate->owner)
+            set_stack(profile->index, aggregate->owner, owner_frames, &owner);
+        handler(&sample, aggregate->count, context);
+    }
 }
 
 size_t profile_size(const struct profile *profile)

@@ -20,7 +20,8 @@ enum category {
     CATEGORY_COMPILER,
     CATEGORY_NATIVE,
     CATEGORY_KERNEL,
-    CATEGORY_COUNT
+    CATEGORY_COUNT,
+    CATEGORY_UNKNOWN = CATEGORY_COUNT /* only in saved profiles */
 };
 
 /* "interpreter", "1" to "4", "gc", "compiler", "native" or "kernel": for keys and labels. */
@@ -105,7 +106,7 @@ struct totals {
     int64_t value, lost_value; /* of the samples, and of the lost ones */
     nanos counter_time;
     nanos sites_unknown_time; /* any part of which may be counter time too */
-    nanos category_time[CATEGORY_COUNT];
+    nanos category_time[CATEGORY_UNKNOWN + 1];
     nanos state_time[JAVA_STATE_COUNT], idle_time; /* idle time is in no state */
 };
 
@@ -128,7 +129,10 @@ typedef struct profile {
 
     /* Over time: slice i starts at start + i * slice_time, which doubles as the profile grows. */
     nanos slice_time;
-    GArray *slices; /* struct totals; at most MAX_SLICES */
+    GArray *slices; /* struct totals; at most MAX_SLICES, and none if the times are unknown */
+
+    /* What a saved profile may lack. Its length is unknown if it ends at its start. */
+    bool lacks_start, lacks_losses;
 
     bool by_thread;
     enum measure measure; /* of all its samples */
@@ -144,6 +148,21 @@ const struct aggregate *profile_add(struct profile *profile, const struct sample
 void profile_add_loss(struct profile *profile, const struct loss *loss);
 
 void profile_finish(struct profile *profile, nanos end);
+
+/* For building a profile from sums, whose times are not those of single samples. */
+void profile_add_many(struct profile *profile, const struct sample *sample, uint64_t count);
+void profile_set_period(struct profile *profile, nanos start, nanos end); /* drops the slices */
+void profile_add_slice(struct profile *profile, nanos time, const struct totals *slice);
+
+/* An origin with that root, which lasts as long as the profile. */
+const struct origin *profile_origin(struct profile *profile, const struct frame *root);
+
+/* Makes it a profile of MEASURE_SAMPLES. */
+void profile_forget_values(struct profile *profile);
+
+/* Gives each aggregate as a sample, at the profile's start, whose value is that of `count`. */
+typedef void sum_handler(const struct sample *sample, uint64_t count, void *context);
+void profile_each(const struct profile *profile, sum_handler *handler, void *context);
 
 /* About how many bytes it takes, without the frames. */
 size_t profile_size(const struct profile *profile);
