@@ -23,6 +23,8 @@ _jitctl() {
             compopt -o default 2>/dev/null
         elif [[ ! $value && $word == -* ]]; then
             choices=$(sed -n 's/^  \(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p' <<<"$help")
+        elif [[ ! $value && $(sed -n 2p <<<"$help") =~ FILE|BEFORE ]]; then
+            compopt -o default 2>/dev/null
         elif [[ ${value:-$(sed -n 2p <<<"$help")} == *PID* ]]; then
             # Only the number: a JVM chooses its name, and compgen would expand it.
             choices=$("$program" ps 2>/dev/null | sed -n 's/^ *\([0-9][0-9]*\) .*/\1/p')

@@ -42,4 +42,5 @@ for line in $help; do
   [[ -n $short ]] && specs+=("*${short}[$text]${value:+:$value:$action}")
 done
 [[ $help[2] == *PID* ]] && specs+=('1:JVM:_jitctl_jvms' '*:METHOD: ')
+[[ $help[2] == *(FILE|BEFORE)* ]] && specs+=('*:FILE:_files')
 _arguments $specs

@@ -102,5 +102,6 @@ def test_completion(shell, options, jvm):
         assert expected <= shell.type(f"jitctl {command} --\t"), command
     assert str(jvm.pid) in shell.type("jitctl tune \t")
     assert str(jvm.pid) not in shell.type("jitctl tune -d \t")
+    assert "some-page.html" in shell.type("jitctl diff a som\t")
     assert "some-page.html" in shell.type("jitctl record -o som\t")
     assert "some-page.html" in shell.type("jitctl record --output=som\t")
