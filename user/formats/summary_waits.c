@@ -37,6 +37,8 @@ static char *by_state(const struct aggregate *aggregate)
 
 static char *by_place(const struct aggregate *aggregate)
 {
+    if (stack_own_method(aggregate->stack)->kind != FRAME_JAVA)
+        return cells(java_state_name(aggregate->state), "[no Java frame]");
     bool waits = aggregate->state != JAVA_RUNNING && aggregate->state != JAVA_RUNNABLE;
     g_autofree char *place = stack_place(aggregate->stack, waits);
     return cells(java_state_name(aggregate->state), place);
