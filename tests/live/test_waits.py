@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 
 import pytest
+from jfr_file import chunks_of
 from stacks import catch_up
 
 from harness import Jvm, wait_until
@@ -194,6 +195,8 @@ def test_jfr_holds_several_measures(jvm, jitctl, tmp_path):
     wall = events["profiler.WallClockSample"]
     blocked = [event for event in wall if event["state"] == "STATE_BLOCKED_ON_MONITOR_ENTER"]
     assert 0.5 < sum(event["samples"] for event in blocked) * 0.002 / truth["enter"] < 1.2
+    for chunk in chunks_of(path):  # or `jfrconv --state` fails
+        assert {"name": "STATE_SLEEPING"} in chunk.pools["jdk.types.ThreadState"].values()
     entered = events["jdk.JavaMonitorEnter"]
     assert LEDGER in {event["monitorClass"]["name"] for event in entered}
     assert {e["previousOwner"]["javaName"] for e in entered if e["previousOwner"]} == {"peer"}

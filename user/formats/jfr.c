@@ -37,6 +37,7 @@ struct jfr {
     GArray *pending;
     struct profile *stacks; /* theirs */
     size_t pending_size;
+    bool has_states;
 };
 
 struct jfr *jfr_new(measure_set held, enum jfr_event event, nanos start)
@@ -115,6 +116,7 @@ void jfr_add(struct jfr *jfr, const struct sample *sample)
                               aggregate,       sample->failed,  sample->cut,
                               sample->measure, sample->repeats, owner};
     g_array_append_val(jfr->pending, pending);
+    jfr->has_states |= measures[sample->measure].has_states;
     jfr->pending_size +=
         sizeof pending + (aggregate->count == sample->repeats + 1 ? sample->depth * FRAME_SIZE : 0);
 }
@@ -309,6 +311,8 @@ static void write_empty_chunk(const struct jfr *jfr, FILE *stream)
     g_autoptr(Jfr) empty = jfr_new(jfr->measures, jfr->event, jfr->start);
     empty->epoch_offset = jfr->epoch_offset;
     empty->chunk_start--;
+    if (jfr->has_states)
+        jfr_pools_add_states(empty->pools);
     write_open_chunk(empty, stream, jfr->start, false);
 }
 
@@ -316,6 +320,8 @@ void jfr_write_chunk(struct jfr *jfr, FILE *stream, const GList *facts, nanos no
 {
     if (jfr->chunk_start == jfr->start)
         write_empty_chunk(jfr, stream);
+    if (jfr->has_states)
+        jfr_pools_add_states(jfr->pools);
     put_pending(jfr);
     for (const GList *item = facts; item; item = item->next)
         put_facts(jfr, item->data);

@@ -97,6 +97,17 @@ uint64_t jfr_state_key(struct jfr_pools *pools, const char *state)
     return text_key(pools, JFR_THREAD_STATE, state);
 }
 
+void jfr_pools_add_states(struct jfr_pools *pools)
+{
+    const size_t first_key = 256; /* above those of any recording that this one is joined to */
+    for (enum java_state state = 0; state < JAVA_STATE_COUNT; state++) {
+        GString *value = g_string_new(NULL);
+        jfr_put_text(value, jfr_state_names[state]);
+        g_hash_table_insert(pools->values[JFR_THREAD_STATE], value,
+                            GSIZE_TO_POINTER(first_key + state));
+    }
+}
+
 uint64_t jfr_thread_key(struct jfr_pools *pools, const struct sample *sample)
 {
     /* A virtual thread has no name or id in the OS, so it is one thread on whichever carrier. */

@@ -16,6 +16,10 @@ uint64_t jfr_method_key(struct jfr_pools *pools, const struct frame *frame);
 uint64_t jfr_class_key(struct jfr_pools *pools, const char *name); /* with dots */
 uint64_t jfr_state_key(struct jfr_pools *pools, const char *state);
 
+/* Gives the chunk all states, before any is used: async-profiler's converter refuses to select one
+ * that any chunk lacks. */
+void jfr_pools_add_states(struct jfr_pools *pools);
+
 /* The key of a thread that has a sample in this chunk, or 0. */
 uint64_t jfr_known_thread_key(const struct jfr_pools *pools, pid_t tid);
 
