@@ -39,7 +39,7 @@ def assert_blocked(check, word):
 
 def test_root_may_do_everything(jvm, jitctl):
     found = checks(jitctl, jvm.pid, status=0)
-    needed = ["sampling", "sweep", "breakpoints", "journal", "access", "jvm", "stop"]
+    needed = ["sampling", "scheduler", "sweep", "breakpoints", "journal", "access", "jvm", "stop"]
     assert [found[name]["status"] for name in needed] == ["ok"] * len(needed)
     text = jitctl("check")
     assert "sampling" in text.stdout and text.stderr == ""

@@ -18,6 +18,7 @@
 #include "sources/counters/sweep.h"
 #include "sources/cpu/sampler.h"
 #include "sources/kernel.h"
+#include "sources/profiler.h"
 #include "unwind/unwinder.h"
 
 /* The same on every kernel. */
@@ -112,6 +113,18 @@ static bool sample_self(GError **error)
         sampler_drain(sampler, &(struct sampler_handlers){count_stack, NULL, &samples});
     return samples > 0 || fail(error, "the CPU clock gives no samples; use a kernel with "
                                       "CONFIG_HIGH_RES_TIMERS, outside any sandbox");
+}
+
+static void check_scheduler(struct check *check, pid_t pid G_GNUC_UNUSED)
+{
+    g_autoptr(GError) error = NULL;
+    struct profiler_options options = {.interval.period = SECOND,
+                                       .measures = MEASURE_BIT(MEASURE_LOCK)};
+    g_autoptr(Profiler) profiler = profiler_open(&options, &error);
+    if (profiler)
+        conclude(check, CHECK_OK, "waiting threads can be sampled");
+    else
+        conclude(check, CHECK_LIMITED, "%s", error->message);
 }
 
 static void check_sampling(struct check *check, pid_t pid G_GNUC_UNUSED)
@@ -225,6 +238,7 @@ static const struct {
     {"files", "record, trace", check_files, false},
     {"bpf", SAMPLING ", trace", check_kernel, false},
     {"sampling", SAMPLING, check_sampling, false},
+    {"scheduler", "record -e wall and lock, exporter", check_scheduler, false},
     {"sweep", "counters, tune", check_sweep, false},
     {"breakpoints", "trace", check_breakpoints, false},
     {"journal", CHANGING, check_journal, false},
