@@ -69,7 +69,13 @@ static __always_inline __u64 next_tick(__u64 time)
 static __always_inline struct thread_wait *wait_of(const struct task_struct *task)
 {
     __u32 key = task->pid;
-    return key ? bpf_map_lookup_elem(&waits, &key) : NULL;
+    struct thread_wait *wait = key ? bpf_map_lookup_elem(&waits, &key) : NULL;
+    /* A thread that calls exec gives up its id without ending, and any process may get it. */
+    if (wait && wait->process != task->tgid) {
+        bpf_map_delete_elem(&waits, &key);
+        return NULL;
+    }
+    return wait;
 }
 
 /* Global, so that its frame is not on the stack beside a sample's head. */
@@ -97,8 +103,13 @@ static __always_inline struct thread_wait *meet(struct task_struct *task, __u32 
     if (task->flags & PF_EXITING)
         return NULL;
     struct thread_ids ids = thread_ids(task);
-    struct thread_wait first = {since,      task->__state ? 0 : since, period,
-                                .pid = pid, .tid = ids.visible,        .inner_tid = ids.inner};
+    struct thread_wait first = {since,
+                                task->__state ? 0 : since,
+                                period,
+                                .pid = pid,
+                                .tid = ids.visible,
+                                .inner_tid = ids.inner,
+                                .process = task->tgid};
     bpf_map_update_elem(&waits, &(__u32){task->pid}, &first, BPF_NOEXIST);
     struct thread_wait *wait = wait_of(task);
     if (!wait)

@@ -15,6 +15,7 @@ struct thread_wait {
     __u64 tick;         /* the one for which it has made `copies` */
     __u32 copies;
     __u32 pid, tid, inner_tid;
+    __u32 process; /* as the kernel itself numbers it */
     __u8 copied;   /* in this wait */
     __u8 reported; /* as SAMPLE_LEFT, since jitctl last looked at it */
 };
