@@ -10,6 +10,7 @@ struct profile_index {
     GHashTable *origins;    /* by their roots */
     GStringChunk *labels;
     GPtrArray *last_path; /* the stacks from the root to the last sample's leaf */
+    GPtrArray *last_owner_path;
     const struct frame *failed_mark, *cut_mark;
 };
 
@@ -131,6 +132,7 @@ struct profile *profile_new(enum measure measure, nanos start, bool by_thread)
         .origins = g_hash_table_new_full(NULL, NULL, frame_unref, g_free),
         .labels = g_string_chunk_new(256),
         .last_path = g_ptr_array_new(),
+        .last_owner_path = g_ptr_array_new(),
         .failed_mark = frame_intern(&(struct frame){.name = "[failed]", .kind = FRAME_MARK}),
         .cut_mark = frame_intern(&(struct frame){.name = "[cut]", .kind = FRAME_MARK}),
     };
@@ -161,6 +163,7 @@ void profile_free(struct profile *profile)
     g_hash_table_unref(profile->index->origins);
     g_string_chunk_free(profile->index->labels);
     g_ptr_array_unref(profile->index->last_path);
+    g_ptr_array_unref(profile->index->last_owner_path);
     g_free(profile->index);
     g_ptr_array_unref(profile->aggregates);
     g_array_unref(profile->slices);
@@ -216,10 +219,9 @@ static void add_to_slices(struct profile *profile, const struct sample *sample)
 }
 
 /* Samples that follow each other mostly share their outer frames, which then need no look-up. */
-static const struct stack *descend(struct profile_index *index, guint depth,
+static const struct stack *descend(struct profile_index *index, GPtrArray *path, guint depth,
                                    const struct frame *frame)
 {
-    GPtrArray *path = index->last_path;
     if (depth < path->len && ((const struct stack *)path->pdata[depth])->frame == frame)
         return path->pdata[depth];
 
@@ -236,14 +238,15 @@ static const struct stack *descend(struct profile_index *index, guint depth,
     return stack;
 }
 
-static const struct stack *intern_stack(struct profile_index *index, const struct sample *sample)
+static const struct stack *intern_stack(struct profile_index *index, GPtrArray *path,
+                                        const struct sample *sample)
 {
     const struct stack *stack = NULL;
     guint depth = 0;
     if (sample->failed || sample->cut || sample->depth == 0)
-        stack = descend(index, depth++, sample->cut ? index->cut_mark : index->failed_mark);
+        stack = descend(index, path, depth++, sample->cut ? index->cut_mark : index->failed_mark);
     for (size_t i = sample->depth; i-- > 0;)
-        stack = descend(index, depth++, sample->frames[i]);
+        stack = descend(index, path, depth++, sample->frames[i]);
     return stack;
 }
 
@@ -252,7 +255,7 @@ static const struct aggregate *add_sum(struct profile *profile, const struct sam
 {
     struct profile_index *index = profile->index;
     struct aggregate wanted = {
-        .stack = intern_stack(index, sample),
+        .stack = intern_stack(index, index->last_path, sample),
         .origin = sample->origin,
         .pid = sample->pid,
         .category = sample->category,
@@ -260,7 +263,7 @@ static const struct aggregate *add_sum(struct profile *profile, const struct sam
         .sites_unknown = sample->sites_unknown,
         .idle = sample->idle,
         .state = sample->state,
-        .owner = sample->owner ? intern_stack(index, sample->owner) : NULL,
+        .owner = sample->owner ? intern_stack(index, index->last_owner_path, sample->owner) : NULL,
     };
     if (sample->class_name)
         wanted.class_name = g_string_chunk_insert_const(index->labels, sample->class_name);
