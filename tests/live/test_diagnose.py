@@ -11,7 +11,8 @@ from harness import TIER3, Jvm, application, nearest_jdk, process_state, thread_
 
 IDS = """counter-overhead compiler-stalled compiler-backlog code-cache-full tier-capped huge-method
 not-compilable deopt-storm megamorphic-call gc-bound safepoint-pauses cpu-throttled cpu-starved
-deadlock threads-blocked threads-waiting carriers-pinned warming-up patched unexplained""".split()
+deadlock threads-blocked threads-waiting carriers-pinned warming-up patched unexplained
+exception-storm stale-profile""".split()
 
 
 def alarms(report):

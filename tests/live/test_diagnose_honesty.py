@@ -70,10 +70,12 @@ def test_explicit_collections_ask_for_no_heap(jdk, jitctl):
         rule_out(jitctl, jvm, "gc-bound", seconds=0.3)
 
 
-def test_traps_that_no_flag_prevents(jdk, jitctl):
+def test_the_traps_of_exceptions_are_no_deopt_storm(jdk, jitctl):
     with Jvm(jdk, "Troubles", ["-XX:-OmitStackTraceInFastThrow"], ["null"]) as jvm:
-        _, finding = report_with(jitctl, jvm, "deopt-storm", "back to the interpreter")
-    assert finding["advice"] == UNKNOWN + "."
+        report, finding = report_with(jitctl, jvm, "exception-storm", "back to the interpreter")
+    assert finding["methods"][0] == "Troubles.nameLength"
+    assert "without -XX:-OmitStackTraceInFastThrow" in finding["advice"]
+    assert "deopt-storm" not in [other["id"] for other in report["findings"]]
 
 
 @pytest.mark.parametrize("trouble", ["relinked", "relinked-loop"])

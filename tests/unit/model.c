@@ -49,9 +49,23 @@ void model_compile(struct slot *slot, enum freezing freezing)
     memset(&slot->profile, 0, sizeof slot->profile);
 }
 
+/* Its method runs on, or is unloaded for another with the same marks. */
+static void churn_method(struct slot *slot)
+{
+    if (slot->method.id == 0 || one_in(4)) {
+        slot->method.id = ++last_id;
+        slot->method.marks = BARS;
+    }
+    slot->method.vm_marks = (uint8_t)(g_rand_int(model.random) & ~(unsigned)BARS);
+    slot->method.marks = (slot->method.marks & BARS) | slot->method.vm_marks;
+    slot->method.discards++;
+    model.compiler_in_the_way = model.restless && one_in(4);
+}
+
 void model_churn(void)
 {
     struct slot *slot = model_any_slot();
+    churn_method(model_any_slot());
     if (slot->state == BODY_GONE || one_in(3))
         model_compile(slot, (enum freezing)g_rand_int_range(model.random, 0, FREEZE_UNREAD + 1));
     else
@@ -67,21 +81,69 @@ unsigned slot_sites_off(const struct slot *slot)
     return count;
 }
 
-static bool is_journalled(const struct slot *slot, taddr address)
+static bool journal_has(const struct body *owner, taddr address)
 {
     int failing_read = model.failing_read;
     g_autoptr(GHashTable) journal = state_read(&model.runtime, NULL);
     model.failing_read = failing_read;
-    const struct entry *entry = g_hash_table_lookup(journal, &slot->body);
+    const struct entry *entry = g_hash_table_lookup(journal, owner);
     for (unsigned i = 0; entry && i < entry->count; i++)
         if (entry->writes[i].address == address)
             return true;
     return false;
 }
 
+static bool is_journalled(const struct slot *slot, taddr address)
+{
+    return journal_has(&slot->body, address);
+}
+
+static struct body owner_of(enum repair_step step, taddr method)
+{
+    if (step_is_flag(step))
+        return (struct body){.address = address_of(&model.flag), .id = step};
+    return (struct body){.address = method, .id = slot_at(method)->method.id * STEP_COUNT + step};
+}
+
+static bool step_is_journalled(enum repair_step step, const struct slot *slot, const void *word)
+{
+    struct body owner = owner_of(step, address_of(slot));
+    return journal_has(&owner, address_of(word));
+}
+
+/* False unless the address is a step's. */
+static bool check_step(taddr address)
+{
+    if (address == address_of(&model.flag)) {
+        assert_true(step_is_journalled(STEP_COMPILE_HUGE, NULL, &model.flag));
+        return true;
+    }
+    const struct slot *slot = slot_at(address);
+    bool marks = address == address_of(&slot->method.marks);
+    if (!marks && address != address_of(&slot->method.discards))
+        return false;
+    assert_true(
+        step_is_journalled(marks ? STEP_UNBAR : STEP_FORGIVE, slot, GSIZE_TO_POINTER(address)));
+    assert_true(marks || !model.compiler_in_the_way);
+    return true;
+}
+
+static void check_edit(taddr address, const uint8_t *bytes)
+{
+    const struct slot *slot = slot_at(address);
+    bool in_code = address >= slot->body.code, off = in_code && *bytes == PATCHED;
+    assert_true(is_journalled(slot, address));
+    assert_true(slot->state == BODY_CURRENT || (slot->state == BODY_REPLACED && in_code && !off));
+    assert_false(off && slot->freezing == FREEZE_NOT_YET);
+}
+
 void model_check_journal(void)
 {
+    assert_true(model.flag || step_is_journalled(STEP_COMPILE_HUGE, NULL, &model.flag));
     for (const struct slot *slot = model.slots; slot < model.slots + SLOTS; slot++) {
+        assert_int_equal(slot->method.marks & ~BARS, slot->method.vm_marks);
+        assert_true(slot->method.marks & BARS ||
+                    step_is_journalled(STEP_UNBAR, slot, &slot->method.marks));
         for (size_t i = 0; slot->state != BODY_GONE && i < SITES; i++)
             assert_true(slot->code[i * 8] != PATCHED ||
                         is_journalled(slot, address_of(&slot->code[i * 8])));
@@ -96,7 +158,9 @@ void model_check_restored(void)
         if (slot->state != BODY_GONE)
             assert_memory_equal(slot->code, slot->original, SLOT_SIZE);
         assert_true(slot->state != BODY_CURRENT || slot->profile.start == 0);
+        assert_int_equal(slot->method.marks, slot->method.vm_marks | BARS);
     }
+    assert_int_equal(model.flag, 1);
     g_autoptr(GHashTable) journal = state_read(&model.runtime, NULL);
     assert_int_equal(g_hash_table_size(journal), 0);
 }
@@ -160,13 +224,8 @@ bool __wrap_stop_write(const struct stop *stop G_GNUC_UNUSED, const struct iovec
     for (size_t i = 0; i < count; i++) {
         if (model.restless && one_in(40))
             return false;
-        const struct slot *slot = slot_at(address_of(remote[i].iov_base));
-        bool in_code = address_of(remote[i].iov_base) >= slot->body.code;
-        bool off = in_code && *(const uint8_t *)local[i].iov_base == PATCHED;
-        assert_true(is_journalled(slot, address_of(remote[i].iov_base)));
-        assert_true(slot->state == BODY_CURRENT ||
-                    (slot->state == BODY_REPLACED && in_code && !off));
-        assert_false(off && slot->freezing == FREEZE_NOT_YET);
+        if (!check_step(address_of(remote[i].iov_base)))
+            check_edit(address_of(remote[i].iov_base), local[i].iov_base);
         memcpy(remote[i].iov_base, local[i].iov_base, local[i].iov_len);
         model.writes++;
     }
@@ -275,7 +334,47 @@ static void read_health(struct health_reader *reader, struct health *health)
     g_strlcpy(health->capped_by, model.no_room ? "a flag" : "", sizeof health->capped_by);
 }
 
+static bool may_repair(const struct runtime *runtime, GError **error)
+{
+    return true;
+}
+
+static bool plan_step(const struct runtime *runtime, struct memory *memory, enum repair_step step,
+                      taddr method, struct step_plan *plan, GError **error)
+{
+    struct body owner = owner_of(step, method);
+    struct data_word word = {owner.address, .size = 1};
+    if (step == STEP_UNBAR)
+        word = (struct data_word){address_of(&slot_at(method)->method.marks), 1, .bits = BARS};
+    else if (step == STEP_FORGIVE)
+        word = (struct data_word){address_of(&slot_at(method)->method.discards), .size = 4};
+    *plan = (struct step_plan){owner.address, owner.id, g_array_append_val(plan->words, word)};
+    return true;
+}
+
+static bool is_there(const struct runtime *runtime, struct memory *memory, enum repair_step step,
+                     taddr address, uint32_t id)
+{
+    return owner_of(step, address).id == id;
+}
+
+static bool may_write(const struct runtime *runtime, struct memory *memory, enum repair_step step,
+                      taddr method)
+{
+    return step != STEP_FORGIVE || !model.compiler_in_the_way;
+}
+
+static const char *option(enum repair_step step)
+{
+    return "-XX:+Model";
+}
+
 static const struct runtime_ops ops = {
+    .repair = &(const struct repair_ops){.may_repair = may_repair,
+                                         .plan = plan_step,
+                                         .is_there = is_there,
+                                         .may_write = may_write,
+                                         .option = option},
     .bodies = bodies,
     .body_state = body_state,
     .method_name = method_name,
@@ -299,11 +398,14 @@ void model_start(unsigned seed)
         .runtime = {.ops = &ops, .target = target_open(getpid(), NULL), .main = "Model"},
         .random = g_rand_new_with_seed(seed),
         .now = SECOND,
+        .flag = 1,
     };
     real_read = model.runtime.target->memory.read;
     model.runtime.target->memory.read = read_unless_failing;
-    for (size_t i = 0; i < SLOTS; i++)
+    for (size_t i = 0; i < SLOTS; i++) {
         model_compile(&model.slots[i], (enum freezing)(i % (FREEZE_UNREAD + 1)));
+        churn_method(&model.slots[i]);
+    }
 }
 
 void model_end(void)

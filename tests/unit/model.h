@@ -14,6 +14,7 @@ enum {
     SITES = 4,
     SLOT_SIZE = 64,
     PATCHED = 0xeb, /* the first byte of a site that is off */
+    BARS = 0x0a,    /* of a method's marks; the VM may change the others at any time */
 };
 
 /* A piece of the code cache, which one body after another uses. */
@@ -26,6 +27,11 @@ struct slot {
         uint32_t calls, loops;
         int32_t start;
     } profile;
+    struct {
+        uint32_t id; /* changes when another method takes its place */
+        uint8_t marks, vm_marks;
+        uint32_t discards;
+    } method;
     uint8_t original[SLOT_SIZE];
     _Alignas(SLOT_SIZE) uint8_t code[SLOT_SIZE];
 };
@@ -33,6 +39,8 @@ struct slot {
 extern struct model {
     struct runtime runtime;
     struct slot slots[SLOTS];
+    uint8_t flag; /* 1 until a repair clears it */
+    bool compiler_in_the_way;
     GRand *random;
     nanos now;
     bool no_room;

@@ -38,6 +38,7 @@ static int healthy(void **state G_GNUC_UNUSED)
     evidence->cpu = evidence->thread_cpu = total;
     evidence->sampled = evidence->quota_known = evidence->waits_known = true;
     evidence->quotas_above_known = evidence->sites_known = evidence->may_patch = true;
+    evidence->has_callers = evidence->may_repair = true;
     evidence->samples = (struct totals){.samples = 1000, .value = total};
     evidence->samples.category_time[CATEGORY_TIER4] = total;
     evidence->health.top_tier = evidence->tiers.first_optimised = TIER_TOP;
@@ -132,7 +133,7 @@ static void add_spot(GArray *spots, const char *method, double amount, bool at_b
 TEST(health_rules_everything_out)
 {
     expect("");
-    assert_int_equal(diagnosis->count, 20);
+    assert_int_equal(diagnosis->count, 22);
     for (size_t i = 0; i < diagnosis->count; i++)
         assert_int_equal(diagnosis->findings[i].outcome, RULE_RULED_OUT);
 }
@@ -353,10 +354,37 @@ TEST(barred_methods_are_ranked_and_told_apart)
     says(expect("not-compilable:critical")->advice, "unknown");
     evidence->health.totals.failed_compilations = 0;
     says(expect("not-compilable:critical")->advice, "restart without any");
+    assert_null(strstr(diagnosis->findings->advice->str, "jitctl fix"));
     method->decompiles = 401;
+    method->limits.past_cutoff = true;
+    says(expect("not-compilable:critical")->advice, "`jitctl fix 42`");
     says(expect("not-compilable:critical")->advice, "unknown");
     evidence->uptime = 3600 * SECOND;
     says(expect("not-compilable:critical")->advice, "CUTOFF");
+}
+
+TEST(a_stale_call_is_not_megamorphic)
+{
+    add_spot(evidence->calls, "a.B.visit", 0.6, false);
+    expect("megamorphic-call:warning");
+    struct stale_call call = {.method = g_strdup("a.B.visit"), g_strdup("a.C"), .time = total / 2};
+    g_array_append_val(evidence->stale_calls, call);
+    says(expect("stale-profile:warning")->evidence, "only a.C");
+    evidence->has_callers = false;
+    expect("");
+    assert_false(examined("stale-profile") || examined("exception-storm"));
+}
+
+TEST(a_cache_without_flushing_is_named_before_it_fills)
+{
+    evidence->health.code.never_flushed = true;
+    expect("");
+    evidence->health.code.free = 120 << 20;
+    expect("");
+    evidence->code_growth = 4 << 20;
+    says(expect("code-cache-full:warning")->advice, "`jitctl fix 42`");
+    evidence->health.code.never_flushed = false;
+    expect("");
 }
 
 TEST(a_few_deoptimisations_are_no_storm)
@@ -547,6 +575,8 @@ int main(void)
         ENTRY(huge_starts_above_the_limit_and_is_not_warming_up),
         ENTRY(a_lost_request_counts_only_if_nothing_was_compiled),
         ENTRY(barred_methods_are_ranked_and_told_apart),
+        ENTRY(a_stale_call_is_not_megamorphic),
+        ENTRY(a_cache_without_flushing_is_named_before_it_fills),
         ENTRY(a_few_deoptimisations_are_no_storm),
         ENTRY(dispatch_counts_by_call_not_in_sum),
         ENTRY(pauses_for_garbage_are_reported_once),

@@ -21,7 +21,7 @@ static void every_version_opens_whole(void **state)
         g_autofree char *text = sample(version);
         g_autoptr(GHashTable) journal = journal_parse(text, NULL);
         assert_non_null(journal);
-        assert_int_equal(g_hash_table_size(journal), 2);
+        assert_int_equal(g_hash_table_size(journal), version == 1 ? 2 : 6);
         const struct entry *entry =
             g_hash_table_lookup(journal, &(struct body){.address = 0x7fea0c001010, .id = 0x21});
         assert_int_equal(entry->body.method, 0x7fea07400630);
@@ -41,6 +41,26 @@ static void every_version_opens_whole(void **state)
     }
 }
 
+static void steps_are_read_and_written(void **state)
+{
+    (void)state;
+    g_autofree char *text = sample(2);
+    g_autoptr(GHashTable) first = journal_parse(text, NULL);
+    g_autofree char *again = journal_format(first);
+    g_autoptr(GHashTable) journal = journal_parse(again, NULL);
+    const struct entry *reset =
+        g_hash_table_lookup(journal, &(struct body){.address = 0x7fea07400630, .id = 0x9a3c77e1});
+    assert_int_equal(reset->step, STEP_RESET);
+    assert_int_equal(reset->body.method, 0x7fea07400630);
+    assert_int_equal(reset->writes[0].address, 0x7fea07400a10);
+    assert_memory_equal(reset->writes[0].old, "\x80\xc2\xa0\x07\xea\x7f\x00\x00", 8);
+    const struct entry *flag =
+        g_hash_table_lookup(journal, &(struct body){.address = 0x7fea1c400010, .id = 1});
+    assert_int_equal(flag->step, STEP_COMPILE_HUGE);
+    assert_int_equal(flag->body.method, 0);
+    assert_int_equal(flag->writes[0].kind, WRITE_FLAG);
+}
+
 static struct entry *random_entry(GRand *random, uint32_t id)
 {
     struct body body = {
@@ -51,7 +71,7 @@ static struct entry *random_entry(GRand *random, uint32_t id)
         struct write *write = &g_array_index(writes, struct write, i);
         write->address = body.code + i * 64 + (taddr)g_rand_int_range(random, 0, 50);
         write->size = (uint8_t)g_rand_int_range(random, 1, MAX_WRITE_SIZE + 1);
-        write->kind = (uint8_t)g_rand_int_range(random, 0, WRITE_KIND_COUNT);
+        write->kind = (uint8_t)g_rand_int_range(random, 0, WRITE_FLAG);
         for (unsigned byte = 0; byte < write->size; byte++) {
             write->old[byte] = (uint8_t)g_rand_int(random);
             write->new[byte] = (uint8_t)g_rand_int(random);
@@ -107,11 +127,14 @@ static void any_cut_or_changed_bit_is_noticed(void **state)
 static void unsound_edits_are_refused_despite_their_checksum(void **state)
 {
     static const char *const unsound[] = {
-        "b 000000ff 8bba eb1c\n",                       /* past the body's end */
-        "b 0000007f 8bba eb1c\n",                       /* across a page */
-        "b 00000010 8bba eb1c\nb 00000011 8bba eb1c\n", /* overlapping */
-        "b 00000010 8bba e91c00\n",                     /* two lengths */
-        "b 00000010 8bba00000000 eb1c00000000\n",       /* too long */
+        "b 000000ff 8bba eb1c\n",                             /* past the body's end */
+        "b 0000007f 8bba eb1c\n",                             /* across a page */
+        "b 00000010 8bba eb1c\nb 00000011 8bba eb1c\n",       /* overlapping */
+        "b 00000010 8bba e91c00\n",                           /* two lengths */
+        "b 00000010 8bba00000000000000 eb1c00000000000000\n", /* too long */
+        "f 00000010 01 00\n",                                 /* a flag in a body */
+        "step unbar a0 1\nc 000000a0 01 00\n",                /* not the step's kind */
+        "step mend a0 1\n",                                   /* no such step */
     };
     (void)state;
     for (size_t i = 0; i < G_N_ELEMENTS(unsound); i++) {
@@ -128,6 +151,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_version_opens_whole),
+        cmocka_unit_test(steps_are_read_and_written),
         cmocka_unit_test(what_is_written_is_read_back),
         cmocka_unit_test(any_cut_or_changed_bit_is_noticed),
         cmocka_unit_test(unsound_edits_are_refused_despite_their_checksum),

@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #include "model.h"
+#include "patch/step.h"
 
 static struct patcher *open_patcher(enum site_kind kinds, bool undo_may_stretch)
 {
@@ -26,6 +27,7 @@ static bool restore(bool may_stretch)
 {
     g_autoptr(Patcher) patcher = open_patcher(SITE_ANY, may_stretch);
     g_autoptr(GPtrArray) changes = patcher_restorations(patcher, NULL);
+    g_ptr_array_extend_and_steal(changes, patcher_step_undos(patcher));
     return patcher_undo(patcher, changes, "are still off", NULL);
 }
 
@@ -33,13 +35,24 @@ static bool restore(bool may_stretch)
 static void run_a_command(void)
 {
     g_autoptr(Patcher) patcher = open_patcher(one_in(4) ? SITE_VALUE : SITE_ANY, one_in(2));
-    enum action action = (enum action)g_rand_int_range(model.random, 0, ACTION_COUNT);
+    enum action action = (enum action)g_rand_int_range(model.random, 0, ACTION_REPAIR);
     g_autoptr(GPtrArray) changes = for_each_body(action, 3);
     for (guint i = 0; i < changes->len; i++)
         ((struct change *)changes->pdata[i])->withdraws = action == ACTION_ON && one_in(3);
     patcher_carry_out(patcher, changes, NULL);
     for (guint i = 0; i < changes->len; i++)
         assert_false(((struct change *)changes->pdata[i])->foreign);
+}
+
+static void repair(void)
+{
+    g_autoptr(Patcher) patcher = open_patcher(SITE_ANY, false);
+    g_autoptr(GPtrArray) changes = change_list_new();
+    taddr method = model_any_slot()->body.method;
+    g_ptr_array_add(changes, step_change(&model.runtime, STEP_COMPILE_HUGE, 0));
+    g_ptr_array_add(changes, step_change(&model.runtime, STEP_UNBAR, method));
+    g_ptr_array_add(changes, step_change(&model.runtime, STEP_FORGIVE, method));
+    patcher_carry_out(patcher, changes, NULL);
 }
 
 static void whatever_fails_the_journal_knows_every_write(void **state G_GNUC_UNUSED)
@@ -49,7 +62,9 @@ static void whatever_fails_the_journal_knows_every_write(void **state G_GNUC_UNU
         model.restless = true;
         for (unsigned step = 0; step < 100; step++) {
             model.failing_read = one_in(3) ? g_rand_int_range(model.random, 1, 60) : 0;
-            if (!one_in(5))
+            if (one_in(4))
+                repair();
+            else if (!one_in(5))
                 run_a_command();
             else if (restore(true))
                 model_check_restored();

@@ -151,7 +151,7 @@ public class Troubles extends Workload {
         long[] phase = {0, 0}; // its number, and the CPU time at which it ends
         return () -> {
             long now = threads.getCurrentThreadCpuTime();
-            if (started && now > phase[1]) {
+            if (started && !mended && now > phase[1]) {
                 phase[0]++;
                 phase[1] = now + 40_000_000;
             }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # `make lint` runs every linter. `make tidy FILES='a.c b.c'` runs clang-tidy on some files only.
 
-C_FILES := $(sort $(shell find $(wildcard user bpf include vmlinux tests tools) -name '*.[ch]'))
+C_FILES := $(sort $(shell find $(wildcard user bpf helper include vmlinux tests tools) -name '*.[ch]'))
 SHELL_FILES := $(wildcard .ci/run tools/*.sh tools/*/*.sh share/*.bash debian/*.prerm)
 LICENSED_FILES := $(C_FILES) $(SHELL_FILES) Makefile \
 	$(shell find tools tests -name '*.py' -o -name '*.mk')

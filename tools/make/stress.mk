@@ -11,10 +11,13 @@ stress: root
 	$(MAKE) $(IN_PARALLEL) all stress-programs
 	JITCTL_STRESS=full JITCTL_STRESS_SEED=$(SEED) $(PYTEST) -n 3 tests/live/test_stress_*.py
 
-stress-programs: $(STRESS)/cycles $(STRESS)/tripwire.so $(STRESS)/witness.so $(STRESS_MUTANTS)
+STRESS_DRIVERS := $(STRESS)/cycles $(STRESS)/repairs
+stress-programs: $(STRESS_DRIVERS) $(STRESS)/tripwire.so $(STRESS)/witness.so $(STRESS_MUTANTS)
 
 .SECONDEXPANSION:
-$(STRESS)/cycles: $(STRESS)/cycles.o $$(filter-out %/cli/main.o,$$(OBJECTS))
+$(STRESS)/cycles: $(STRESS)/cycles.o
+$(STRESS)/repairs: $(STRESS)/repairs.o
+$(STRESS_DRIVERS): $$(filter-out %/cli/main.o,$$(OBJECTS))
 	$(say) LINK $@
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 

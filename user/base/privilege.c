@@ -38,6 +38,7 @@ static const struct {
     {PRIVILEGE_LISTEN, CAP(NET_BIND_SERVICE), 0},
     {PRIVILEGE_SIGNAL, CAP(KILL), 0},
     {PRIVILEGE_FLUSH, CAP(DAC_OVERRIDE), 0},
+    {PRIVILEGE_ATTACH, CAP(SETUID) | CAP(SETGID), 0},
 };
 
 static unsigned declared = ~0U;

@@ -24,6 +24,7 @@ enum privilege {
     PRIVILEGE_FLUSH = 1 << 10,     /* to write another user's process through /proc/PID/mem */
     PRIVILEGE_OWNER = 1 << 11,     /* to leave a file that -o replaces with its owner */
     PRIVILEGE_INHERITED = 1 << 12, /* to pass on to a child: while kept, nothing is dropped */
+    PRIVILEGE_ATTACH = 1 << 13,    /* to hand the helper to a JVM as that JVM's user */
 
     PRIVILEGE_OUTPUT = PRIVILEGE_PLACE | PRIVILEGE_OWNER
 };

@@ -80,6 +80,10 @@ struct change_totals changes_total(const GPtrArray *changes)
     g_autoptr(GHashTable) methods = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < changes->len; i++) {
         struct change *change = changes->pdata[i];
+        if (change->step && !change_failed(change)) {
+            totals.steps += change->outcome == OUTCOME_DONE;
+            continue;
+        }
         totals.needless += change->outcome == OUTCOME_NEEDLESS;
         totals.gone += change->outcome == OUTCOME_GONE;
         totals.early += change->outcome == OUTCOME_EARLY;

@@ -39,6 +39,7 @@ struct change_totals {
     unsigned methods, bodies, sites;                  /* done */
     unsigned needless, gone, early, refused, pending; /* bodies */
     unsigned references, refused_sites;
+    unsigned steps; /* of repairs, done; they count for nothing else unless they failed */
 };
 struct change_totals changes_total(const GPtrArray *changes);
 

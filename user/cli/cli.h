@@ -26,6 +26,7 @@ extern const struct command report_command;
 extern const struct command diff_command;
 extern const struct command counters_command;
 extern const struct command diagnose_command;
+extern const struct command fix_command;
 extern const struct command trace_command;
 extern const struct command status_command;
 extern const struct command patch_command;

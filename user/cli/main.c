@@ -29,15 +29,17 @@ static const struct {
     {&ps_command, READING},
     {&top_command, SAMPLING},
     {&threads_command, SAMPLING},
-    {&record_command, SAMPLING | PRIVILEGE_OUTPUT | PRIVILEGE_SIGNAL | PRIVILEGE_INHERITED},
+    {&record_command, SAMPLING | CHANGING | PRIVILEGE_ATTACH | PRIVILEGE_OUTPUT | PRIVILEGE_SIGNAL |
+                          PRIVILEGE_INHERITED},
     {&report_command, PRIVILEGE_FILES | PRIVILEGE_OUTPUT},
     {&diff_command, PRIVILEGE_FILES | PRIVILEGE_OUTPUT},
     {&counters_command, READING | PRIVILEGE_LOAD},
     {&diagnose_command, SAMPLING | PRIVILEGE_OUTPUT},
+    {&fix_command, SAMPLING | CHANGING | PRIVILEGE_ATTACH},
     {&trace_command, SAMPLING | PRIVILEGE_OUTPUT},
     {&status_command, READING},
     {&patch_command, CHANGING},
-    {&restore_command, CHANGING},
+    {&restore_command, CHANGING | PRIVILEGE_ATTACH},
     {&promote_command, CHANGING},
     {&tune_command, SAMPLING | CHANGING},
     {&exporter_command, SAMPLING | CHANGING | PRIVILEGE_LISTEN},
@@ -51,7 +53,8 @@ static void print_help(FILE *out)
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].command->name, commands[i].command->summary);
-    fputs("\nOnly patch, restore, promote, tune and exporter --tune change a JVM.\n"
+    fputs("\nOnly fix, patch, restore, promote, tune, record --exact and exporter --tune change a "
+          "JVM.\n"
           "`jitctl COMMAND --help` gives a command's options and examples.\n",
           out);
 }

@@ -8,6 +8,7 @@
 #include "base/privilege.h"
 #include "cli/cli.h"
 #include "cli/select.h"
+#include "fix/exact.h"
 #include "formats/outname.h"
 #include "formats/output.h"
 #include "observe/session.h"
@@ -34,6 +35,8 @@ struct recording {
     struct session *session;
     struct runtime *runtime; /* unless a command is run */
     pid_t pid;
+    gboolean wants_exact;
+    struct exact *exact;
     bool spawned;
     bool found_jvm;
 };
@@ -125,7 +128,10 @@ static bool name_output(struct recording *recording, pid_t pid, GError **error)
 static bool attach(struct recording *recording, const char *argument, GError **error)
 {
     recording->runtime = select_jvm(argument, error);
-    if (!recording->runtime || !open_session(recording, error))
+    if (recording->runtime && recording->wants_exact)
+        recording->exact = exact_begin(recording->runtime, error);
+    if (!recording->runtime || (recording->wants_exact && !recording->exact) ||
+        !open_session(recording, error))
         return false;
     recording->pid = recording->runtime->target->pid;
     if (!name_output(recording, recording->pid, error) ||
@@ -222,6 +228,9 @@ static bool start(struct recording *recording, int argc, char **argv, GError **e
         {"loop", 0, 0, G_OPTION_ARG_FILENAME, &loop,
          "Start a new file this often; name it with %t (the time) and perhaps %p (the pid)",
          "TIME"},
+        {"exact", 0, 0, G_OPTION_ARG_NONE, &recording->wants_exact,
+         "Have hot code recompiled first, for exact inlined methods and lines; changes the JVM",
+         NULL},
         OUTPUT_OPTIONS(&output),
         FILTER_OPTIONS(&filter),
         {0},
@@ -238,16 +247,22 @@ static bool start(struct recording *recording, int argc, char **argv, GError **e
     output.is_partial = filter.include || filter.exclude || filter.threads;
     if (command && !*command)
         return fail_as(error, ERROR_USAGE, "no command after --; try `jitctl record -- java ...`");
+    if (command && recording->wants_exact)
+        return fail_as(error, ERROR_USAGE,
+                       "--exact is for a running JVM; start a new one with "
+                       "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints");
 
     recording->output = output_open(&output, error);
     if (!recording->output)
         return false;
     interrupt_catch();
     unsigned needless = PRIVILEGE_INHERITED | (output.path ? 0 : PRIVILEGE_OUTPUT);
+    if (!recording->wants_exact)
+        needless |= PRIVILEGE_HURRY | PRIVILEGE_JOURNAL | PRIVILEGE_FLUSH | PRIVILEGE_ATTACH;
     if (!command)
         privilege_drop(needless | PRIVILEGE_SIGNAL);
     bool started = command ? spawn(recording, command, error) : attach(recording, argv[1], error);
-    privilege_drop(needless | PRIVILEGE_LOAD);
+    privilege_drop(needless | PRIVILEGE_LOAD | PRIVILEGE_ATTACH);
     return started;
 }
 
@@ -256,6 +271,11 @@ static int run_record(int argc, char **argv)
     struct recording recording = {.options = {.latency = latency}};
     g_autoptr(GError) error = NULL;
     bool done = start(&recording, argc, argv, &error) && sample_until_end(&recording, &error);
+    g_autoptr(GError) left = NULL;
+    if (recording.exact && !exact_end(recording.exact, done ? &error : &left))
+        done = false;
+    if (left)
+        log_warning("%s", left->message);
     clear_recording(&recording);
     int status = done ? EXIT_SUCCESS : cli_fail(error);
     return recording.spawned ? wait_for_command(recording.pid) ?: status : status;
@@ -270,6 +290,7 @@ const struct command record_command = {
                 "  jitctl record -e wall -d 30 Shop            where its threads run and wait\n"
                 "  jitctl record -e lock -d 30 Shop            who waits for locks, and for whom\n"
                 "  jitctl record --loop 1m -o cpu-%t.jfr Shop  a file for each minute\n"
+                "  jitctl record --exact -d 30 4242            with exact inlining and lines\n"
                 "  jitctl record -i 1ms -o start.jfr -- java -jar shop.jar\n"
                 "  jitctl record -o build.html -- ant test     every JVM that it starts\n",
     .run = run_record,

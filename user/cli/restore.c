@@ -3,12 +3,14 @@
 
 #include "cli/select.h"
 #include "cli/switching.h"
+#include "fix/stack_traces.h"
 
 static GPtrArray *matching_restorations(const struct runtime *runtime, struct patcher *patcher,
                                         struct patterns *patterns)
 {
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 256);
     GPtrArray *changes = patcher_restorations(patcher, NULL);
+    g_ptr_array_extend_and_steal(changes, patcher_step_undos(patcher));
     for (guint i = changes->len; i-- > 0;) {
         const struct change *change = changes->pdata[i];
         /* One whose name cannot be read may be the one that is meant. */
@@ -28,6 +30,20 @@ static bool check_patterns(const struct runtime *runtime, struct patterns *patte
            patterns_check(patterns, "compiled method", error);
 }
 
+/* What was compiled while that flag was set throws slowly for good. */
+static bool end_stack_traces(const struct runtime *runtime, struct patcher *patcher,
+                             const GPtrArray *changes, GError **error)
+{
+    bool were_on = false;
+    for (guint i = 0; i < changes->len; i++) {
+        const struct change *change = changes->pdata[i];
+        were_on |= change->step == STEP_KEEP_TRACES && change->outcome == OUTCOME_DONE;
+    }
+    g_autoptr(Repairer) repairer = repairer_new(runtime, patcher, false);
+    return !were_on || (stack_traces_end(repairer, 0, error) &&
+                        repairer_take_back(repairer, 0, repairer->made->len, error));
+}
+
 static bool restore(const struct runtime *runtime, struct patterns *patterns,
                     const struct patcher_options *options, bool json, GError **error)
 {
@@ -39,6 +55,8 @@ static bool restore(const struct runtime *runtime, struct patterns *patterns,
         return false;
 
     switching_print(changes, ACTION_ON, patcher_pauses(patcher), options->dry_run, json);
+    if (!options->dry_run && !end_stack_traces(runtime, patcher, changes, error))
+        return false;
     unsigned refused = changes_total(changes).refused;
     return !refused || fail(error,
                             "%u of the bodies could not be restored; the journal keeps them "
@@ -66,7 +84,7 @@ static int run(int argc, char **argv)
 const struct command restore_command = {
     .name = "restore",
     .arguments = "PID [METHOD...]",
-    .summary = "Switch counters on again, byte for byte",
+    .summary = "Switch counters on again, and put back the flags that `fix` set",
     .examples = "  jitctl restore 4242\n"
                 "  jitctl restore shop.jar com.shop.Cart.total\n",
     .run = run,

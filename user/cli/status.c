@@ -9,6 +9,8 @@
 #include "cli/select.h"
 #include "patch/plan.h"
 #include "patch/state.h"
+#include "patch/step.h"
+#include "report/repairs.h"
 
 enum {
     MAX_ROWS = 20
@@ -22,6 +24,7 @@ struct row {
 
 struct status {
     GArray *rows;
+    GPtrArray *repairs; /* a change for each step that is in force */
     unsigned methods, sites, patched_methods, patched_sites, refused_sites;
     unsigned foreign_bodies, unread_bodies;
     unsigned by_tier[TIER_COUNT];
@@ -97,6 +100,49 @@ static void gather(const struct runtime *runtime, GHashTable *journal, struct st
     add_up(status);
 }
 
+static int by_step(const void *a, const void *b)
+{
+    const struct change *left = *(struct change *const *)a, *right = *(struct change *const *)b;
+    return (int)left->step - (int)right->step ?: strcmp(left->method, right->method);
+}
+
+static GPtrArray *find_repairs(const struct runtime *runtime, GHashTable *journal)
+{
+    GPtrArray *repairs = change_list_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, journal);
+    for (struct entry *entry; g_hash_table_iter_next(&iterator, (void **)&entry, NULL);)
+        if (entry->step && step_is_in(runtime, entry))
+            g_ptr_array_add(repairs, step_undo(runtime, entry));
+    g_ptr_array_sort(repairs, by_step);
+    return repairs;
+}
+
+static json_t *steps_json(const GPtrArray *repairs)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < repairs->len; i++)
+        json_array_append_new(list, step_json(repairs->pdata[i]));
+    return list;
+}
+
+static void print_repairs(const GPtrArray *repairs, bool all)
+{
+    g_autoptr(Table) table = table_new("REPAIR", "UNDOABLE", "FLAG OR METHOD");
+    for (guint i = 0; i < repairs->len && (all || i < MAX_ROWS); i++) {
+        const struct change *change = repairs->pdata[i];
+        table_cell(table, "%s", step_rules[change->step].done);
+        table_cell(table, "%s", step_lasts(change->step) ? "no" : "yes");
+        table_cell(table, "%s", change->method);
+    }
+    if (table_rows(table)) {
+        putchar('\n');
+        table_print(table, stdout, 0);
+    }
+    if (repairs->len > table_rows(table))
+        printf("and %s more; --all lists them\n", count_text(repairs->len - MAX_ROWS).text);
+}
+
 static json_t *row_json(const struct row *row)
 {
     const struct body *body = &row->change->body;
@@ -113,12 +159,13 @@ static void print_json(pid_t pid, const struct status *status)
     json_t *bodies = json_array();
     for (guint i = 0; i < status->rows->len; i++)
         json_array_append_new(bodies, row_json(&g_array_index(status->rows, struct row, i)));
-    g_autoptr(json_t) result =
-        json_pack("{si si so si si so si si so}", "pid", pid, "profiled_methods", status->methods,
-                  "sites", count_if(knows_sites(status), status->sites), "patched_methods",
-                  status->patched_methods, "patched_sites", status->patched_sites, "refused_sites",
-                  count_if(knows_sites(status), status->refused_sites), "foreign_bodies",
-                  status->foreign_bodies, "unread_bodies", status->unread_bodies, "bodies", bodies);
+    g_autoptr(json_t) result = json_pack(
+        "{si si so si si so si si so so}", "pid", pid, "profiled_methods", status->methods, "sites",
+        count_if(knows_sites(status), status->sites), "patched_methods", status->patched_methods,
+        "patched_sites", status->patched_sites, "refused_sites",
+        count_if(knows_sites(status), status->refused_sites), "foreign_bodies",
+        status->foreign_bodies, "unread_bodies", status->unread_bodies, "bodies", bodies, "repairs",
+        steps_json(status->repairs));
     json_print(stdout, result);
 }
 
@@ -174,6 +221,7 @@ static void print_text(const struct runtime *runtime, const struct status *statu
            text_plural(status->patched_methods), count_text(status->patched_sites).text,
            text_plural(status->patched_sites));
     print_rows(status, all);
+    print_repairs(status->repairs, all);
 }
 
 static bool show(const struct runtime *runtime, bool all, bool json, GError **error)
@@ -183,7 +231,8 @@ static bool show(const struct runtime *runtime, bool all, bool json, GError **er
         return false;
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     g_array_set_clear_func(rows, clear_row);
-    struct status status = {.rows = rows};
+    g_autoptr(GPtrArray) repairs = find_repairs(runtime, journal);
+    struct status status = {.rows = rows, .repairs = repairs};
     gather(runtime, journal, &status);
     if (!target_check_alive(runtime->target, error))
         return false;
@@ -226,7 +275,7 @@ static int run(int argc, char **argv)
 const struct command status_command = {
     .name = "status",
     .arguments = "PID",
-    .summary = "Show what carries counters, and what is switched off",
+    .summary = "Show what carries counters, what is switched off, and what is repaired",
     .examples = "  jitctl status 4242\n"
                 "  jitctl status shop.jar --all\n",
     .run = run,

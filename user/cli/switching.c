@@ -8,13 +8,13 @@
 
 static void print_json(struct change_totals totals, struct pauses pauses, bool dry_run)
 {
-    g_autoptr(json_t) result =
-        json_pack("{si si si so si si si si si si si si sb}", "methods", totals.methods, "sites",
-                  totals.sites, "refused_sites", totals.refused_sites, "longest_pause_seconds",
-                  json_seconds(pauses.longest), "bodies", totals.bodies, "unchanged_bodies",
-                  totals.needless, "gone_bodies", totals.gone, "refused_bodies", totals.refused,
-                  "immature_bodies", totals.early, "references", totals.references, "stops",
-                  pauses.stops, "abandoned_stops", pauses.abandoned, "dry_run", dry_run);
+    g_autoptr(json_t) result = json_pack(
+        "{si si si so si si si si si si si si sb si}", "methods", totals.methods, "sites",
+        totals.sites, "refused_sites", totals.refused_sites, "longest_pause_seconds",
+        json_seconds(pauses.longest), "bodies", totals.bodies, "unchanged_bodies", totals.needless,
+        "gone_bodies", totals.gone, "refused_bodies", totals.refused, "immature_bodies",
+        totals.early, "references", totals.references, "stops", pauses.stops, "abandoned_stops",
+        pauses.abandoned, "dry_run", dry_run, "repairs", totals.steps);
     json_print(stdout, result);
 }
 
@@ -28,8 +28,11 @@ static void print_text(struct change_totals totals, enum action action, struct p
                state, count_text(totals.sites).text, text_plural(totals.sites),
                count_text(totals.methods).text, text_plural(totals.methods),
                dry_run ? "" : ", with ", dry_run ? "" : stops);
-    else
+    else if (!totals.steps)
         printf("Nothing to switch %s.\n", state);
+    if (totals.steps)
+        printf("%s back %u of the flags and marks that repairs had changed.\n",
+               dry_run ? "Would put" : "Put", totals.steps);
     if (totals.needless)
         printf("Already %s: %s of the bodies.\n", state, count_text(totals.needless).text);
     if (totals.gone)

@@ -19,6 +19,20 @@ static void clear_spot(void *element)
     g_free(spot->thread);
 }
 
+static void clear_stale_call(void *element)
+{
+    struct stale_call *call = element;
+    g_free(call->method);
+    g_free(call->classes);
+}
+
+static void clear_throw(void *element)
+{
+    struct hot_throw *hot = element;
+    g_free(hot->method);
+    g_free(hot->user);
+}
+
 static GArray *owning_array(guint element_size, GDestroyNotify clear)
 {
     GArray *array = g_array_new(FALSE, TRUE, element_size);
@@ -33,6 +47,9 @@ struct evidence *evidence_new(void)
     evidence->traps = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->calls = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->waits = waits_new();
+    evidence->links = owning_array(sizeof(struct call_link), NULL);
+    evidence->stale_calls = owning_array(sizeof(struct stale_call), clear_stale_call);
+    evidence->throws = owning_array(sizeof(struct hot_throw), clear_throw);
     evidence->stalls = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->late_in_loops = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->late_in_vm = owning_array(sizeof(struct hot_spot), clear_spot);
@@ -47,6 +64,9 @@ void evidence_free(struct evidence *evidence)
     g_array_unref(evidence->traps);
     g_array_unref(evidence->calls);
     waits_free(evidence->waits);
+    g_array_unref(evidence->links);
+    g_array_unref(evidence->stale_calls);
+    g_array_unref(evidence->throws);
     g_array_unref(evidence->stalls);
     g_array_unref(evidence->late_in_loops);
     g_array_unref(evidence->late_in_vm);

@@ -2,6 +2,7 @@
 /* All that was seen of one JVM during a stretch of time. The rules see nothing else. */
 #pragma once
 
+#include "observe/links.h"
 #include "observe/optimiser.h"
 #include "observe/waits.h"
 #include "profile/profile.h"
@@ -9,6 +10,7 @@
 
 /* A method that took much CPU time, in its own code or in a compiler. */
 struct hot_method {
+    taddr address;
     char *name;
     nanos tier_time[TIER_COUNT]; /* in its own code, with what is inlined there */
     nanos counter_time;          /* the part of that in counter sites */
@@ -34,12 +36,32 @@ struct hot_method {
 /* A location in a method. */
 struct hot_spot {
     char *method;
+    taddr address; /* of that method */
+    taddr root;    /* of traps: the method in whose code most of them were taken */
+    int bci;
     int line;        /* 0 if unknown */
     double amount;   /* CPUs spent dispatching or deoptimising; or threads that wait, on average */
     char *receivers; /* of calls: the types that the VM recorded, or NULL */
     bool at_branch;  /* of traps */
     char *thread;    /* one that was late there, or NULL */
     bool allocates;  /* it was late in making an array */
+    bool recompiles_spent; /* of traps: as in struct method_limits */
+};
+
+/* A call that is not inlined and meets one or two classes, where its profile has more. */
+struct stale_call {
+    taddr address;
+    char *method, *classes;
+    int bci, line;
+    double profiled_share; /* of those classes */
+    nanos time;            /* in dispatch and in its callees, which are small */
+};
+
+/* A place that throws exceptions, and the nearest from there on that is not in the JDK. */
+struct hot_throw {
+    char *method, *user;
+    int line, user_line;
+    nanos time;
 };
 
 struct compiler_evidence {
@@ -75,7 +97,7 @@ typedef struct evidence {
     bool sampled; /* if not, what comes from samples is empty */
     struct totals samples;
     unsigned handovers; /* samples in counter sites from another thread than the one before */
-    bool sites_known, may_patch;
+    bool sites_known, may_patch, may_repair;
     bool has_edits;                               /* jitctl has edited it, and not undone that */
     nanos patched_time, deopt_time, runtime_time; /* of all methods */
     nanos relapsed_time; /* in slow code of methods that had been seen optimised */
@@ -84,10 +106,16 @@ typedef struct evidence {
     GArray *methods;     /* struct hot_method */
     GArray *traps;       /* struct hot_spot where optimised code was left, the costliest first */
     GArray *calls;       /* struct hot_spot in optimised code, the costliest first */
+    bool has_callers;    /* without whole stacks, the next four are empty */
+    GArray *links;       /* struct call_link, the costliest first */
+    GArray *stale_calls; /* struct stale_call */
+    GArray *throws;      /* struct hot_throw, the costliest first */
+    nanos throw_time;
 
     struct health health;  /* at the end */
     struct vm_totals rise; /* during the window */
     int64_t new_full_events;
+    int64_t code_growth;   /* in bytes; 0 if unknown */
     struct heap heap;      /* its least use, and the cause of most of the time in collections */
     nanos open_pause;      /* how long a pause that has not ended has lasted, at least */
     bool open_pause_waits; /* for a thread to stop */

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 
+#include "runtime/repair.h"
 #include "runtime/sites.h"
 #include "target/cgroup.h"
 
@@ -221,6 +222,9 @@ struct evidence *gather_evidence(struct observer *observer)
     evidence->rise = totals_rise(&first->health.totals, &last->health.totals);
     evidence->new_full_events = rise(first->health.code.times_full, last->health.code.times_full);
     evidence->verdict = observer->optimiser.verdict;
+    if (first->health.code.free != HEALTH_UNKNOWN && last->health.code.free != HEALTH_UNKNOWN)
+        evidence->code_growth = first->health.code.free - last->health.code.free;
+    evidence->may_repair = runtime_may_repair(observer->runtime, NULL);
     evidence->may_patch = runtime_may_patch(observer->runtime, NULL);
     evidence->sites_known = runtime_knows(observer->runtime, PART_SITES, NULL);
     evidence->has_edits = patched_any(observer->patched);
@@ -238,5 +242,6 @@ struct evidence *gather_evidence(struct observer *observer)
     evidence->waits = wait_log_sum(&observer->waits);
     summarise_threads(&observer->census, &census, evidence);
     gather_methods(observer, locations, &census, evidence);
+    gather_links(observer, locations, evidence);
     return evidence;
 }

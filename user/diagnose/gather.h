@@ -16,3 +16,6 @@ char *gather_name(struct observer *observer, taddr method);
 /* Fills in the evidence's methods and spots from the whole window's locations. */
 void gather_methods(struct observer *observer, Locations *locations,
                     const struct census_totals *census, struct evidence *evidence);
+
+/* Likewise its calls and throws. */
+void gather_links(struct observer *observer, Locations *locations, struct evidence *evidence);

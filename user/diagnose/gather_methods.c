@@ -44,6 +44,7 @@ static void add_hot_method(struct observer *observer, Locations *locations,
                            const struct location *location, GArray *methods)
 {
     struct hot_method method = {
+        .address = location->method,
         .name = gather_name(observer, location->method),
         .counter_time = location->amounts[AMOUNT_COUNTERS],
         .deopt_time = location->amounts[AMOUNT_DEOPT],
@@ -80,6 +81,9 @@ static void add_hot_method(struct observer *observer, Locations *locations,
 static void describe_location(struct observer *observer, const struct location *location,
                               struct hot_spot *spot)
 {
+    struct method_limits limits;
+    health_method_limits(observer->reader, location->method, &limits);
+    spot->recompiles_spent = limits.recompiles_spent;
     g_autoptr(MethodProfile) profile =
         runtime_profile(observer->runtime, observer->memory, location->method);
     for (guint i = 0; i < profile->points->len; i++) {
@@ -114,6 +118,8 @@ static void add_spots(struct observer *observer, Locations *locations, enum amou
     for (guint i = 0; i < top->len; i++) {
         const struct location *location = top->pdata[i];
         struct hot_spot spot = {
+            .address = location->method,
+            .bci = location->bci,
             .method = gather_name(observer, location->method),
             .line = location->bci < 0
                         ? 0

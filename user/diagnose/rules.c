@@ -47,6 +47,12 @@ void add_advice(struct finding *finding, const char *format, ...)
     APPEND_SENTENCE(finding->advice, format);
 }
 
+void advise_fix(const struct evidence *evidence, struct finding *finding, const char *what)
+{
+    if (evidence->may_repair)
+        add_advice(finding, "Without a restart, `jitctl fix %d` %s.", evidence->pid, what);
+}
+
 void add_method(struct finding *finding, const char *name)
 {
     if (finding->methods->len < MAX_METHODS &&

@@ -16,6 +16,7 @@ typedef void rule(const struct evidence *evidence, struct finding *finding);
 rule rule_tier_capped, rule_code_cache_full, rule_compiler_stalled, rule_compiler_backlog;
 rule rule_warming_up, rule_counter_overhead, rule_patched;
 rule rule_huge_method, rule_not_compilable, rule_megamorphic_call, rule_deopt_storm;
+rule rule_stale_profile, rule_exception_storm;
 rule rule_gc_bound, rule_safepoint_pauses;
 rule rule_cpu_throttled, rule_cpu_starved;
 rule rule_deadlock, rule_threads_blocked, rule_threads_waiting, rule_carriers_pinned;
@@ -29,6 +30,9 @@ void not_examined(struct finding *finding, const char *why, ...) G_GNUC_PRINTF(2
 /* Each adds a sentence. */
 void add_evidence(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void add_advice(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Says that `jitctl fix` does `what`, if it can repair this JVM at all. */
+void advise_fix(const struct evidence *evidence, struct finding *finding, const char *what);
 
 /* Repeats, and names beyond the first few, are left out. */
 void add_method(struct finding *finding, const char *name);
@@ -55,6 +59,11 @@ void add_methods(const struct evidence *evidence, struct finding *finding, metho
 
 /* What one rule has to know of another's verdict. */
 method_cost huge_cost, barred_cost, storm_cost;
+nanos exception_time(const struct evidence *evidence); /* 0 unless it is a storm */
+const struct hot_spot *costliest_trap(const struct evidence *evidence,
+                                      const struct hot_method *method);
+bool is_throw(const struct evidence *evidence, const struct hot_spot *trap); /* may be NULL */
+bool has_stale_call(const struct evidence *evidence, const struct hot_spot *spot);
 bool compilers_are_hindered(const struct evidence *evidence);
 bool is_warming_up(const struct evidence *evidence);
 bool is_gc_bound(const struct evidence *evidence);
@@ -62,6 +71,14 @@ bool is_in_long_pause(const struct evidence *evidence);
 bool has_stalled_threads(const struct evidence *evidence);
 double threads_awaiting_classes(const struct evidence *evidence);
 bool has_unexplained_waits(const struct evidence *evidence);
+
+/* What a repair has to know. */
+bool is_forgotten(const struct hot_method *method);
+bool is_past_cutoff(const struct hot_method *method);
+bool traps_for_ever(const struct evidence *evidence, const struct hot_method *method);
+bool is_stale(const struct evidence *evidence, const struct stale_call *call);
+bool awaits_space(const struct evidence *evidence); /* its compilers have paused, and live */
+bool is_capped_with_counters(const struct evidence *evidence);
 
 static inline double percent(const struct evidence *evidence, nanos time)
 {

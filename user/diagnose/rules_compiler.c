@@ -13,6 +13,13 @@ enum {
     VERY_LONG_QUEUE = 1000
 };
 
+bool is_capped_with_counters(const struct evidence *evidence)
+{
+    const struct health *health = &evidence->health;
+    return health->trivial_tier && health->top_tier > health->trivial_tier &&
+           health->top_tier < evidence->tiers.first_optimised;
+}
+
 void rule_tier_capped(const struct evidence *evidence, struct finding *finding)
 {
     const struct health *health = &evidence->health;
@@ -34,15 +41,27 @@ void rule_tier_capped(const struct evidence *evidence, struct finding *finding)
                "Restart without %s. If it is not on the command line, look in JAVA_TOOL_OPTIONS "
                "and in the launcher's settings.",
                health->capped_by);
+    if (is_capped_with_counters(evidence))
+        advise_fix(evidence, finding, "lowers the cap to tier 1, which has no counters");
+}
+
+/* The VM also pauses its compilers when the cache fills, and does not show that. */
+bool awaits_space(const struct evidence *evidence)
+{
+    const struct health *health = &evidence->health;
+    nanos held =
+        evidence_may_optimise(evidence)
+            ? open_time(evidence)
+            : MIN(open_time(evidence), evidence->samples.category_time[CATEGORY_INTERPRETER]);
+    return health->code.has_filled && evidence->rise.compilations == 0 && !health->compiler_off &&
+           health->top_tier > TIER_INTERPRETER && has_samples(evidence) &&
+           evidence_share(evidence, held) >= held_back_share;
 }
 
 static bool is_full(const struct evidence *evidence)
 {
-    /* The VM also pauses its compilers when the cache fills, and does not show that. */
-    bool paused = evidence->health.code.has_filled && evidence->rise.compilations == 0 &&
-                  evidence_may_optimise(evidence) && has_samples(evidence) &&
-                  evidence_share(evidence, open_time(evidence)) >= held_back_share;
-    return paused || evidence->verdict.state == OPTIMISER_NO_SPACE || evidence->new_full_events > 0;
+    return awaits_space(evidence) || evidence->health.compiler_off ||
+           evidence->verdict.state == OPTIMISER_NO_SPACE || evidence->new_full_events > 0;
 }
 
 /* Well before the cache is full, the VM raises its thresholds steeply and evicts code. Only when
@@ -59,9 +78,35 @@ static bool lacks_space(const struct evidence *evidence)
             has_samples(evidence) && evidence_share(evidence, interpreted) >= held_back_share);
 }
 
+/* Little is left, or at the rate of the watch the rest would go within minutes. */
+static bool is_filling_for_good(const struct evidence *evidence)
+{
+    const struct code_space *code = &evidence->health.code;
+    double rate = (double)evidence->code_growth / to_seconds(MAX(evidence->length, 1));
+    return code->never_flushed && code->free != HEALTH_UNKNOWN && !evidence->health.compiler_off &&
+           evidence->health.top_tier > TIER_INTERPRETER &&
+           (code->free <= code->capacity / 4 ||
+            (code->free <= code->capacity / 3 * 2 && (double)code->free <= rate * 300));
+}
+
+static void report_filling(const struct evidence *evidence, struct finding *finding)
+{
+    const struct code_space *code = &evidence->health.code;
+    found(finding, SEVERITY_WARNING, 0,
+          "The code cache is filling, and the JVM will then switch its compiler off for good.");
+    add_evidence(finding, "It has %.1f MB, with %.1f MB left over, and flushing is off.",
+                 megabytes(code->capacity), megabytes(code->free));
+    add_advice(finding, "Restart with %s.", evidence->remedies.code_cache_flushing);
+    advise_fix(evidence, finding, "switches flushing on");
+}
+
 void rule_code_cache_full(const struct evidence *evidence, struct finding *finding)
 {
     const struct code_space *code = &evidence->health.code;
+    if (is_filling_for_good(evidence) && !lacks_space(evidence)) {
+        report_filling(evidence, finding);
+        return;
+    }
     if (!lacks_space(evidence) && code->free == HEALTH_UNKNOWN) {
         not_examined(finding, "this JVM's free code space cannot be read");
         return;
@@ -94,6 +139,10 @@ void rule_code_cache_full(const struct evidence *evidence, struct finding *findi
                evidence->remedies.code_cache_size,
                CLAMP(ceil(megabytes(code->capacity) / 16) * 32, 240, 2048), off ? " " : "",
                off ? evidence->remedies.code_cache_flushing : "");
+    if (is_filling_for_good(evidence))
+        advise_fix(evidence, finding, "switches flushing on, so that the JVM keeps its compiler");
+    else if (awaits_space(evidence))
+        advise_fix(evidence, finding, "frees cold code, so that the JVM compiles again");
 }
 
 static bool is_stuck(const struct compiler_evidence *compiler)

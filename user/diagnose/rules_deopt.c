@@ -65,15 +65,32 @@ static void describe_storm(const struct evidence *evidence, struct finding *find
 }
 
 /* Once a trap has taken a frame apart, samples show only its caller, which is not to blame. */
-static const struct hot_spot *costliest_trap(const struct evidence *evidence,
-                                             const struct hot_method *method)
+const struct hot_spot *costliest_trap(const struct evidence *evidence,
+                                      const struct hot_method *method)
 {
     for (guint i = 0; i < evidence->traps->len; i++) {
         const struct hot_spot *spot = &g_array_index(evidence->traps, struct hot_spot, i);
-        if (spot->line && g_strcmp0(spot->method, method->name) == 0)
+        if (spot->line && (g_strcmp0(spot->method, method->name) == 0 ||
+                           (spot->root && spot->root == method->address)))
             return spot;
     }
     return NULL;
+}
+
+/* The optimiser adds up the counts of a method and of those that it inlines. */
+bool traps_for_ever(const struct evidence *evidence, const struct hot_method *method)
+{
+    const struct hot_spot *spot = costliest_trap(evidence, method);
+    bool spent = method->limits.recompiles_spent || (spot && spot->recompiles_spent);
+    return spent && keeps_trapping(evidence, method) && !keeps_recompiling(evidence, method) &&
+           !is_throw(evidence, spot);
+}
+
+/* The traps of exceptions are another rule's. */
+static nanos guessing_cost(const struct evidence *evidence, const struct hot_method *method)
+{
+    bool throws = exception_time(evidence) && is_throw(evidence, costliest_trap(evidence, method));
+    return throws ? 0 : storm_cost(evidence, method);
 }
 
 /* The flags prevent only the traps at branches that the optimiser has left out. */
@@ -108,7 +125,9 @@ static void advise_on_storm(const struct evidence *evidence, struct finding *fin
 static void clear_storm(const struct evidence *evidence, struct finding *finding)
 {
     nanos effects = open_time(evidence) + open_compile_time(evidence);
-    if (evidence_share(evidence, evidence->deopt_time) >= storm_share)
+    if (evidence_share(evidence, evidence->deopt_time) >= storm_share && exception_time(evidence))
+        not_examined(finding, "the traps of exceptions would hide others");
+    else if (evidence_share(evidence, evidence->deopt_time) >= storm_share)
         not_examined(finding, "deoptimising takes %.0f%% of the CPU time, but in no one method",
                      percent(evidence, evidence->deopt_time));
     else if (evidence_share(evidence, effects) >= slow_notable)
@@ -119,7 +138,7 @@ static void clear_storm(const struct evidence *evidence, struct finding *finding
 
 void rule_deopt_storm(const struct evidence *evidence, struct finding *finding)
 {
-    const struct method_rule how = {storm_cost, describe_storm, 0,
+    const struct method_rule how = {guessing_cost, describe_storm, 0,
                                     "keeps falling out of its compiled code.", clear_storm};
     const struct hot_method *first = method_rule_apply(&how, evidence, finding);
     if (!first)
@@ -128,4 +147,8 @@ void rule_deopt_storm(const struct evidence *evidence, struct finding *finding)
     if (keeps_trapping(evidence, first) && spot)
         add_evidence(finding, "The costliest place now is %s, line %d.", spot->method, spot->line);
     advise_on_storm(evidence, finding, first);
+    if (!traps_for_ever(evidence, first))
+        return;
+    add_evidence(finding, "The JVM has recompiled it so often that it now keeps the trap instead.");
+    advise_fix(evidence, finding, "has it recompiled");
 }

@@ -53,13 +53,15 @@ void rule_huge_method(const struct evidence *evidence, struct finding *finding)
     const struct method_rule how = {huge_cost, describe_huge, method_notable,
                                     "is too large to be compiled, so it is interpreted.",
                                     clear_huge};
-    if (method_rule_apply(&how, evidence, finding))
-        add_advice(finding, "Split it into smaller methods, or restart with %s.",
-                   evidence->remedies.compile_huge_methods);
+    if (!method_rule_apply(&how, evidence, finding))
+        return;
+    add_advice(finding, "Split it into smaller methods, or restart with %s.",
+               evidence->remedies.compile_huge_methods);
+    advise_fix(evidence, finding, "has it compiled");
 }
 
 /* A method that has run compiled is only between a compiler's queue and its hands. */
-static bool is_forgotten(const struct hot_method *method)
+bool is_forgotten(const struct hot_method *method)
 {
     return method->limits.request_lost && compiled_time(method) == 0;
 }
@@ -78,7 +80,13 @@ nanos barred_cost(const struct evidence *evidence, const struct hot_method *meth
                : 0;
 }
 
-static bool is_past_cutoff(const struct hot_method *method)
+/* A method that no compiler may take was excluded, whatever its counts. */
+bool is_past_cutoff(const struct hot_method *method)
+{
+    return method->limits.past_cutoff && !method->limits.no_baseline;
+}
+
+static bool is_past_decompile_limit(const struct hot_method *method)
 {
     return method->limits.decompile_limit != HEALTH_UNKNOWN &&
            method->decompiles > method->limits.decompile_limit;
@@ -92,6 +100,8 @@ static void describe_barred(const struct evidence *evidence, struct finding *fin
                  percent(evidence, barred_cost(evidence, method)));
     if (is_forgotten(method))
         add_evidence(finding, "the JVM has marked it as queued, but no compiler has it.");
+    else if (is_past_cutoff(method) && !is_past_decompile_limit(method))
+        add_evidence(finding, "it was recompiled too often for one trap.");
     else if (is_past_cutoff(method))
         add_evidence(finding, "its optimised code was discarded %u times, where the cutoff is %ld.",
                      method->decompiles, limits->decompile_limit);
@@ -107,7 +117,8 @@ static void describe_barred(const struct evidence *evidence, struct finding *fin
 static void advise_on_cutoff(const struct evidence *evidence, struct finding *finding,
                              const struct hot_method *method)
 {
-    if (method->limits.limit_lowered || evidence->uptime >= method->decompiles * rare_discards)
+    if (is_past_decompile_limit(method) &&
+        (method->limits.limit_lowered || evidence->uptime >= method->decompiles * rare_discards))
         add_advice(finding, "Restart with %s.", evidence->remedies.no_decompile_limit);
     else
         add_advice(finding, "The cause of so many discards is unknown.");
@@ -147,6 +158,8 @@ static void advise_on_barred(const struct evidence *evidence, struct finding *fi
         advise_on_cutoff(evidence, finding, method);
     else
         advise_on_mark(evidence, finding, method);
+    if (is_forgotten(method) || is_past_cutoff(method))
+        advise_fix(evidence, finding, "lets the JVM optimise it again");
 }
 
 /* Not all that bars a method leaves a mark on it: a breakpoint does not. */
@@ -172,7 +185,8 @@ static void clear_calls(const struct evidence *evidence, struct finding *finding
 {
     double spread = 0;
     for (guint i = 0; i < evidence->calls->len; i++)
-        spread += g_array_index(evidence->calls, struct hot_spot, i).amount;
+        if (!has_stale_call(evidence, &g_array_index(evidence->calls, struct hot_spot, i)))
+            spread += g_array_index(evidence->calls, struct hot_spot, i).amount;
     if (spread >= call_notable * sampled)
         not_examined(finding, "dispatch takes %.0f%% of the CPU time, spread over several calls",
                      100 * spread / sampled);
@@ -188,8 +202,11 @@ void rule_megamorphic_call(const struct evidence *evidence, struct finding *find
     if (lacks_samples(evidence, finding))
         return;
     double sampled = evidence_cpus(evidence, evidence->samples.value), cost = 0;
-    const struct hot_spot *calls = (const struct hot_spot *)evidence->calls->data;
+    const struct hot_spot *calls = (const struct hot_spot *)evidence->calls->data, *first = NULL;
     for (guint i = 0; i < evidence->calls->len && calls[i].amount >= call_notable * sampled; i++) {
+        if (has_stale_call(evidence, &calls[i]))
+            continue;
+        first = first ?: &calls[i];
         cost += calls[i].amount;
         add_method(finding, calls[i].method);
         if (i >= DESCRIBED)
@@ -201,13 +218,13 @@ void rule_megamorphic_call(const struct evidence *evidence, struct finding *find
         if (calls[i].receivers)
             add_evidence(finding, "Its receivers include %s.", calls[i].receivers);
     }
-    if (cost == 0) {
+    if (!first) {
         clear_calls(evidence, finding, sampled);
         return;
     }
     /* The code is as fast as the JVM can make it, so this is never critical. */
-    found(finding, calls[0].amount >= call_warning * sampled ? SEVERITY_WARNING : SEVERITY_INFO,
-          cost, "A hot call in %s sees too many classes to be inlined.", calls[0].method);
+    found(finding, first->amount >= call_warning * sampled ? SEVERITY_WARNING : SEVERITY_INFO, cost,
+          "A hot call in %s sees too many classes to be inlined.", first->method);
     add_advice(finding,
                "Let each call see at most two classes: give each class a call of its own.");
 }

@@ -61,6 +61,8 @@ static void look_at_runtime(const struct evidence *evidence, struct finding *fin
 {
     nanos time =
         evidence->runtime_time + evidence->deopt_time - total_cost(evidence, storm_deopt_cost);
+    if (exception_time(evidence))
+        time -= MIN(time, evidence->throw_time);
     if (evidence_share(evidence, time) < runtime_large || !is_heavy(evidence, time))
         return;
     g_autofree char *summary = g_strdup_printf(

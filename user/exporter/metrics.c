@@ -119,7 +119,7 @@ static void tuned(struct exposition *out, const struct poller *poller)
 
 static void decisions(struct exposition *out, const struct poller *poller)
 {
-    for (enum action action = 0; action < ACTION_COUNT; action++)
+    for (enum action action = 0; action < ACTION_REPAIR; action++)
         expose(out, poller->tuning.done[action], "action", action_name(action));
 }
 

@@ -17,6 +17,7 @@ static struct slice *slice_new(void)
 {
     struct slice *slice = g_new0(struct slice, 1);
     slice->locations = locations_new();
+    slice->links = links_new();
     slice->readings = g_array_new(FALSE, FALSE, sizeof(struct trap_reading));
     slice->least_queue[0] = slice->least_queue[1] = INT_MAX;
     return slice;
@@ -26,6 +27,7 @@ static void slice_free(void *element)
 {
     struct slice *slice = element;
     g_hash_table_unref(slice->locations);
+    links_free(slice->links);
     g_array_unref(slice->readings);
     g_free(slice);
 }
@@ -124,6 +126,7 @@ void observer_sample(struct observer *observer, const struct observation *observ
         return;
     }
     add_method_time(observer, observation);
+    links_sample(observer->links, observation);
 
     /* A baseline compiler uses dispatch stubs even between two types. */
     if (!observation->java_frame || observation->body.tier < tiers->first_optimised)
@@ -268,6 +271,9 @@ static void take_samples(struct observer *observer, struct slice *slice)
 {
     locations_merge(slice->locations, observer->locations);
     g_hash_table_remove_all(observer->locations);
+    links_merge(slice->links, observer->links);
+    links_free(observer->links);
+    observer->links = links_new();
     totals_merge(&slice->samples, &observer->samples);
     observer->samples = (struct totals){0};
     slice->handovers += observer->handovers;
@@ -316,6 +322,7 @@ struct observer *observer_new(const struct runtime *runtime, nanos window, bool 
         .memory = memory_cache_new(runtime_memory(runtime), CACHE_PAGES),
         .runqueue = {runtime->target},
         .locations = locations_new(),
+        .links = links_new(),
         .patched = patched_new(runtime),
         .patched_bodies = g_hash_table_new_full(body_hash, body_equal, g_free, NULL),
     };
@@ -333,6 +340,7 @@ void observer_free(struct observer *observer)
     g_queue_clear_full(&observer->slices, slice_free);
     g_hash_table_unref(observer->locations);
     wait_log_clear(&observer->waits);
+    links_free(observer->links);
     census_clear(&observer->census);
     patched_free(observer->patched);
     g_hash_table_unref(observer->patched_bodies);

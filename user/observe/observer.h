@@ -9,6 +9,7 @@
 
 #include "base/periodic.h"
 #include "observe/census.h"
+#include "observe/links.h"
 #include "observe/optimiser.h"
 #include "observe/runqueue.h"
 #include "observe/waits.h"
@@ -35,6 +36,7 @@ struct slice {
     struct totals samples;
     unsigned handovers;
     Locations *locations;
+    struct links *links;
     nanos compiler_cpu[2];
     struct runqueue_times runqueue;
     struct census_totals census;
@@ -52,7 +54,8 @@ typedef struct observer {
 
     /* The oldest first. That one only gives the readings from which the window starts. */
     GQueue slices;
-    Locations *locations; /* with the next two: since the last poll */
+    Locations *locations; /* with the next three: since the last poll */
+    struct links *links;
     struct totals samples;
     unsigned handovers;
     pid_t last_counting;    /* the thread of the last sample in a counter site */

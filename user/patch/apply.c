@@ -4,10 +4,12 @@
  *
  *  1. Every thread is stopped, and this thread holds them. Whatever is read here stays true until
  *     the write is done, and no thread fetches half an edit, nor an old instruction after it.
- *  2. The body is checked to be the one that was planned for, in memory that is still its own.
+ *  2. The body, flag or method is checked to be the one that was planned for, in memory that is
+ * still its own.
  *  3. Each write passes its kind's check: its bytes are one of the two versions in the journal, or
  *     it is moot and is passed over. If any fails, none of the body's is made.
- *  4. Each write, alone, turns one correct program into another: see isa/. It lies in one page, so
+ *  4. Each write, alone, turns one correct program into another: see isa/, and for a
+ *     step docs/safety.md. It lies in one page, so
  *     it is made whole or not at all. So jitctl may die between any two.
  *
  * `memory` must hold nothing that was read before the stop.
@@ -23,6 +25,7 @@ static const nanos time_per_flush = 6 * MICROSECOND;
 
 struct copies {
     struct iovec *local, *remote;
+    uint8_t (*bytes)[MAX_WRITE_SIZE];
     size_t count;
 };
 
@@ -30,6 +33,7 @@ static void copies_clear(struct copies *copies)
 {
     g_free(copies->local);
     g_free(copies->remote);
+    g_free(copies->bytes);
 }
 
 /* A body that no call enters any more is still restored, since threads may be in it. */
@@ -46,24 +50,32 @@ static void gather(struct memory *memory, enum body_state body, struct change *c
     const struct entry *entry = change->entry;
     copies->local = g_new(struct iovec, entry->count);
     copies->remote = g_new(struct iovec, entry->count);
+    copies->bytes = g_malloc_n(entry->count, sizeof *copies->bytes);
     for (unsigned i = 0; i < entry->count; i++) {
         const struct write *write =
             &entry->writes[change->action == ACTION_OFF ? entry->count - 1 - i : i];
-        enum write_state state = write_check(write, memory, body);
+        const struct write_rules *rules = &write_rules[write->kind];
+        if (rules->lasting && change->action == ACTION_ON)
+            continue;
+        uint8_t now[MAX_WRITE_SIZE];
+        enum write_state state = memory_read(memory, write->address, now, write->size)
+                                     ? write_check_copy(write, now, body)
+                                     : rules->check(body, WRITE_UNREADABLE);
         if (state == WRITE_FOREIGN || state == WRITE_UNREADABLE) {
             change->foreign = state == WRITE_FOREIGN;
             change_refuse(change, change->foreign ? "its bytes are not those in the journal"
                                                   : unreadable_body);
             return;
         }
-        bool wanted = write_rules[write->kind].made_by == change->action;
+        bool wanted = rules->made_by == change->action;
         if (wanted && state == WRITE_MOOT && !write_is_site(write)) {
             change_refuse(change, "the JVM has changed it meanwhile");
             return;
         }
         if (state != (wanted ? WRITE_OUT : WRITE_IN) || (change->withdraws && write_is_site(write)))
             continue;
-        void *bytes = (void *)(wanted ? write->new : write->old);
+        uint8_t *bytes = copies->bytes[copies->count];
+        write_bytes(write, wanted, now, bytes);
         copies->local[copies->count] = (struct iovec){bytes, write->size};
         copies->remote[copies->count++] =
             (struct iovec){GSIZE_TO_POINTER(write->address), write->size};
@@ -75,7 +87,7 @@ static void gather(struct memory *memory, enum body_state body, struct change *c
 static void verify(const struct runtime *runtime, struct memory *memory, struct change *change,
                    struct copies *copies)
 {
-    enum body_state state = runtime_body_state(runtime, memory, &change->entry->body);
+    enum body_state state = entry_state(change->entry, runtime, memory);
     bool same = is_same_body(state, change);
     change->sites = 0;
     if (state == BODY_UNKNOWN)
@@ -101,6 +113,9 @@ bool apply_change(const struct runtime *runtime, const struct stop *stop, struct
 {
     __attribute__((cleanup(copies_clear))) struct copies copies = {0};
     verify(runtime, memory, change, &copies);
+    if (change->outcome == OUTCOME_PENDING && change->action == ACTION_REPAIR &&
+        !runtime_may_write_step(runtime, memory, change->step, change->body.method))
+        change->outcome = OUTCOME_EARLY;
     nanos each = isa_host->needs_flush ? time_per_flush : time_per_write;
     if (change->outcome != OUTCOME_PENDING || clock_now() + (nanos)copies.count * each > deadline)
         return true;

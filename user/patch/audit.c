@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "patch/step.h"
 
 /* Many methods share a line, so that a large batch does not meet the log's rate limit. */
 enum {
@@ -63,32 +64,55 @@ struct line {
     unsigned methods, sites;
 };
 
-static void flush(const struct runtime *runtime, enum action action, struct line *line)
+static void log_action(const struct runtime *runtime, const char *action, const char *names)
+{
+    g_autofree char *user = describe_user();
+    g_autofree char *text =
+        g_strdup_printf("%s pid=%d main=%.*s action=%s:%s", user, runtime->target->pid, MAX_NAME,
+                        runtime->main, action, names);
+    write_line(text);
+}
+
+void audit_log_helper(const struct runtime *runtime)
+{
+    log_action(runtime, "load", " the helper library");
+}
+
+static void flush(const struct runtime *runtime, enum action action, enum repair_step step,
+                  struct line *line)
 {
     if (!line->methods)
         return;
-    g_autofree char *user = describe_user();
-    g_autofree char *text = g_strdup_printf(
-        "%s pid=%d main=%.*s action=%s methods=%u sites=%u:%s", user, runtime->target->pid,
-        MAX_NAME, runtime->main, action_name(action), line->methods, line->sites, line->names->str);
-    write_line(text);
+    g_autofree char *what =
+        step ? g_strdup_printf("%s step=%s", action == ACTION_ON ? "undo" : "repair",
+                               step_rules[step].name)
+             : g_strdup_printf("%s methods=%u sites=%u", action_name(action), line->methods,
+                               line->sites);
+    log_action(runtime, what, line->names->str);
     *line = (struct line){.names = g_string_truncate(line->names, 0)};
+}
+
+static void log_alike(const struct runtime *runtime, struct change *const *changes, size_t count,
+                      enum action action, enum repair_step step)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    struct line line = {.names = names};
+    for (size_t i = 0; i < count; i++) {
+        if (changes[i]->action != action || changes[i]->step != step ||
+            changes[i]->outcome != OUTCOME_DONE)
+            continue;
+        g_string_append_printf(names, " %.*s", MAX_NAME, changes[i]->method);
+        line.methods++;
+        line.sites += changes[i]->sites;
+        if (names->len > LINE_LENGTH)
+            flush(runtime, action, step, &line);
+    }
+    flush(runtime, action, step, &line);
 }
 
 void audit_log(const struct runtime *runtime, struct change *const *changes, size_t count)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
-    struct line line = {.names = names};
-    for (enum action action = 0; action < ACTION_COUNT; action++) {
-        for (size_t i = 0; i < count; i++) {
-            if (changes[i]->action != action || changes[i]->outcome != OUTCOME_DONE)
-                continue;
-            g_string_append_printf(names, " %.*s", MAX_NAME, changes[i]->method);
-            line.methods++;
-            line.sites += changes[i]->sites;
-            if (names->len > LINE_LENGTH)
-                flush(runtime, action, &line);
-        }
-        flush(runtime, action, &line);
-    }
+    for (enum action action = 0; action < ACTION_COUNT; action++)
+        for (enum repair_step step = 0; step < STEP_COUNT; step++)
+            log_alike(runtime, changes, count, action, step);
 }

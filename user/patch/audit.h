@@ -6,3 +6,6 @@
 
 /* Logs those of the changes that are done. */
 void audit_log(const struct runtime *runtime, struct change *const *changes, size_t count);
+
+/* Logs that the helper has been loaded. */
+void audit_log_helper(const struct runtime *runtime);

@@ -50,6 +50,6 @@ void change_refuse(struct change *change, const char *refusal)
 
 const char *action_name(enum action action)
 {
-    static const char *const names[ACTION_COUNT] = {"off", "on", "promote"};
+    static const char *const names[ACTION_COUNT] = {"off", "on", "promote", "repair"};
     return names[action];
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* One thing to do to one body, from the decision to its outcome. */
+/* One thing to do to one body, flag or method, from the decision to its outcome. */
 #pragma once
 
 #include "patch/journal.h"
@@ -9,15 +9,16 @@ enum outcome {
     OUTCOME_DONE,
     OUTCOME_NEEDLESS, /* it is so already, or there is nothing to change */
     OUTCOME_GONE,     /* the body was freed or replaced first */
-    OUTCOME_EARLY,    /* the optimiser still needs its counters */
+    OUTCOME_EARLY, /* the optimiser still needs its counters; of a step: a compiler is in the way */
     OUTCOME_REFUSED,
 };
 
 typedef struct change {
     enum action action;
     struct body body;
-    char *method; /* its name */
-    char *reason; /* why it was asked for, or NULL */
+    enum repair_step step; /* as in struct entry */
+    char *method;          /* its name, or a flag's option */
+    char *reason;          /* why it was asked for, or NULL */
 
     struct entry *entry; /* the writes to make or take back, from planning */
     bool withdraws;      /* with ACTION_ON: take back only a request */
@@ -54,5 +55,5 @@ static inline bool change_failed(const struct change *change)
 /* The change that takes a request back. */
 struct change *change_withdrawal(const struct change *request);
 
-/* "off", "on" or "promote". */
+/* "off", "on", "promote" or "repair". */
 const char *action_name(enum action action);

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "isa/site.h"
+#include "patch/step_rules.h"
 
 struct entry *entry_new(const struct body *body, const GArray *writes)
 {
@@ -29,6 +30,16 @@ void entry_unref(struct entry *entry)
         g_atomic_rc_box_release(entry);
 }
 
+enum body_state entry_state(const struct entry *entry, const struct runtime *runtime,
+                            struct memory *memory)
+{
+    if (entry->step == STEP_NONE)
+        return runtime_body_state(runtime, memory, &entry->body);
+    return runtime_step_is_there(runtime, memory, entry->step, entry->body.address, entry->body.id)
+               ? BODY_CURRENT
+               : BODY_GONE;
+}
+
 GHashTable *journal_new(void)
 {
     return g_hash_table_new_full(body_hash, body_equal, (GDestroyNotify)entry_unref, NULL);
@@ -48,8 +59,12 @@ static char *put_hex(char *out, const uint8_t *bytes, size_t size)
 static void format_entry(GString *text, const struct entry *entry)
 {
     const struct body *body = &entry->body;
-    g_string_append_printf(text, "body %lx %x %lx %x %x %lx %x\n", body->address, body->id,
-                           body->method, body->tier, body->osr, body->code, body->code_size);
+    if (entry->step)
+        g_string_append_printf(text, "step %s %lx %x\n", step_rules[entry->step].name,
+                               body->address, body->id);
+    else
+        g_string_append_printf(text, "body %lx %x %lx %x %x %lx %x\n", body->address, body->id,
+                               body->method, body->tier, body->osr, body->code, body->code_size);
     for (const struct write *write = entry->writes; write < entry->writes + entry->count; write++) {
         const struct write_rules *rules = &write_rules[write->kind];
         uint64_t where = GUINT64_TO_BE(write->address - (rules->in_code ? body->code : 0));
@@ -127,6 +142,25 @@ static struct body take_body(struct cursor *cursor)
     return body;
 }
 
+static struct body take_step(struct cursor *cursor, enum repair_step *step)
+{
+    for (*step = STEP_COUNT - 1; *step > STEP_NONE && !take(cursor, step_rules[*step].name);)
+        --*step;
+    cursor->ok &= *step != STEP_NONE;
+    struct body subject = {.address = take_number(cursor, INT64_MAX)};
+    subject.id = (uint32_t)take_number(cursor, UINT32_MAX);
+    subject.method = step_is_flag(*step) ? 0 : subject.address;
+    cursor->ok = take(cursor, "\n");
+    return subject;
+}
+
+static bool suits(const struct write *write, enum repair_step step)
+{
+    const struct write_rules *rules = &write_rules[write->kind];
+    return step ? write->kind == step_rules[step].kind && (!rules->bits || write->size == 1)
+                : rules->made_by != ACTION_REPAIR;
+}
+
 static bool take_kind(struct cursor *cursor, uint8_t *kind)
 {
     for (*kind = 0; cursor->ok && *kind < WRITE_KIND_COUNT; ++*kind)
@@ -136,7 +170,8 @@ static bool take_kind(struct cursor *cursor, uint8_t *kind)
 }
 
 /* A body's writes follow each other without overlap, each within one page. */
-static void take_writes(struct cursor *cursor, const struct body *body, GArray *writes)
+static void take_writes(struct cursor *cursor, const struct body *body, enum repair_step step,
+                        GArray *writes)
 {
     taddr free_from = 0;
     for (struct write write = {0}; take_kind(cursor, &write.kind); write = (struct write){0}) {
@@ -145,7 +180,7 @@ static void take_writes(struct cursor *cursor, const struct body *body, GArray *
         write.address = (in_code ? body->code : 0) + take_number(cursor, INT64_MAX);
         write.size = take_bytes(cursor, write.old);
         cursor->ok = take_bytes(cursor, write.new) == write.size && take(cursor, "\n") &&
-                     write.address >= free_from && write.address < end &&
+                     suits(&write, step) && write.address >= free_from && write.address < end &&
                      write.size <= end - write.address &&
                      write.address % SMALLEST_PAGE + write.size <= SMALLEST_PAGE;
         free_from = write.address + write.size;
@@ -156,10 +191,13 @@ static void take_writes(struct cursor *cursor, const struct body *body, GArray *
 static bool take_all(struct cursor *cursor, const char *text, GHashTable *journal, GError **error)
 {
     g_autoptr(GArray) writes = g_array_new(FALSE, FALSE, sizeof(struct write));
-    while (take(cursor, "body")) {
-        struct body body = take_body(cursor);
-        take_writes(cursor, &body, g_array_set_size(writes, 0));
-        g_hash_table_add(journal, entry_new(&body, writes));
+    for (bool is_step; (is_step = take(cursor, "step ")) || take(cursor, "body");) {
+        enum repair_step step = STEP_NONE;
+        struct body body = is_step ? take_step(cursor, &step) : take_body(cursor);
+        take_writes(cursor, &body, step, g_array_set_size(writes, 0));
+        struct entry *entry = entry_new(&body, writes);
+        entry->step = step;
+        g_hash_table_add(journal, entry);
     }
     size_t length = (size_t)(cursor->at - text);
     if (!cursor->ok || strncmp(cursor->at, "end ", 4) != 0)

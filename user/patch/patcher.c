@@ -9,6 +9,7 @@
 #include "patch/apply.h"
 #include "patch/audit.h"
 #include "patch/plan.h"
+#include "patch/step.h"
 #include "runtime/health.h"
 #include "runtime/sites.h"
 
@@ -104,12 +105,27 @@ GPtrArray *patcher_restorations(struct patcher *patcher, const char *reason)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, patcher->journal);
     for (void *body; g_hash_table_iter_next(&iterator, &body, NULL);) {
+        if (((struct entry *)body)->step)
+            continue;
         bool gone = runtime_body_state(patcher->runtime, cache, body) == BODY_GONE;
         g_autofree char *name =
             gone ? NULL
                  : runtime_method_name(patcher->runtime, cache, ((struct body *)body)->method);
         g_ptr_array_add(changes, change_new(ACTION_ON, body, name, reason));
     }
+    pthread_mutex_unlock(&patcher->applying);
+    return changes;
+}
+
+GPtrArray *patcher_step_undos(struct patcher *patcher)
+{
+    GPtrArray *changes = change_list_new();
+    pthread_mutex_lock(&patcher->applying);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, patcher->journal);
+    for (struct entry *entry; g_hash_table_iter_next(&iterator, (void **)&entry, NULL);)
+        if (entry->step)
+            g_ptr_array_add(changes, step_undo(patcher->runtime, entry));
     pthread_mutex_unlock(&patcher->applying);
     return changes;
 }
@@ -339,6 +355,23 @@ static bool forget_undone(struct patcher *patcher, const GPtrArray *changes, GEr
     return true;
 }
 
+/* The journal is also the record of the steps that leave no bytes to go by, so it keeps none that
+ * was not made. */
+static void forget_unmade(struct patcher *patcher, const GPtrArray *journalled)
+{
+    bool forgotten = false;
+    pthread_mutex_lock(&patcher->lock);
+    for (guint i = 0; i < journalled->len; i++) {
+        const struct change *change = journalled->pdata[i];
+        if (change->action == ACTION_REPAIR && change->outcome != OUTCOME_DONE &&
+            change->outcome != OUTCOME_PENDING)
+            forgotten |= g_hash_table_remove(patcher->journal, &change->body);
+    }
+    pthread_mutex_unlock(&patcher->lock);
+    if (forgotten)
+        save(patcher, NULL);
+}
+
 /* A look without a stop spares the target one that would find nothing to do. */
 static GPtrArray *worth_a_stop(const struct patcher *patcher, const GPtrArray *changes)
 {
@@ -368,6 +401,7 @@ bool patcher_apply(struct patcher *patcher, GPtrArray *changes, GError **error)
                    (patcher->options.dry_run ? pretend(pending)
                                              : journal_first(patcher, pending, error) &&
                                                    apply_in_stops(patcher, pending, error));
+    forget_unmade(patcher, pending);
     applied &= forget_undone(patcher, changes, applied ? error : NULL);
     pthread_mutex_unlock(&patcher->applying);
     return applied;
@@ -378,6 +412,84 @@ bool patcher_carry_out(struct patcher *patcher, GPtrArray *changes, GError **err
     for (guint i = 0; i < changes->len; i++)
         patcher_plan(patcher, changes->pdata[i]);
     return patcher_apply(patcher, changes, error);
+}
+
+bool patcher_load_helper(struct patcher *patcher, GError **error)
+{
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(taddr));
+    if (!runtime_may_discard(patcher->runtime, error))
+        return false;
+    if (patcher->options.dry_run)
+        return true;
+    if (!runtime_discard(patcher->runtime, none, error))
+        return false;
+    audit_log_helper(patcher->runtime);
+    return true;
+}
+
+static bool has_left(const struct runtime *runtime, const GArray *bodies, taddr method)
+{
+    for (guint i = 0; i < bodies->len; i++) {
+        const struct body *body = &g_array_index(bodies, struct body, i);
+        if (body->method == method &&
+            runtime_body_state(runtime, runtime_memory(runtime), body) == BODY_CURRENT)
+            return true;
+    }
+    return false;
+}
+
+/* What the helper did is judged by the bodies themselves, also after a failure. */
+static bool discard(struct patcher *patcher, GPtrArray *pending, GError **error)
+{
+    const struct runtime *runtime = patcher->runtime;
+    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 512);
+    g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
+    g_autoptr(GArray) methods = g_array_new(FALSE, FALSE, sizeof(taddr));
+    for (guint i = 0; i < pending->len; i++)
+        g_array_append_val(methods, ((struct change *)pending->pdata[i])->body.method);
+    bool asked = runtime_discard(runtime, methods, error);
+    for (guint i = 0; i < pending->len; i++) {
+        struct change *change = pending->pdata[i];
+        if (has_left(runtime, bodies, change->body.method))
+            change_refuse(change, "the JVM kept its code");
+        else
+            change->outcome = OUTCOME_DONE;
+    }
+    audit_log(runtime, (struct change **)pending->pdata, pending->len);
+    return asked;
+}
+
+static bool reclaim(struct patcher *patcher, GPtrArray *pending, GError **error)
+{
+    struct change *change = pending->pdata[0];
+    bool done = runtime_reclaim(patcher->runtime, error);
+    if (done)
+        change->outcome = OUTCOME_DONE;
+    else
+        change_refuse(change, "the JVM did not take the request");
+    audit_log(patcher->runtime, &change, 1);
+    return done;
+}
+
+bool patcher_ask(struct patcher *patcher, GPtrArray *changes, GError **error)
+{
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    for (guint i = 0; i < changes->len; i++) {
+        struct change *change = changes->pdata[i];
+        patcher_plan(patcher, change);
+        if (change->outcome == OUTCOME_PENDING)
+            g_ptr_array_add(pending, change);
+    }
+    if (patcher->options.dry_run || pending->len == 0)
+        return pretend(pending);
+    pthread_mutex_lock(&patcher->applying);
+    bool discards = ((struct change *)pending->pdata[0])->step == STEP_DISCARD;
+    bool done = journal_first(patcher, pending, error) &&
+                (discards ? discard : reclaim)(patcher, pending, error);
+    if (done || !discards) /* a JVM that did not answer may yet discard */
+        forget_unmade(patcher, pending);
+    pthread_mutex_unlock(&patcher->applying);
+    return done;
 }
 
 bool patcher_undo(struct patcher *patcher, GPtrArray *changes, const char *what, GError **error)
@@ -397,5 +509,7 @@ bool patcher_undo(struct patcher *patcher, GPtrArray *changes, const char *what,
         return true;
     if (!left)
         return fail(error, "%s; run `jitctl restore %d` to be sure", cause, pid);
-    return fail(error, "%u of the bodies %s (%s); run `jitctl restore %d`", left, what, cause, pid);
+    return fail(error, "%u of the %s %s (%s); run `jitctl restore %d`", left,
+                ((struct change *)changes->pdata[0])->step ? "flags and methods" : "bodies", what,
+                cause, pid);
 }

@@ -39,6 +39,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Patcher, patcher_close)
 /* A change that switches on each body of the journal, not yet planned. */
 GPtrArray *patcher_restorations(struct patcher *patcher, const char *reason);
 
+/* Likewise, one that undoes each step of a repair. */
+GPtrArray *patcher_step_undos(struct patcher *patcher);
+
 /* No other change of the same body may be planned or applied until this one has its outcome. */
 void patcher_plan(struct patcher *patcher, struct change *change);
 
@@ -50,8 +53,15 @@ bool patcher_apply(struct patcher *patcher, GPtrArray *changes, GError **error);
 /* Plans them, then applies them. */
 bool patcher_carry_out(struct patcher *patcher, GPtrArray *changes, GError **error);
 
-/* The same for an undo, which fails unless all of it is done or the JVM has exited. `what` says
- * what is wrong with the bodies that are left: "are still off". */
+/* Loads the helper and has it do nothing, to see that it can be. Fails with a clause. */
+bool patcher_load_helper(struct patcher *patcher, GError **error);
+
+/* As patcher_carry_out, for the steps that the VM makes itself when it is asked to: changes of
+ * STEP_DISCARD, or one of STEP_RECLAIM. */
+bool patcher_ask(struct patcher *patcher, GPtrArray *changes, GError **error);
+
+/* As patcher_carry_out, for an undo, which fails unless all of it is done or the JVM has exited.
+ * `what` says what is wrong with the bodies that are left: "are still off". */
 bool patcher_undo(struct patcher *patcher, GPtrArray *changes, const char *what, GError **error);
 
 struct pauses patcher_pauses(struct patcher *patcher);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "patch/plan.h"
 
+#include "patch/step.h"
 #include "runtime/sites.h"
 
 /* A copy is torn when the VM rewrites a call in the body just then, which is soon over. */
@@ -193,6 +194,8 @@ void plan_change(const struct runtime *runtime, struct change *change, struct en
         plan_off(runtime, change, known, kinds, runtime_freezing(runtime, cache, &change->body));
     else if (change->action == ACTION_PROMOTE)
         plan_promotion(runtime, change, known);
+    else if (change->action == ACTION_REPAIR)
+        step_plan(runtime, change);
     else if (known)
         change->entry = entry_ref(known);
     else

@@ -16,6 +16,8 @@ unsigned state_sites_off(GHashTable *journal, const struct runtime *runtime,
 
 unsigned entry_sites_off(const struct entry *entry, const struct runtime *runtime)
 {
+    if (entry->sites == 0)
+        return 0;
     g_autoptr(MemoryCache) memory = memory_cache_new(runtime_memory(runtime), 4);
     enum body_state body = runtime_body_state(runtime, memory, &entry->body);
     unsigned count = 0;

@@ -8,20 +8,25 @@ enum action {
     ACTION_OFF,
     ACTION_ON, /* takes writes back */
     ACTION_PROMOTE,
+    ACTION_REPAIR, /* makes a step of a repair; those before it are for bodies */
     ACTION_COUNT
 };
 
 enum write_kind {
     WRITE_BLOCK, /* switches a site off */
     WRITE_VALUE,
-    WRITE_ON_GUARD, /* likewise, where the VM may put a jump of its own */
-    WRITE_GATE,     /* opens the branch by which a body asks to be recompiled */
-    WRITE_START,    /* lowers the count from which the VM measures a method's heat */
+    WRITE_ON_GUARD,   /* likewise, where the VM may put a jump of its own */
+    WRITE_GATE,       /* opens the branch by which a body asks to be recompiled */
+    WRITE_START,      /* lowers the count from which the VM measures a method's heat */
+    WRITE_FLAG,       /* sets one of the VM's flags */
+    WRITE_MARK,       /* clears the bits that bar a method from the optimiser */
+    WRITE_STALE_MARK, /* clears the bit that says it is queued */
+    WRITE_COUNT,      /* sets a count or a receiver in its profile */
     WRITE_KIND_COUNT
 };
 
 enum {
-    MAX_WRITE_SIZE = 5
+    MAX_WRITE_SIZE = 8
 };
 
 /* It lies within one page, so it is made whole or not at all. */
@@ -44,8 +49,10 @@ struct write_rules {
     enum action made_by; /* any other action takes it back */
     bool in_code;        /* of its body */
     bool repeats;        /* a request that the VM would act on again and again, if left in */
+    bool bits;           /* one byte, of which only the bits in `old` are meant */
+    bool lasting;        /* it is never taken back */
 
-    /* The write's state, from that of its body, which is not gone, and from what its bytes say. */
+    /* The write's state, from that of its owner, which is not gone, and from what its bytes say. */
     enum write_state (*check)(enum body_state body, enum write_state bytes);
 };
 
@@ -61,3 +68,6 @@ enum write_state write_check_copy(const struct write *write, const uint8_t *byte
                                   enum body_state body);
 enum write_state write_check(const struct write *write, struct memory *memory,
                              enum body_state body);
+
+/* The bytes that make the write, or take it back, where `now` are in its place. */
+void write_bytes(const struct write *write, bool in, const uint8_t *now, uint8_t *bytes);

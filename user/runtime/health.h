@@ -40,6 +40,7 @@ struct code_space {
     int64_t capacity, free; /* `free` may be unknown */
     int64_t times_full;     /* how often an allocation has failed; may be unknown */
     bool has_filled;        /* now or earlier */
+    bool never_flushed;     /* a flag has the VM end its compilers when it fills, not free code */
 };
 
 /* Totals since the VM started. All may be unknown. A pause counts once it has ended. */
@@ -108,6 +109,9 @@ struct method_limits {
     bool may_be_excluded;    /* the VM was given commands for its compilers */
     int64_t decompile_limit; /* discarded bodies after which it gives up; may be unknown */
     bool limit_lowered;      /* that is below the VM's default */
+    bool past_cutoff;        /* by that limit, or by the one on recompilations for a single trap */
+    bool recompiles_spent;   /* it is so near to either that the VM recompiles it for no trap */
+    bool of_one_class;       /* no class inherits it */
 };
 
 /* This VM's words for the settings that advice names. */
@@ -118,6 +122,7 @@ struct remedies {
     const char *compiler_commands, *log_compilation, *log_safepoints, *log_collections;
     const char *poll_in_loops; /* NULL if loops can be paused already */
     const char *branch_trap; /* the reason of the traps that no_speculation prevents; may be NULL */
+    const char *keeps_traces;  /* the option, if set, by which the VM's own exceptions all trap */
     const char *fresh_archive; /* a sentence on what mends a lost request */
 };
 

@@ -23,6 +23,13 @@ struct observation {
     taddr method;
     /* The body which that frame ran in. For an interpreted frame only its method is set. */
     struct body body;
+    /* The Java frame that called that body, if the stack goes so far. */
+    struct caller {
+        taddr method, root; /* its own method, and that of the body which it is inlined in */
+        uint32_t bci;
+        uint8_t tier;
+    } caller;
+    bool has_stack;        /* it was unwound beyond its leaf */
     bool in_java;          /* that frame is the leaf, kernel frames aside */
     bool in_dispatch_stub; /* the leaf is a vtable or itable stub, which that frame called */
     bool knows_waits, enters_monitor, at_safepoint; /* as in struct thread_state */

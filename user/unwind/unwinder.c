@@ -132,6 +132,16 @@ static void note_innermost(struct walk *walk, const struct step *step)
     result->in_java = result->sample.depth == walk->user_start && !walk->in_native && !step->stubs;
 }
 
+static void note_caller(struct walk *walk, const struct step *step)
+{
+    walk->result->caller = (struct caller){
+        .method = step->method,
+        .root = step->body ? step->body->method : step->method,
+        .bci = step->frames[step->stubs + step->is_vague]->bci,
+        .tier = step->body ? step->body->tier : TIER_INTERPRETER,
+    };
+}
+
 static enum step_end step_generated(struct walk *walk)
 {
     struct observation *result = walk->result;
@@ -140,6 +150,8 @@ static enum step_end step_generated(struct walk *walk)
         walk->unwinder->ops->step(walk->unwinder->walker, &walk->stack, &walk->cursor, &step);
     if (step.count > 0 && step.method && !result->java_frame)
         note_innermost(walk, &step);
+    else if (step.count > 0 && step.method && !result->caller.method)
+        note_caller(walk, &step);
     result->in_dispatch_stub |= step.dispatches && result->sample.depth == walk->user_start;
     walk->interpreted |= step.interprets && result->sample.depth == walk->user_start;
     result->unpacking |= result->deoptimising && step.interprets && !result->java_frame;
@@ -274,6 +286,7 @@ static bool try_walk(struct walk *walk, struct unwinder *unwinder, const struct 
     if (has_only_kernel_stack(walk, raw))
         return true;
     struct sample *sample = &walk->result->sample;
+    walk->result->has_stack = true;
     enum step_end end = walk_whole(walk);
     sample->cut =
         end == STEP_CUT || (end == STEP_LOST && raw->flags & SAMPLE_CUT && walk->stack.overrun);

@@ -40,6 +40,7 @@ static const struct runtime_ops ops = {
     .inspect = &hotspot_inspect_ops,
     .threads = &hotspot_thread_ops,
     .trace = &hotspot_trace_ops,
+    .repair = &hotspot_repair_ops,
 };
 
 static void find_flags(struct hotspot *vm, struct memory *memory)

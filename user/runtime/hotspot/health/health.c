@@ -5,6 +5,7 @@
 #include "runtime/hotspot/health/heap.h"
 #include "runtime/hotspot/health/safepoint.h"
 #include "runtime/hotspot/vm/lines.h"
+#include "runtime/hotspot/vm/metadata.h"
 #include "runtime/hotspot/vm/perfdata.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
     MAX_COLLECTORS = 4,
     HUGE_METHOD_LIMIT = 8000, /* a constant of product builds */
     DEFAULT_CUTOFF = 400,
+    ACC_INTERFACE = 0x200,
 };
 
 /* The VM's marks on a method. They were access flags until they got a word of their own in 21. */
@@ -73,6 +75,9 @@ static struct remedies remedies_for(const struct reader *reader)
         .log_collections = unified_logging ? "-Xlog:gc:file=gc.log" : "-Xloggc:gc.log",
         .poll_in_loops = flag(reader, "UseCountedLoopSafepoints", 1, false) ? NULL : poll_in_loops,
         .branch_trap = "unstable_if",
+        .keeps_traces = flag(reader, "OmitStackTraceInFastThrow", 1, true)
+                            ? NULL
+                            : "-XX:-OmitStackTraceInFastThrow",
     };
 }
 
@@ -127,7 +132,9 @@ static void read_cap(const struct reader *reader, struct health *health)
         cap(health, TIER_C1_PLAIN, "-XX:+NeverActAsServerClassMachine");
     else
         cap(health, TIER_C2, "");
-    health->compiler_off = !compiles && !health->capped_by[0];
+    health->compiler_off =
+        !compiles && health->top_tier > TIER_INTERPRETER &&
+        (!health->capped_by[0] || health->code.has_filled || health->code.never_flushed);
 }
 
 static int64_t counter(const struct reader *reader, const char *name)
@@ -193,6 +200,7 @@ static void read_health(struct health_reader *base, struct health *health)
     };
     if (reader->has_threads)
         compilers_read(&reader->compilers, reader->memory, health);
+    health->code.never_flushed = !flag(reader, "UseCodeCacheFlushing", 1, true);
     read_cap(reader, health);
 }
 
@@ -255,6 +263,39 @@ static bool has_compiler_commands(const struct reader *reader)
     return given;
 }
 
+static uint32_t profile_count(const struct reader *reader, taddr method, const char *name)
+{
+    taddr data = field_pointer(reader->memory, method, reader->vm->layout.method_data);
+    return data ? (uint32_t)field_int(reader->memory, data, tables_field(reader->vm->tables, name))
+                : 0;
+}
+
+/* As MethodData and Compile::too_many_recompiles count. */
+static void read_cutoffs(const struct reader *reader, taddr method, struct method_limits *limits)
+{
+    uint32_t decompiles =
+        profile_count(reader, method,
+                      "MethodData::_compiler_counters._nof_decompiles|MethodData::_nof_decompiles");
+    uint32_t recompiles = profile_count(reader, method,
+                                        "MethodData::_compiler_counters._nof_overflow_recompiles|"
+                                        "MethodData::_nof_overflow_recompiles");
+    uint32_t of_method = (uint32_t)flag(reader, "PerMethodRecompilationCutoff", 4, -1);
+    uint32_t of_trap = (uint32_t)flag(reader, "PerBytecodeRecompilationCutoff", 4, -1);
+    limits->past_cutoff = decompiles > of_method || recompiles > of_trap;
+    limits->recompiles_spent =
+        decompiles > of_method / 2 || (recompiles && recompiles >= of_trap / 8);
+}
+
+static bool is_of_one_class(const struct reader *reader, taddr method)
+{
+    struct field subclass = tables_field(reader->vm->tables, "Klass::_subklass");
+    struct field access = tables_field(reader->vm->tables, "Klass::_access_flags");
+    taddr holder = method_holder(reader->vm, reader->memory, method);
+    return holder && subclass.exists && access.exists &&
+           !field_pointer(reader->memory, holder, subclass) &&
+           !(memory_u16(reader->memory, holder + access.offset) & ACC_INTERFACE);
+}
+
 static void read_limits(struct health_reader *base, taddr method, struct method_limits *limits)
 {
     struct reader *reader = fresh(base);
@@ -269,6 +310,8 @@ static void read_limits(struct health_reader *base, taddr method, struct method_
         !method_bytecodes(&reader->lines, reader->memory, method, &start, &limits->bytecode_size))
         limits->bytecode_size = 0;
     read_marks(reader, method, limits);
+    read_cutoffs(reader, method, limits);
+    limits->of_one_class = is_of_one_class(reader, method);
     limits->request_lost = is_request_lost(reader, method);
 }
 

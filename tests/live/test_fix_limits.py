@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: MIT
+"""Where `fix` must not write or load, and where loading is hard."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from diagnosing import find
+from fixing import (
+    APART,
+    FILLING,
+    fill_until,
+    is_filling,
+    fix_until,
+    has_helper,
+    has_journal,
+    repaired,
+    start,
+    steps,
+    wait_for_tier,
+)
+from stress import in_own_mounts
+
+from harness import wait_until
+from harness.jdk import copy_jdk, stripped_jdk
+from harness.workloads import workload_classes
+
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+def make_stale(jitctl, jvm):
+    find(jitctl, jvm, "megamorphic-call", seconds=0.5, least="info")
+    jvm.ask("start")
+
+
+def test_a_healthy_jvm_is_not_touched(any_jdk, jitctl):
+    with start(any_jdk, "Faults", "loops", *APART) as jvm:
+        wait_for_tier(jvm, "Faults::threeLoops", 4)
+        result = jitctl("fix", jvm.pid, "-d", 1)
+        assert result.stdout.startswith(f"Nothing was repaired in JVM {jvm.pid}.")
+        assert not has_journal(jitctl) and not Path(f"/tmp/.java_pid{jvm.pid}").exists()
+
+
+def test_an_excluded_method_stays_excluded(any_jdk, jitctl):
+    flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Troubles::plain"]
+    with start(any_jdk, "Troubles", "plain", *flags) as jvm:
+        refusal = fix_until(jitctl, jvm, "not-compilable", "unrepaired")
+        assert "Troubles.plain was excluded" in refusal["reason"] and not has_journal(jitctl)
+
+
+def test_a_repair_that_wins_nothing_is_taken_back(any_jdk, jitctl):
+    flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Troubles::huge"]
+    with start(any_jdk, "Troubles", "huge", *flags) as jvm:
+        repair = fix_until(jitctl, jvm, "huge-method", "repairs")
+        assert repair["worked"] is False and repair["taken_back"] == "it won nothing"
+        assert not has_journal(jitctl)
+
+
+def test_a_dry_run_names_the_helper_and_loads_nothing(any_jdk, jitctl):
+    with start(any_jdk, "Faults", "null") as jvm:
+        plan = jitctl("fix", jvm.pid, "stack-traces", "--dry-run").stdout
+        assert "a helper library would be loaded" in plan
+        assert not has_journal(jitctl) and not Path(f"/tmp/.java_pid{jvm.pid}").exists()
+
+
+@pytest.mark.jdks(only=[21])
+@pytest.mark.parametrize("option", ["+DisableAttachMechanism", "-EnableDynamicAgentLoading"])
+def test_without_the_helper_other_repairs_go_ahead(jdk, jitctl, option):
+    with start(jdk, "Faults", "stale", f"-XX:{option}") as jvm:
+        make_stale(jitctl, jvm)
+        assert option in fix_until(jitctl, jvm, "stale-profile", "unrepaired")["reason"]
+        assert option in jitctl.fails("record", jvm.pid, "--exact", "-d", 1)
+        assert not has_journal(jitctl) and "Full thread dump" not in jvm.stderr()
+    with start(jdk, "Troubles", "huge", f"-XX:{option}") as jvm:
+        repaired(jitctl, jvm, "huge-method")
+
+
+def test_no_signal_goes_to_a_jvm_that_would_die_of_it(any_jdk, jitctl):
+    with start(any_jdk, "Faults", "null", "-Xrs") as jvm:
+        socket = Path(f"/tmp/.java_pid{jvm.pid}")
+        wait_until(socket.exists, "it listens from the start")
+        socket.unlink()
+        assert "does not handle SIGQUIT" in jitctl.fails("fix", jvm.pid, "stack-traces")
+        jvm.run_operations(10)
+
+
+@pytest.mark.jdks(only=[8])
+def test_a_hung_jvm_gets_its_flags_and_no_helper(jdk, jitctl):
+    with start(
+        jdk, "Faults", "hang", *FILLING, "-XX:IncreaseFirstTierCompileThresholdAt=99"
+    ) as jvm:
+        wait_for_tier(jvm, "Faults::spin", 4)
+        fill_until(jvm, lambda: is_filling(jitctl, jvm))
+        jvm.ask("start")
+        jvm.run_cpu_seconds(0.1)
+        jvm.send("gc")
+        find(jitctl, jvm, "safepoint-pauses", seconds=1.05)
+        assert "in one pause" in jitctl.fails("fix", jvm.pid, "stack-traces")
+        repaired(jitctl, jvm, "code-cache-full")
+
+
+@pytest.mark.jdks(only=[8, 25])
+def test_another_user_in_a_container(jdk, jitctl, public_dir):
+    """Its /tmp and its pids are its own, and its libjvm.so has no symbols."""
+    os.chmod(public_dir, 0o755)
+    classes = shutil.copytree(workload_classes("Faults"), public_dir / "classes")
+    home = stripped_jdk(jdk, public_dir)
+    script = (
+        'cd "$1"; mount -t tmpfs none /tmp; mkdir -p "$1"; mount --no-canonicalize --bind . "$1"'
+    )
+    prefix = ["unshare", "-pf", "--mount-proc", *in_own_mounts(script, public_dir), *NOBODY]
+    with start(home, "Faults", "stale", prefix=prefix, launch=["-cp", classes, "Faults"]) as jvm:
+        make_stale(jitctl, jvm)
+        repaired(jitctl, jvm, "stale-profile")
+        assert has_helper(jvm) and ("discard", "Faults.sum") in steps(jitctl, jvm)
+        left = [path.name for path in Path(f"/proc/{jvm.pid}/root/tmp").iterdir()]
+        assert not [name for name in left if "jitctl-helper" in name or "attach" in name]
+        assert "Full thread dump" not in jvm.stderr()
+
+
+def test_an_unknown_release_is_refused(any_jdk, jitctl, tmp_path):
+    copy = copy_jdk(any_jdk, tmp_path)
+    with start(any_jdk, "Faults", "idle") as jvm:
+        version = jitctl("status", jvm.pid).stdout.split("hotspot ")[1].split(")")[0].encode()
+    library = copy.libjvm.read_bytes()
+    copy.libjvm.write_bytes(library.replace(version + b"\0", b"99" + version[2:] + b"\0"))
+    with start(copy, "Faults", "idle", "-Xshare:off") as jvm:
+        assert "proved only for JDK" in jitctl.fails("fix", jvm.pid)
+
+
+def test_bad_names(jitctl):
+    assert "huge-method" in jitctl.fails("fix", 1, "slowness", status=2)
+    assert "alone" in jitctl.fails("fix", 1, "stack-traces", "huge-method", status=2)
+    assert "running JVM" in jitctl.fails("record", "--exact", "--", "java", status=2)

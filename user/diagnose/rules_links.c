@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+/* Findings about single calls and throws, which only whole stacks show. */
+#include "diagnose/method_rule.h"
+
+/* Shares of the JVM's CPU time. */
+static const double stale_notable = 0.05, stale_warning = 0.10;
+static const double throws_notable = 0.10, throws_warning = 0.2, throws_critical = 0.5;
+
+static const nanos least_stale_time = 100 * MILLISECOND; /* or a third class may have been missed */
+
+static bool lacks_callers(const struct evidence *evidence, struct finding *finding)
+{
+    if (lacks_samples(evidence, finding))
+        return true;
+    if (!evidence->has_callers)
+        not_examined(finding, "the samples do not show who called what");
+    return !evidence->has_callers;
+}
+
+bool is_stale(const struct evidence *evidence, const struct stale_call *call)
+{
+    return evidence_share(evidence, call->time) >= stale_notable && call->time >= least_stale_time;
+}
+
+bool has_stale_call(const struct evidence *evidence, const struct hot_spot *spot)
+{
+    for (guint i = 0; i < evidence->stale_calls->len; i++) {
+        const struct stale_call *call = &g_array_index(evidence->stale_calls, struct stale_call, i);
+        if (call->address == spot->address && call->bci == spot->bci && is_stale(evidence, call))
+            return true;
+    }
+    return false;
+}
+
+static void describe_stale(const struct evidence *evidence, struct finding *finding,
+                           const struct stale_call *call)
+{
+    g_autofree char *line = g_strdup_printf(", line %d,", call->line);
+    add_evidence(finding,
+                 "A call in %s%s now meets only %s, but was compiled from a profile in which that "
+                 "is %.0f%% of the calls. It is not inlined, and with its small callee takes "
+                 "%.0f%% of the CPU time.",
+                 call->method, call->line ? line : "", call->classes, 100 * call->profiled_share,
+                 percent(evidence, call->time));
+}
+
+void rule_stale_profile(const struct evidence *evidence, struct finding *finding)
+{
+    if (lacks_callers(evidence, finding))
+        return;
+    nanos total = 0;
+    for (guint i = 0; i < evidence->stale_calls->len; i++) {
+        const struct stale_call *call = &g_array_index(evidence->stale_calls, struct stale_call, i);
+        if (!is_stale(evidence, call))
+            continue;
+        total += call->time;
+        if (finding->methods->len < DESCRIBED)
+            describe_stale(evidence, finding, call);
+        add_method(finding, call->method);
+    }
+    if (total == 0 && evidence->stale_calls->len > 0) {
+        not_examined(finding, "a call may have one, but it took too little time to tell");
+    } else if (total == 0) {
+        ruled_out(finding,
+                  "no hot call of a small method meets fewer classes than it was built for");
+    } else {
+        found(finding, grade(evidence_share(evidence, total), stale_warning, 2),
+              evidence_cpus(evidence, total),
+              "A hot call in %s was compiled for classes that it no longer meets.",
+              (const char *)finding->methods->pdata[0]);
+        advise_fix(evidence, finding, "has it profiled and compiled anew");
+        add_advice(finding, "It comes back after a restart, unless the code that meets those other "
+                            "classes gets a call of its own.");
+    }
+}
+
+bool is_throw(const struct evidence *evidence, const struct hot_spot *trap)
+{
+    for (guint i = 0; trap && i < evidence->throws->len; i++) {
+        const struct hot_throw *hot = &g_array_index(evidence->throws, struct hot_throw, i);
+        if (!trap->at_branch && hot->line == trap->line && g_str_equal(hot->method, trap->method))
+            return true;
+    }
+    return false;
+}
+
+static nanos throwing_deopt_cost(const struct evidence *evidence, const struct hot_method *method)
+{
+    return is_throw(evidence, costliest_trap(evidence, method)) ? method->deopt_time : 0;
+}
+
+nanos exception_time(const struct evidence *evidence)
+{
+    nanos time = evidence->throw_time + total_cost(evidence, throwing_deopt_cost);
+    return evidence_share(evidence, time) >= throws_notable ? time : 0;
+}
+
+static void describe_throws(const struct evidence *evidence, struct finding *finding)
+{
+    const struct hot_throw *throws = (const struct hot_throw *)evidence->throws->data;
+    for (guint i = 0; i < evidence->throws->len && throws[i].time >= throws[0].time / 10; i++) {
+        g_autofree char *line = g_strdup_printf(", line %d,", throws[i].user_line);
+        if (i < DESCRIBED)
+            add_evidence(finding, "Those from %s%s take %.0f%% of it to make and to unwind.",
+                         throws[i].user, throws[i].user_line ? line : "",
+                         percent(evidence, throws[i].time));
+        add_method(finding, throws[i].user);
+    }
+}
+
+void rule_exception_storm(const struct evidence *evidence, struct finding *finding)
+{
+    if (lacks_callers(evidence, finding))
+        return;
+    nanos time = exception_time(evidence), deopt = total_cost(evidence, throwing_deopt_cost);
+    if (time == 0) {
+        if (evidence_share(evidence, evidence->runtime_time + evidence->deopt_time) >=
+            throws_notable)
+            not_examined(finding, "much time goes to the JVM's own code, which may be unwinding");
+        else
+            ruled_out(finding, "exceptions take %.0f%% of the CPU time",
+                      percent(evidence, evidence->throw_time));
+        return;
+    }
+    found(finding, grade(evidence_share(evidence, time), throws_warning, throws_critical),
+          evidence_cpus(evidence, time), "Exceptions take %.0f%% of the CPU time.",
+          percent(evidence, time));
+    describe_throws(evidence, finding);
+    add_advice(finding, "Test for the case instead of catching its exception.");
+    if (deopt == 0)
+        return;
+    add_evidence(finding, "Each makes optimised code fall back to the interpreter: %.0f%% more.",
+                 percent(evidence, deopt));
+    if (evidence->remedies.keeps_traces)
+        add_advice(finding, "Until then, restart without %s, which causes that fall.",
+                   evidence->remedies.keeps_traces);
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+/* What the files that implement runtime/repair.h share. */
+#pragma once
+
+#include "runtime/hotspot/hotspot.h"
+#include "runtime/repair.h"
+
+/* 8, 11, 17 and so on; 0 if the VM does not say. */
+int hotspot_release(const struct hotspot *vm);
+
+/* From JDK 20 the collector frees code, and there is no sweeper. */
+static inline bool hotspot_collects_code(const struct hotspot *vm)
+{
+    return hotspot_release(vm) >= 20;
+}
+
+static inline void plan_word(struct step_plan *plan, taddr address, uint8_t size, uint64_t value)
+{
+    struct data_word word = {address, size, value, 0};
+    g_array_append_val(plan->words, word);
+}
+
+static inline void plan_mark(struct step_plan *plan, taddr byte, unsigned bits)
+{
+    struct data_word word = {byte, 1, 0, (uint8_t)bits};
+    g_array_append_val(plan->words, word);
+}
+
+bool flag_plan(const struct hotspot *vm, struct memory *memory, enum repair_step step,
+               struct step_plan *plan, GError **error);
+taddr flag_address(const struct hotspot *vm, enum repair_step step);
+const char *flag_option(enum repair_step step);
+
+bool method_plan(const struct hotspot *vm, struct memory *memory, enum repair_step step,
+                 taddr method, struct step_plan *plan, GError **error);
+
+/* Never 0, unless no loaded class has a method there. It changes if any of the memory that the step
+ * writes to is put to another use. */
+uint32_t method_identity(const struct hotspot *vm, struct memory *memory, enum repair_step step,
+                         taddr method);
+
+/* These implement runtime/repair.h. */
+bool hotspot_may_discard(const struct runtime *runtime, GError **error);
+bool hotspot_discard(const struct runtime *runtime, const GArray *methods, GError **error);
+bool hotspot_reclaim(const struct runtime *runtime, GError **error);
+GArray *hotspot_inliners(const struct runtime *runtime, struct memory *memory, const GArray *bodies,
+                         GHashTable *methods);
+GArray *hotspot_traceless(const struct runtime *runtime, struct memory *memory, GError **error);
+GHashTable *hotspot_throwers(const struct runtime *runtime, struct memory *memory);
