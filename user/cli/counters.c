@@ -12,7 +12,7 @@
 #include "runtime/sites.h"
 
 enum {
-    OVERVIEW_METHODS = 30
+    DEFAULT_METHODS = 30
 };
 
 struct options {
@@ -28,14 +28,14 @@ static bool parse_options(int *argc, char ***argv, struct options *options, GErr
         {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &duration, "How long to measure rates (1s)",
          "TIME"},
         {"limit", 'n', 0, G_OPTION_ARG_FILENAME, &limit,
-         "Show the N busiest methods, or all with 0 (30 in the table; otherwise all)", "N"},
+         "Show the N busiest methods, or all with 0 (30; in JSON all)", "N"},
         CLI_JSON_OPTION(&options->json),
         G_OPTION_ENTRY_NULL,
     };
     if (!cli_parse(&counters_command, entries, argc, argv, 1, G_MAXINT, error))
         return false;
     options->duration = SECOND;
-    options->limit = *argc > 2 || options->json ? 0 : OVERVIEW_METHODS;
+    options->limit = options->json ? 0 : DEFAULT_METHODS;
     return cli_watch_time(duration, &options->duration, error) &&
            cli_count("--limit", limit, 0, G_MAXINT, &options->limit, error);
 }
@@ -72,8 +72,9 @@ static bool show(const char *jvm, struct patterns *patterns, const struct option
     interrupt_catch();
     g_autoptr(Sweeper) sweeper = sweeper_open();
     privilege_drop(PRIVILEGE_LOAD);
-    g_autoptr(Counters) counters =
-        counters_start(runtime, sweeper, (struct counters_choice){.patterns = patterns}, error);
+    g_autoptr(Counters) counters = counters_start(
+        runtime, sweeper, (struct counters_choice){.patterns = patterns, .most = options->limit},
+        error);
     if (!counters)
         return false;
 
@@ -104,7 +105,7 @@ static int run(int argc, char **argv)
 
 const struct command counters_command = {
     .name = "counters",
-    .arguments = "PID [METHOD...]",
+    .arguments = "[PID] [METHOD...]",
     .summary = "Show the JIT's own profile: calls, loops, branches, receiver types",
     .examples = "  jitctl counters 4242               the busiest methods\n"
                 "  jitctl counters 4242 Cart.total    its branches and calls, by source line\n"

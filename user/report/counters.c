@@ -31,7 +31,8 @@ void counters_print_overview(const struct counters *counters, size_t limit, FILE
 {
     g_autoptr(Table) table =
         table_new(">CALLS", ">CALLS/S", ">LOOPS", ">LOOPS/S", ">TIER", "FROZEN", "METHOD");
-    size_t count = counters->methods->len, shown = MIN(limit, count);
+    size_t shown = MIN(limit, counters->methods->len);
+    size_t count = counters->methods->len + counters->left_out.all;
     bool wrapped = false, frozen = false;
     for (size_t i = 0; i < shown; i++) {
         const struct counted_method *method =
@@ -248,6 +249,10 @@ static void print_method(const struct counters *counters, const struct counted_m
                          FILE *stream)
 {
     print_heading(method, stream);
+    if (!method->profile) {
+        fputs("  Its branches and calls were not read before the JVM exited.\n", stream);
+        return;
+    }
     switch (method->profile->state) {
     case PROFILE_NONE:
         fputs("  The VM has not started a profile of its branches and calls.\n", stream);
@@ -263,15 +268,10 @@ static void print_method(const struct counters *counters, const struct counted_m
     }
 }
 
-static bool has_counts(const struct counted_method *method)
-{
-    return method->totals.invocations.value || method->totals.loops.value || method->totals.tier;
-}
-
 void counters_print_details(const struct counters *counters, size_t limit, FILE *stream)
 {
     const GArray *methods = counters->methods;
-    size_t shown = 0, idle = 0;
+    size_t shown = 0, idle = counters->left_out.idle;
     for (guint i = 0; i < methods->len; i++) {
         const struct counted_method *method = &g_array_index(methods, struct counted_method, i);
         if (i > 0 && !has_counts(method)) {
@@ -281,11 +281,11 @@ void counters_print_details(const struct counters *counters, size_t limit, FILE 
             print_method(counters, method, stream);
         }
     }
-    size_t cut = methods->len - shown - idle;
+    size_t cut = methods->len + counters->left_out.all - shown - idle;
     if (cut || idle)
         fputc('\n', stream);
     if (cut)
-        fprintf(stream, "Left out by --limit: %s method%s.\n", count_text(cut).text,
+        fprintf(stream, "Left out by --limit: %s method%s. -n 0 shows all.\n", count_text(cut).text,
                 text_plural(cut));
     if (idle)
         fprintf(stream, "Left out, with nothing counted: %s method%s.\n", count_text(idle).text,

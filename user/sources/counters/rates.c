@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "sources/counters/rates.h"
 
+enum {
+    BLOCK_WORDS = 256
+};
+
 struct word {
     taddr address; /* first, as the key */
     int64_t rise;
@@ -13,6 +17,7 @@ struct word {
 struct rates {
     struct sweep *sweep;
     GHashTable *words; /* a set of struct word */
+    GPtrArray *blocks; /* that hold them, since one allocation each would take half as much again */
     nanos first, latest;
 };
 
@@ -20,7 +25,8 @@ struct rates *rates_new(struct sweeper *sweeper, const struct target *target)
 {
     struct rates *rates = g_new0(struct rates, 1);
     rates->sweep = sweep_new(sweeper, target);
-    rates->words = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    rates->words = g_hash_table_new(g_int64_hash, g_int64_equal);
+    rates->blocks = g_ptr_array_new_with_free_func(g_free);
     return rates;
 }
 
@@ -30,6 +36,7 @@ void rates_free(struct rates *rates)
         return;
     sweep_free(rates->sweep);
     g_hash_table_unref(rates->words);
+    g_ptr_array_unref(rates->blocks);
     g_free(rates);
 }
 
@@ -41,8 +48,13 @@ bool rates_follow(struct rates *rates, taddr address, unsigned shift)
         return false;
     /* The sweep refuses a misaligned word, as from a torn read. Its count then never rates. */
     (void)sweep_add(rates->sweep, address, sizeof(uint32_t));
-    struct word word = {.address = address, .shift = (uint8_t)shift};
-    return g_hash_table_add(rates->words, g_memdup2(&word, sizeof word));
+    guint count = g_hash_table_size(rates->words);
+    if (count % BLOCK_WORDS == 0)
+        g_ptr_array_add(rates->blocks, g_new(struct word, BLOCK_WORDS));
+    struct word *word =
+        (struct word *)rates->blocks->pdata[count / BLOCK_WORDS] + count % BLOCK_WORDS;
+    *word = (struct word){.address = address, .shift = (uint8_t)shift};
+    return g_hash_table_add(rates->words, word);
 }
 
 bool rates_follow_total(struct rates *rates, const struct total *total)

@@ -7,6 +7,10 @@
 
 #include "base/cleanup.h"
 
+enum {
+    MAX_ADDED = 1 << 15 /* a word that waits takes five times the memory */
+};
+
 struct placed_word {
     taddr address;
     struct swept_word word;
@@ -78,30 +82,6 @@ static struct swept_word *find(const struct sweep *sweep, taddr address)
     return NULL;
 }
 
-bool sweep_add(struct sweep *sweep, taddr address, size_t size)
-{
-    if ((size != sizeof(uint32_t) && size != sizeof(uint64_t)) || address % size)
-        return false;
-
-    struct swept_word *word = find(sweep, address);
-    if (word && word->users > 0) {
-        if (word->size != size)
-            return false;
-        word->users++;
-        word->state = WORD_NEW;
-        return true;
-    }
-    if (sweep->watched == SWEEP_MAX_WORDS)
-        return false;
-
-    struct placed_word *added = g_new(struct placed_word, 1);
-    *added = (struct placed_word){address, {.size = (uint8_t)size, .users = 1}};
-    g_hash_table_add(sweep->added, added);
-    sweep->watched++;
-    sweep->stale = true;
-    return true;
-}
-
 void sweep_remove(struct sweep *sweep, taddr address)
 {
     struct swept_word *word = find(sweep, address);
@@ -169,6 +149,32 @@ static void rebuild(struct sweep *sweep)
     append_added(sweep, added, UINT64_MAX);
     g_hash_table_remove_all(sweep->added);
     sweep->stale = false;
+}
+
+bool sweep_add(struct sweep *sweep, taddr address, size_t size)
+{
+    if ((size != sizeof(uint32_t) && size != sizeof(uint64_t)) || address % size)
+        return false;
+
+    struct swept_word *word = find(sweep, address);
+    if (word && word->users > 0) {
+        if (word->size != size)
+            return false;
+        word->users++;
+        word->state = WORD_NEW;
+        return true;
+    }
+    if (sweep->watched == SWEEP_MAX_WORDS)
+        return false;
+
+    struct placed_word *added = g_new(struct placed_word, 1);
+    *added = (struct placed_word){address, {.size = (uint8_t)size, .users = 1}};
+    g_hash_table_add(sweep->added, added);
+    sweep->watched++;
+    sweep->stale = true;
+    if (g_hash_table_size(sweep->added) >= MAX_ADDED)
+        rebuild(sweep);
+    return true;
 }
 
 static void note_change(const struct changed_word *changed, void *context)
