@@ -124,7 +124,7 @@ def test_an_interrupt_gives_the_result_and_an_exit_an_error(any_jdk, jitctl):
 
 
 def test_bad_input(any_jdk, jitctl, tmp_path):
-    assert "usage" in jitctl.fails("diagnose", status=2)
+    assert "usage" in jitctl.fails("diagnose", 1, 2, status=2)
     assert "not a JVM" in jitctl.fails("diagnose", os.getpid())
     with Jvm(any_jdk, "Idle") as jvm:
         assert "--duration" in jitctl.fails("diagnose", jvm.pid, "-d", "soon", status=2)

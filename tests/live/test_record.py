@@ -188,7 +188,7 @@ def test_a_library_that_was_deleted_and_replaced(any_jdk, jitctl, tmp_path):
 @pytest.mark.parametrize(
     "arguments, hint",
     [
-        ([], "usage"),
+        (["1", "2"], "usage"),
         (["--"], "no command"),
         (["1", "--", "java"], "usage"),
         (["-i", "10", "1"], "10"),

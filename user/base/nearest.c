@@ -112,3 +112,40 @@ void nearest_clear(struct nearest *nearest)
     while (nearest->count > 0)
         g_free(nearest->best[--nearest->count].name);
 }
+
+/* Two letters that have changed places are one slip. */
+static size_t slips(const char *a, const char *b)
+{
+    size_t length = strnlen(b, MAX_COMPARED), i = 0;
+    uint8_t rows[3][MAX_COMPARED + 1] = {0};
+    for (size_t j = 0; j <= length; j++)
+        rows[0][j] = (uint8_t)j;
+    for (; a[i] && i < MAX_COMPARED; i++) {
+        uint8_t *row = rows[(i + 1) % 3];
+        const uint8_t *last = rows[i % 3], *earlier = rows[(i + 2) % 3];
+        row[0] = (uint8_t)(i + 1);
+        for (size_t j = 0; j < length; j++) {
+            int least = MIN(MIN(row[j], last[j + 1]) + 1, last[j] + !alike(a[i], b[j]));
+            if (i > 0 && j > 0 && alike(a[i], b[j - 1]) && alike(a[i - 1], b[j]))
+                least = MIN(least, earlier[j - 1] + 1);
+            row[j + 1] = (uint8_t)least;
+        }
+    }
+    return rows[i % 3][length];
+}
+
+const char *nearest_word(const char *typed, const char *const *words)
+{
+    const char *best = NULL;
+    size_t length = strlen(typed), least = MAX(length / 3, 1) + 1;
+    for (; *words && length > 1; words++) {
+        size_t distance = slips(typed, *words);
+        if (length > 2 && g_ascii_strncasecmp(typed, *words, length) == 0)
+            distance = MIN(distance, 1);
+        if (distance < least) {
+            least = distance;
+            best = *words;
+        }
+    }
+    return best;
+}

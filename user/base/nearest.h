@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The few method names that come nearest to a pattern, to offer when it matches none. */
+/* The names that come nearest to what was typed, to offer when that matches none. */
 #pragma once
 
 #include <stddef.h>
@@ -25,3 +25,6 @@ void nearest_consider(struct nearest *nearest, const char *glob, const char *nam
 char *nearest_list(const struct nearest *nearest);
 
 void nearest_clear(struct nearest *nearest);
+
+/* The word of the list, up to a NULL, of which `typed` is a misspelling or the start; or NULL. */
+const char *nearest_word(const char *typed, const char *const *words);

@@ -4,6 +4,55 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "cli/hints.h"
+#include "cli/select.h"
+
+static bool takes_pid(const struct command *command)
+{
+    return strstr(command->arguments, "PID") != NULL;
+}
+
+static bool refuse_option(const struct command *command, const GOptionEntry *options,
+                          const GError *cause, GError **error)
+{
+    bool unknown = g_error_matches(cause, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION);
+    const char *typed = unknown ? strstr(cause->message, " -") : NULL;
+    g_autofree char *hint =
+        typed ? hint_option(command->name, takes_pid(command), options, typed + 1) : NULL;
+    return fail_as(error, ERROR_USAGE, "%s; %s%s `jitctl %s --help`", cause->message, hint ?: "",
+                   hint ? " See" : "see", command->name);
+}
+
+static bool refuse_operands(const struct command *command, const char *why, GError **error)
+{
+    return fail_as(error, ERROR_USAGE,
+                   "usage: jitctl %s [OPTION...] %s; %s%ssee `jitctl %s --help`", command->name,
+                   command->arguments, why ?: "", why ? "; " : "", command->name);
+}
+
+/* What changes a JVM has "PID" without brackets: an empty variable in a script must not choose one.
+ */
+static bool supply_pid(const struct command *command, int *argc, char ***argv, GError **error)
+{
+    pid_t pid;
+    g_autofree char *jvms = select_only(&pid);
+    if (!pid || !g_str_has_prefix(command->arguments, "[PID]"))
+        return refuse_operands(command, jvms, error);
+    log_info("No PID given; %s", jvms);
+
+    static char text[sizeof "pid:2147483647"], *supplied[4];
+    g_snprintf(text, sizeof text, "pid:%d", pid);
+    memcpy(supplied, (char *[]){(*argv)[0], text, (*argv)[1], NULL}, sizeof supplied);
+    *argv = supplied;
+    ++*argc;
+    return true;
+}
+
+static bool lacks_pid(const struct command *command, int operands, char *const *argv, int least)
+{
+    return takes_pid(command) && operands == least - 1 &&
+           (operands == 0 || (operands == 1 && !g_ascii_isdigit(*argv[1])));
+}
 
 bool cli_parse(const struct command *command, const GOptionEntry *options, int *argc, char ***argv,
                int least, int most, GError **error)
@@ -19,12 +68,12 @@ bool cli_parse(const struct command *command, const GOptionEntry *options, int *
 
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, argc, argv, &cause))
-        return fail_as(error, ERROR_USAGE, "%s; see `%s --help`", cause->message, program);
+        return refuse_option(command, options, cause, error);
     (*argv)[*argc] = NULL;
-    if (*argc - 1 < least || *argc - 1 > most)
-        return fail_as(error, ERROR_USAGE, "usage: %s [OPTION...] %s; see `%s --help`", program,
-                       command->arguments, program);
-    return true;
+    int operands = *argc - 1;
+    if (lacks_pid(command, operands, *argv, least))
+        return supply_pid(command, argc, argv, error);
+    return (operands >= least && operands <= most) || refuse_operands(command, NULL, error);
 }
 
 static bool parse_duration(const char *option, const char *text, nanos bare, nanos *value,

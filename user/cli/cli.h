@@ -37,7 +37,8 @@ extern const struct command exporter_command;
 
 /*
  * Parses the options, and leaves the command's name and between `least` and `most` operands in the
- * NULL-terminated argv. Prints the help and exits on --help. Take every option that is not a switch
+ * NULL-terminated argv. Where the operands start with "[PID]" and just that is missing, it is the
+ * only JVM's. Prints the help and exits on --help. Take every option that is not a switch
  * as G_OPTION_ARG_FILENAME, which passes its bytes on whatever the locale.
  */
 bool cli_parse(const struct command *command, const GOptionEntry *options, int *argc, char ***argv,

@@ -8,6 +8,7 @@
 #include "cli/select.h"
 #include "diagnose/gather.h"
 #include "formats/outfile.h"
+#include "formats/outname.h"
 #include "observe/session.h"
 #include "report/findings.h"
 
@@ -141,11 +142,12 @@ static int run(int argc, char **argv)
     g_autoptr(Outfile) page = NULL;
     if (!cli_parse(&diagnose_command, options, &argc, &argv, 1, 1, &error) ||
         !cli_watch_time(duration_option, &duration, &error) ||
-        !open_page(path, json, &page, &error))
+        (!outname_varies(path) && !open_page(path, json, &page, &error)))
         return cli_fail(error);
 
     g_autoptr(Runtime) runtime = select_jvm(argv[1], &error);
-    if (!runtime)
+    g_autofree char *name = runtime ? outname_fill(path, runtime->target->pid, clock_now()) : NULL;
+    if (!runtime || (!page && !open_page(name, json, &page, &error)))
         return cli_fail(error);
     interrupt_catch();
     __attribute__((cleanup(examination_clear))) struct examination exam = {.runtime = runtime};
@@ -156,7 +158,7 @@ static int run(int argc, char **argv)
 
 const struct command diagnose_command = {
     .name = "diagnose",
-    .arguments = "PID",
+    .arguments = "[PID]",
     .summary = "Say why a JVM is slow, with the evidence and the remedy",
     .examples = "  jitctl diagnose 4242\n"
                 "  jitctl diagnose 4242 -d 30 -o report.html\n"

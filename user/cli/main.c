@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/privilege.h"
 #include "cli/cli.h"
+#include "cli/hints.h"
 #include "isa/isa.h"
 #include "patch/store.h"
 
@@ -74,6 +75,17 @@ static unsigned needless_privileges(void)
            (isa_host->needs_flush ? 0 : PRIVILEGE_FLUSH);
 }
 
+static int refuse_command(const char *name)
+{
+    const char *names[G_N_ELEMENTS(commands) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        names[i] = commands[i].command->name;
+    const char *meant = hint_command(name, names);
+    g_autofree char *hint = meant ? g_strdup_printf(" did you mean `jitctl %s`?", meant) : NULL;
+    log_error("'%s' is not a command;%s `jitctl --help` lists them", name, hint ?: "");
+    return EXIT_USAGE;
+}
+
 static int run(const char *name, int argc, char **argv)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
@@ -82,8 +94,7 @@ static int run(const char *name, int argc, char **argv)
         privilege_keep(commands[i].privileges & ~needless_privileges());
         return commands[i].command->run(argc, argv);
     }
-    log_error("'%s' is not a command; `jitctl --help` lists them", name);
-    return EXIT_USAGE;
+    return refuse_command(name);
 }
 
 static int dispatch(int argc, char **argv)

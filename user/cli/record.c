@@ -283,7 +283,7 @@ static int run_record(int argc, char **argv)
 
 const struct command record_command = {
     .name = "record",
-    .arguments = "PID | -- COMMAND...",
+    .arguments = "[PID] | -- COMMAND...",
     .summary = "Profile CPU time, elapsed time or waits for locks",
     .examples = "  jitctl record -d 30 4242                    a summary of 30 seconds\n"
                 "  jitctl record -o profile.html Shop          a flame graph, until Ctrl-C\n"

@@ -1,22 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "cli/select.h"
 
+#include "base/nearest.h"
 #include "runtime/discover.h"
 
 enum {
     MAX_LISTED = 20
 };
-
-static bool explain_none(const char *name, const GPtrArray *jvms, GError **error)
-{
-    size_t unread = 0;
-    for (guint i = 0; i < jvms->len; i++)
-        unread += ((const struct jvm *)jvms->pdata[i])->state != JVM_RUNNING;
-    g_autofree char *aside = g_strdup_printf(" (%zu could not be read)", unread);
-    return fail(error,
-                "no JVM has the main class, jar, pod or container '%s'%s; `jitctl ps` lists them",
-                name, unread ? aside : "");
-}
 
 static char *list_of(const GPtrArray *jvms)
 {
@@ -31,6 +21,45 @@ static char *list_of(const GPtrArray *jvms)
         g_string_append_c(list, ')');
     }
     return g_string_free(g_string_append(list, jvms->len > MAX_LISTED ? ", ..." : ""), FALSE);
+}
+
+/* "catalina" is part of Tomcat's main class, and "Shpo" a slip for Shop. */
+static bool is_near(const struct jvm *jvm, const char *name)
+{
+    g_autofree char *names = g_strconcat(jvm->main ?: "", " ", jvm->container.pod, NULL);
+    g_autofree char *lower = g_ascii_strdown(names, -1), *wanted = g_ascii_strdown(name, -1);
+    g_auto(GStrv) whole = g_strsplit(names, " ", -1), files = g_strsplit_set(names, " /", -1);
+    g_auto(GStrv) parts = g_strsplit_set(names, " /.", -1);
+    return strstr(lower, wanted) || nearest_word(name, (const char *const *)whole) ||
+           nearest_word(name, (const char *const *)files) ||
+           nearest_word(name, (const char *const *)parts);
+}
+
+static bool explain_none(const char *name, const GPtrArray *jvms, GError **error)
+{
+    size_t unread = 0;
+    g_autoptr(GPtrArray) near = g_ptr_array_new();
+    for (guint i = 0; i < jvms->len; i++) {
+        unread += ((const struct jvm *)jvms->pdata[i])->state != JVM_RUNNING;
+        if (is_near(jvms->pdata[i], name))
+            g_ptr_array_add(near, jvms->pdata[i]);
+    }
+    g_autofree char *aside = g_strdup_printf(" (%zu could not be read)", unread);
+    g_autofree char *list = list_of(near), *hint = g_strdup_printf(" did you mean %s?", list);
+    return fail(error,
+                "no JVM has the main class, jar, pod or container '%s'%s;%s `jitctl ps` lists them",
+                name, unread ? aside : "", near->len ? hint : "");
+}
+
+char *select_only(pid_t *pid)
+{
+    g_autoptr(GPtrArray) jvms = discover_jvms();
+    g_autofree char *list = list_of(jvms);
+    *pid = jvms->len == 1 ? ((const struct jvm *)jvms->pdata[0])->pid : 0;
+    if (jvms->len == 0)
+        return g_strdup("no JVM is running");
+    return jvms->len == 1 ? g_strdup_printf("the only JVM is %s", list)
+                          : g_strdup_printf("choose one of %u JVMs: %s", jvms->len, list);
 }
 
 /* A process, and when it began; that is 0 if it was given by its id. */

@@ -274,7 +274,7 @@ static int run(int argc, char **argv)
 
 const struct command status_command = {
     .name = "status",
-    .arguments = "PID",
+    .arguments = "[PID]",
     .summary = "Show what carries counters, what is switched off, and what is repaired",
     .examples = "  jitctl status 4242\n"
                 "  jitctl status shop.jar --all\n",

@@ -93,7 +93,7 @@ static int run(int argc, char **argv)
 
 const struct command threads_command = {
     .name = "threads",
-    .arguments = "PID",
+    .arguments = "[PID]",
     .summary = "Dump the threads, with their locks and deadlocks, without stopping any",
     .examples =
         "  jitctl threads 4242                    deadlocks, then threads grouped by stack\n"

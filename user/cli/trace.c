@@ -202,7 +202,7 @@ static int run(int argc, char **argv)
 
 const struct command trace_command = {
     .name = "trace",
-    .arguments = "PID METHOD",
+    .arguments = "[PID] METHOD",
     .summary = "Report each slow call of one method, with its thread, start and stack",
     .examples = "  jitctl trace 1234 com.shop.Cart.total --latency 5ms\n"
                 "  jitctl trace 1234 'Cart.total(int)' --latency 0 -d 10 --json\n"

@@ -98,12 +98,27 @@ static void write_facts(FILE *stream, const struct evidence *evidence, const str
     fputs("</table>\n", stream);
 }
 
+/* Whoever is sent the page must learn this first, whatever the findings are. */
+static void write_patched(FILE *stream, pid_t pid)
+{
+    g_autofree char *text = g_strdup_printf(
+        "jitctl has changed it, and the report shows it in that state. On its host, `jitctl status "
+        "%d` lists the changes and `sudo jitctl restore %d` undoes them; first stop any `jitctl "
+        "tune` that is running. A restart of the JVM undoes them too.",
+        pid, pid);
+    fputs("<div class=\"card warning\" role=\"note\">\n", stream);
+    write_paragraph(stream, "This JVM is patched.", text);
+    fputs("</div>\n", stream);
+}
+
 void findings_write_page(FILE *stream, const struct incident *incident, const struct facts *facts,
                          const struct profile *profile)
 {
     g_autofree char *title = incident_title(incident), *overview = incident_overview(incident);
     page_begin(stream, title);
     page_printf(stream, "<p class=\"muted\">%s</p>\n", overview);
+    if (incident->evidence->has_edits)
+        write_patched(stream, incident->evidence->pid);
     write_findings(stream, incident->diagnosis);
     write_facts(stream, incident->evidence, facts);
     if (profile) {
