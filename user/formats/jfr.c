@@ -129,7 +129,8 @@ static uint64_t stack_key(struct jfr *jfr, const struct pending *pending)
     const struct stack *leaf = pending->aggregate->stack;
     /* Mission Control ranks methods by the leaf, so a mark there is followed by its method again.
      */
-    if (leaf->frame->kind == FRAME_MARK && leaf->caller && leaf->caller->frame->kind == FRAME_JAVA)
+    if (frame_is_inlined_code(leaf->frame) && leaf->caller &&
+        leaf->caller->frame->kind == FRAME_JAVA)
         g_ptr_array_add(frames, (void *)leaf->caller->frame);
     for (const struct stack *at = leaf; at; at = at->caller)
         if (at->caller || frames->len == 0 || !(pending->failed || pending->cut))

@@ -105,3 +105,8 @@ const char *frame_kind_name(const struct frame *frame)
         return "java";
     return frame->tier == 0 ? "interpreted" : "compiled";
 }
+
+bool frame_is_inlined_code(const struct frame *frame)
+{
+    return frame->kind == FRAME_MARK && g_str_has_prefix(frame->name, "[inlined in] ");
+}

@@ -48,3 +48,6 @@ void frame_unref(void *frame); /* as a GDestroyNotify */
 /* "interpreted", "compiled", "inlined", "java" (any of those), "stub", "native", "kernel" or
  * "mark". */
 const char *frame_kind_name(const struct frame *frame);
+
+/* Whether it is the mark "[inlined in] METHOD". */
+bool frame_is_inlined_code(const struct frame *frame);

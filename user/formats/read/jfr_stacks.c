@@ -111,7 +111,7 @@ static GPtrArray *frames_of(struct jfr_stacks *stacks, struct jfr_value trace)
     while (list.left > 0 && frames->len <= MAX_FRAMES && reader_has_room(stacks->reader))
         g_ptr_array_add(frames, (void *)next_frame(stacks, &list));
     if (frames->len > 2 && frames->pdata[0] == frames->pdata[2] &&
-        ((const struct frame *)frames->pdata[1])->kind == FRAME_MARK)
+        frame_is_inlined_code(frames->pdata[1]))
         g_ptr_array_remove_index(frames, 0);
     return frames;
 }

@@ -106,5 +106,7 @@ double member_number(const json_t *object, const char *key)
 
 int64_t member_integer(const json_t *object, const char *key)
 {
-    return json_integer_value(json_object_get(object, key));
+    const json_t *value = json_object_get(object, key);
+    double real = json_real_value(value); /* some tools make 5.0 of 5 */
+    return real > -1e18 && real < 1e18 && real != 0 ? (int64_t)real : json_integer_value(value);
 }

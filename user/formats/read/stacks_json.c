@@ -40,7 +40,7 @@ static const struct frame *frame_of(struct reader *reader, const json_t *object)
                     .tier = tier > 0 && tier <= CATEGORY_TIER4 ? (uint8_t)tier : kinds[i].tier,
                     .inlined = g_str_equal(kind, "inlined"),
                     .line = (uint32_t)member_integer(object, "line"),
-                    .lacks_bci = !json_is_integer(json_object_get(object, "bci")),
+                    .lacks_bci = !json_is_number(json_object_get(object, "bci")),
                     .bci = (uint32_t)member_integer(object, "bci"),
                 });
     return NULL;
@@ -82,7 +82,7 @@ static bool add_stack(struct scanner *scanner, G_GNUC_UNUSED const char *key, vo
     g_autoptr(json_t) stack = scan_value(scanner, error);
     if (!stack)
         return false;
-    if (!json_is_integer(json_object_get(stack, "count")) || !push_frames(reader, stack))
+    if (!json_is_number(json_object_get(stack, "count")) || !push_frames(reader, stack))
         return fail(error, "the stack before byte %td is not as `jitctl record` writes them",
                     scanner->at - scanner->start);
     const json_t *in_site = json_object_get(stack, "in_counter_site");
@@ -164,7 +164,7 @@ static void read_head(struct reader *reader, const json_t *head)
 {
     double start = member_number(head, "start");
     reader_set_period(reader, nanos_of(start), nanos_of(member_number(head, "duration_seconds")));
-    if (json_is_integer(json_object_get(head, "lost")))
+    if (json_is_number(json_object_get(head, "lost")))
         reader_add_lost(reader, member_integer(head, "lost"),
                         reader_value(reader, member_number(head, "lost_seconds")));
     const json_t *timeline = json_object_get(head, "timeline");
