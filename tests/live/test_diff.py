@@ -43,7 +43,8 @@ def pair(tmp_path):
     paths = tmp_path / "before.txt", tmp_path / "after.txt"
     paths[0].write_text("p/A$$Lambda$14/0x0000000800c03000.run 50\np/A.grew 20\np/A.went 30\n")
     paths[1].write_text(
-        "p/A$$Lambda$97.0x00007f3c10009a00.run 500\np/A.grew 100\np/A.grew;[inlined in] p.A.grew 150\n"
+        "p/A$$Lambda$97.0x00007f3c10009a00.run 500\np/A.grew 100\n"
+        "p/A.grew;[inlined in] p.A.grew 150\n"
         "p/A.went 240\np/A.came 10\n"
     )
     return paths
@@ -64,6 +65,13 @@ def test_shares_and_the_limit(jitctl, pair):
     jitctl("diff", *pair, "--fail-over", "5.1%")
     jitctl("diff", *pair, "--fail-over", "5%", "-X", "A.grew")
     jitctl("diff", pair[0], pair[0], "--fail-over", "0%")
+
+
+def test_names_that_look_like_libraries(jitctl, tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("[web.socket];a.B.sort;[inlined in] a.B.sort 3\n[c];a.B.sort;[libz.so.1] 1\n")
+    methods = jitctl.json("diff", path, path, "--thread", "*c*")["methods"]
+    assert {it["method"]: it["after"] for it in methods} == {"a.B.sort": 0.75, "[libz.so.1]": 0.25}
 
 
 def test_what_cannot_be_compared(jitctl, pair, tmp_path):

@@ -90,7 +90,8 @@ class Page:
 
     def pasted(self):
         self.run(
-            "const area = document.createElement('textarea'); document.body.prepend(area); area.focus()"
+            "const area = document.createElement('textarea');"
+            "document.body.prepend(area); area.focus()"
         )
         self.press("v", holding=Keys.CONTROL)
         return self.run("const area = document.activeElement; area.remove(); return area.value")
@@ -147,8 +148,8 @@ def test_the_address_holds_the_view_by_keyboard_alone(open_page, browser):
     assert page.get(".name") == "p.Main.run"
     page.press(Keys.HOME)
     assert page.state() == states[0]
-    back = "new KeyboardEvent('keydown', {key: 'ArrowLeft', altKey: true, bubbles: true, cancelable: true})"
-    assert page.get(".viewport", f"dispatchEvent({back})"), "Alt+Left is left to the browser"
+    back = "{key: 'ArrowLeft', altKey: true, bubbles: true, cancelable: true}"
+    assert page.get(".viewport", f"dispatchEvent(new KeyboardEvent('keydown', {back}))")
 
 
 def test_search_copy_and_table_by_keyboard_alone(open_page):

@@ -74,9 +74,8 @@ static bool is_process(const char *name)
 
 static bool may_be_thread(const char *name)
 {
-    static const char *const marks[] = {"[failed]", "[cut]",     "[native frames]",
-                                        "[vdso]",   "[unknown]", NULL};
-    return *name == '[' && g_str_has_suffix(name, "]") && !strstr(name, ".so") &&
+    static const char *const marks[] = {"[failed]", "[cut]", "[native frames]", NULL};
+    return *name == '[' && g_str_has_suffix(name, "]") && !is_code_without_symbol(name) &&
            !g_strv_contains(marks, name);
 }
 

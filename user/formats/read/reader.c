@@ -143,11 +143,16 @@ const struct frame *reader_frame(struct reader *reader, struct frame model)
     return frame;
 }
 
-/* Code without a symbol is in brackets too: "[libc.so.6]", "[vdso]", "[unknown]". */
+bool is_code_without_symbol(const char *name)
+{
+    const char *suffix = g_strrstr(name, ".so");
+    bool is_library = suffix && g_str_equal(suffix + strspn(suffix + 3, ".0123456789") + 3, "]");
+    return is_library || g_str_equal(name, "[vdso]") || g_str_equal(name, "[unknown]");
+}
+
 static bool is_mark(const char *name)
 {
-    return *name == '[' && strchr(name, ']') && !strstr(name, ".so") &&
-           !g_str_has_prefix(name, "[vdso") && !g_str_has_prefix(name, "[unknown]");
+    return *name == '[' && strchr(name, ']') && !is_code_without_symbol(name);
 }
 
 const struct frame *reader_guess_frame(struct reader *reader, struct frame model, bool is_java)

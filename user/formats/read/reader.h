@@ -55,6 +55,9 @@ int64_t reader_value(const struct reader *reader, double number);
 const struct frame *reader_frame(struct reader *reader, struct frame model);
 const struct frame *reader_guess_frame(struct reader *reader, struct frame model, bool is_java);
 
+/* Such code is in brackets, as marks and threads are: "[libc.so.6]". */
+bool is_code_without_symbol(const char *name);
+
 /* False once the work is past its limit. The next reader_add then fails. */
 bool reader_has_room(const struct reader *reader);
 
