@@ -20,8 +20,8 @@ enum {
     MAX_NAME = 128,
     MAX_CANDIDATES = 96,
     LISTING_SHARE = 50,    /* listing the threads takes at most one part in so many of the time */
-    STRANGER_SHARE = 2000, /* and for threads that several listings have lacked, in so many */
-    STRANGER_MISSES = 3,
+    STRANGER_SHARE = 2000, /* and for threads that two listings have lacked, in so many */
+    STRANGER_MISSES = 2,
     MAX_STRANGERS = 4096,
 };
 
@@ -51,6 +51,7 @@ static bool list_threads(struct walker *walker, int share)
         g_hash_table_insert(walker->java_threads, GINT_TO_POINTER(thread->inner_tid),
                             GSIZE_TO_POINTER(thread->address));
     }
+    walker->listings++;
     walker->listed = clock_now();
     walker->listing_cost = thread_cpu_time() - start;
     return true;
@@ -90,16 +91,17 @@ static bool find_java_thread(struct walker *walker, const struct thread_query *q
         return true;
 
     /* The VM's own threads are never found, and are asked for again and again. */
-    void *key = GINT_TO_POINTER(query->inner_tid);
-    int misses = GPOINTER_TO_INT(g_hash_table_lookup(walker->strangers, key));
-    if (!list_threads(walker, misses < STRANGER_MISSES ? LISTING_SHARE : STRANGER_SHARE))
-        return false;
-    if (is_listed(walker, query->inner_tid, thread))
-        return true;
+    void *key = GINT_TO_POINTER(query->inner_tid), *first = GUINT_TO_POINTER(walker->listings);
     if (g_hash_table_size(walker->strangers) >= MAX_STRANGERS)
         g_hash_table_remove_all(walker->strangers);
-    g_hash_table_insert(walker->strangers, key, GINT_TO_POINTER(MIN(misses + 1, STRANGER_MISSES)));
-    return false;
+    if (!g_hash_table_lookup_extended(walker->strangers, key, NULL, &first))
+        g_hash_table_insert(walker->strangers, key, first);
+    bool is_stranger = walker->listings - GPOINTER_TO_UINT(first) >= STRANGER_MISSES;
+    if (!list_threads(walker, is_stranger ? STRANGER_SHARE : LISTING_SHARE) ||
+        !is_listed(walker, query->inner_tid, thread))
+        return false;
+    g_hash_table_remove(walker->strangers, key);
+    return true;
 }
 
 static void describe_waits(struct walker *walker, taddr thread, struct sample_range *ranges)

@@ -65,7 +65,8 @@ struct walker {
 
     struct stub_names *stub_names;
     GHashTable *java_threads; /* inner tid -> address */
-    GHashTable *strangers;    /* by inner tid, the number of listings that lacked it */
+    GHashTable *strangers;    /* by inner tid, `listings` when it was first missed */
+    unsigned listings;
     nanos listed, listing_cost;
     struct safepoint_watch safepoint;
 };
