@@ -89,8 +89,8 @@ static __always_inline __u64 guess_stack_end(struct task_struct *task, __u64 sp)
 static __always_inline __u64 copy_range(struct reader reader, const struct sample_range *range,
                                         struct sample_copy *copy)
 {
-    __u64 address = range->address, size = range->size;
-    if (!size)
+    __u64 address = range->address;
+    if (!range->size)
         return 0;
     for (__u32 hop = 0; hop < SAMPLE_RANGE_HOPS && hop < range->hops; hop++) {
         if (read_user(reader, &address, sizeof address, (void *)address) || !address)
@@ -98,6 +98,9 @@ static __always_inline __u64 copy_range(struct reader reader, const struct sampl
         address += range->offsets[hop];
     }
     copy->address = address;
+    /* Loaded only now, since Linux 6.1 forgets the bound of a value that waits on the stack. */
+    __u64 size = *(const volatile __u32 *)&range->size;
+    barrier_var(size);
     return size <= SAMPLE_RANGE_SIZE && !read_user(reader, copy->bytes, size, (void *)address)
                ? size
                : 0;
@@ -110,6 +113,10 @@ static __always_inline void read_ranges(struct reader reader,
     for (int i = 0; thread && stacks && i < SAMPLE_RANGES; i++)
         stacks->copies[i].size = copy_range(reader, &thread->ranges[i], &stacks->copies[i]);
 }
+
+/* A global function cannot sleep. So that the verifier still checks their reading only once,
+ * another thread's ranges are read before a size class is chosen. One thread is read at a time. */
+static struct sample_stacks remote_ranges;
 
 /* Global, so that the verifier checks it once rather than for each size class. */
 __noinline int copy_ranges(const struct thread_description *thread, struct sample_stacks *stacks)
@@ -207,6 +214,8 @@ static __always_inline struct sample_head *copy_stacks(struct reader reader,
     __u64 sp = head->registers[STACK_POINTER_WORD], end;
     head->flags |= SAMPLE_HAS_STACKS;
     struct span side = {0, 0};
+    if (reader.is_remote)
+        read_ranges(reader, thread, &remote_ranges);
     if (thread && reader.is_remote)
         read_side(reader, &thread->side, sp, &side);
     else if (thread)
@@ -259,7 +268,7 @@ static __always_inline struct sample_head *copy_stacks(struct reader reader,
     stacks->side_address = on_side ? from : side.start;
     stacks->side_size = on_side ? size : side_size;
     if (reader.is_remote)
-        read_ranges(reader, thread, stacks);
+        bpf_probe_read_kernel(stacks->copies, sizeof stacks->copies, remote_ranges.copies);
     else
         copy_ranges(thread, stacks);
     return sample;

@@ -270,7 +270,8 @@ static bool read_chunk(struct parser *parser, GError **error)
     jfr_chunk_find_constants(chunk);
     if (!survey_chunk(chunk, &parser->contents, error))
         return false;
-    G_GNUC_UNUSED g_autoptr(JfrStacks) stacks = parser->stacks = jfr_stacks_new(parser->reader, chunk);
+    G_GNUC_UNUSED g_autoptr(JfrStacks) stacks = parser->stacks =
+        jfr_stacks_new(parser->reader, chunk);
     parser->labels = (struct jfr_value){0};
     struct jfr_value event;
     for (size_t offset = 0; jfr_next_event(chunk, &offset, &event);) {
