@@ -218,14 +218,10 @@ static void add_to_slices(struct profile *profile, const struct sample *sample)
     profile->end = MAX(profile->end, sample->time + sample->repeats * each);
 }
 
-/* Samples that follow each other mostly share their outer frames, which then need no look-up. */
-static const struct stack *descend(struct profile_index *index, GPtrArray *path, guint depth,
-                                   const struct frame *frame)
+static struct stack *callee_of(struct profile_index *index, const struct stack *caller,
+                               const struct frame *frame)
 {
-    if (depth < path->len && ((const struct stack *)path->pdata[depth])->frame == frame)
-        return path->pdata[depth];
-
-    struct stack wanted = {.caller = depth ? path->pdata[depth - 1] : NULL, .frame = frame};
+    struct stack wanted = {caller, frame};
     struct stack *stack = g_hash_table_lookup(index->stacks, &wanted);
     if (!stack) {
         stack = g_memdup2(&wanted, sizeof wanted);
@@ -233,6 +229,23 @@ static const struct stack *descend(struct profile_index *index, GPtrArray *path,
         if (!g_hash_table_contains(index->frames, frame))
             g_hash_table_add(index->frames, (void *)frame_ref(frame));
     }
+    return stack;
+}
+
+const struct stack *profile_stack(struct profile *profile, const struct stack *caller,
+                                  const struct frame *frame)
+{
+    return callee_of(profile->index, caller, frame);
+}
+
+/* Samples that follow each other mostly share their outer frames, which then need no look-up. */
+static const struct stack *descend(struct profile_index *index, GPtrArray *path, guint depth,
+                                   const struct frame *frame)
+{
+    if (depth < path->len && ((const struct stack *)path->pdata[depth])->frame == frame)
+        return path->pdata[depth];
+
+    struct stack *stack = callee_of(index, depth ? path->pdata[depth - 1] : NULL, frame);
     g_ptr_array_set_size(path, (int)depth);
     g_ptr_array_add(path, stack);
     return stack;
@@ -250,12 +263,35 @@ static const struct stack *intern_stack(struct profile_index *index, GPtrArray *
     return stack;
 }
 
+static const struct aggregate *add_aggregate(struct profile *profile, const struct aggregate *model)
+{
+    struct profile_index *index = profile->index;
+    struct aggregate wanted = *model;
+    wanted.class_name =
+        model->class_name ? g_string_chunk_insert_const(index->labels, model->class_name) : NULL;
+    wanted.thread_name =
+        profile->by_thread ? g_string_chunk_insert_const(index->labels, model->thread_name) : NULL;
+
+    struct aggregate *aggregate = g_hash_table_lookup(index->aggregates, &wanted);
+    if (aggregate) {
+        aggregate->count += model->count;
+        aggregate->value += model->value;
+    } else {
+        aggregate = g_memdup2(&wanted, sizeof wanted);
+        g_hash_table_add(index->aggregates, aggregate);
+        g_ptr_array_add(profile->aggregates, aggregate);
+    }
+    return aggregate;
+}
+
 static const struct aggregate *add_sum(struct profile *profile, const struct sample *sample,
                                        uint64_t count)
 {
     struct profile_index *index = profile->index;
-    struct aggregate wanted = {
+    totals_add_many(&profile->totals, sample, count);
+    struct aggregate model = {
         .stack = intern_stack(index, index->last_path, sample),
+        .thread_name = sample->thread_name,
         .origin = sample->origin,
         .pid = sample->pid,
         .category = sample->category,
@@ -263,23 +299,43 @@ static const struct aggregate *add_sum(struct profile *profile, const struct sam
         .sites_unknown = sample->sites_unknown,
         .idle = sample->idle,
         .state = sample->state,
+        .class_name = sample->class_name,
         .owner = sample->owner ? intern_stack(index, index->last_owner_path, sample->owner) : NULL,
+        .failed = sample->failed,
+        .cut = sample->cut,
+        .count = count,
+        .value = sample->value,
     };
-    if (sample->class_name)
-        wanted.class_name = g_string_chunk_insert_const(index->labels, sample->class_name);
-    if (profile->by_thread)
-        wanted.thread_name = g_string_chunk_insert_const(index->labels, sample->thread_name);
+    return add_aggregate(profile, &model);
+}
 
-    struct aggregate *aggregate = g_hash_table_lookup(index->aggregates, &wanted);
-    if (!aggregate) {
-        aggregate = g_memdup2(&wanted, sizeof wanted);
-        g_hash_table_add(index->aggregates, aggregate);
-        g_ptr_array_add(profile->aggregates, aggregate);
-    }
-    aggregate->count += count;
-    aggregate->value += sample->value;
-    totals_add_many(&profile->totals, sample, count);
-    return aggregate;
+/* All of it but the stacks. */
+static struct sample sample_of(const struct profile *profile, const struct aggregate *aggregate)
+{
+    return (struct sample){
+        .time = profile->start,
+        .value = aggregate->value,
+        .pid = aggregate->pid,
+        .thread_name = aggregate->thread_name ?: "unknown",
+        .category = aggregate->category,
+        .in_counter_site = aggregate->in_counter_site,
+        .sites_unknown = aggregate->sites_unknown,
+        .measure = profile->measure,
+        .state = aggregate->state,
+        .idle = aggregate->idle,
+        .class_name = aggregate->class_name,
+        .failed = aggregate->failed,
+        .cut = aggregate->cut,
+        .origin = aggregate->origin,
+    };
+}
+
+void profile_add_aggregate(struct profile *profile, const struct aggregate *aggregate, nanos time)
+{
+    struct sample sample = sample_of(profile, aggregate);
+    totals_add_many(&profile->totals, &sample, aggregate->count);
+    totals_add_many(slice_at(profile, time), &sample, aggregate->count);
+    add_aggregate(profile, aggregate);
 }
 
 const struct aggregate *profile_add(struct profile *profile, const struct sample *sample)
@@ -386,26 +442,33 @@ void profile_each(const struct profile *profile, sum_handler *handler, void *con
     for (guint i = 0; i < profile->aggregates->len; i++) {
         const struct aggregate *aggregate = profile->aggregates->pdata[i];
         struct sample owner = {.thread_name = "unknown"};
-        struct sample sample = {
-            .time = profile->start,
-            .value = aggregate->value,
-            .pid = aggregate->pid,
-            .thread_name = aggregate->thread_name ?: "unknown",
-            .category = aggregate->category,
-            .in_counter_site = aggregate->in_counter_site,
-            .sites_unknown = aggregate->sites_unknown,
-            .measure = profile->measure,
-            .state = aggregate->state,
-            .idle = aggregate->idle,
-            .class_name = aggregate->class_name,
-            .owner = aggregate->owner ? &owner : NULL,
-            .origin = aggregate->origin,
-        };
+        struct sample sample = sample_of(profile, aggregate);
+        sample.owner = aggregate->owner ? &owner : NULL;
         set_stack(profile->index, aggregate->stack, frames, &sample);
         if (aggregate->owner)
             set_stack(profile->index, aggregate->owner, owner_frames, &owner);
         handler(&sample, aggregate->count, context);
     }
+}
+
+static void add_each(const struct sample *sample, uint64_t count, void *profile)
+{
+    add_sum(profile, sample, count);
+}
+
+void profile_add_all(struct profile *profile, const struct profile *more)
+{
+    profile_each(more, add_each, profile);
+    profile->totals.lost += more->totals.lost;
+    profile->totals.lost_value += more->totals.lost_value;
+    for (guint i = 0; i < more->slices->len; i++)
+        totals_merge(slice_at(profile, more->start + i * more->slice_time),
+                     &g_array_index(more->slices, struct totals, i));
+}
+
+void profile_set_slice_time(struct profile *profile, nanos slice_time)
+{
+    profile->slice_time = MAX(slice_time, FIRST_SLICE_TIME);
 }
 
 size_t profile_size(const struct profile *profile)

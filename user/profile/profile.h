@@ -95,6 +95,7 @@ struct aggregate {
     enum java_state state;
     const char *class_name;
     const struct stack *owner;
+    bool failed, cut;
 
     uint64_t count;
     int64_t value;
@@ -153,6 +154,18 @@ void profile_finish(struct profile *profile, nanos end);
 void profile_add_many(struct profile *profile, const struct sample *sample, uint64_t count);
 void profile_set_period(struct profile *profile, nanos start, nanos end); /* drops the slices */
 void profile_add_slice(struct profile *profile, nanos time, const struct totals *slice);
+
+void profile_set_slice_time(struct profile *profile, nanos slice_time); /* before any sample */
+
+/* The profile's own stack of that frame and that caller, which is the profile's too, or NULL. */
+const struct stack *profile_stack(struct profile *profile, const struct stack *caller,
+                                  const struct frame *frame);
+
+/* Its stacks must be the profile's own. */
+void profile_add_aggregate(struct profile *profile, const struct aggregate *aggregate, nanos time);
+
+/* All of another profile of the same measure, which starts no earlier. */
+void profile_add_all(struct profile *profile, const struct profile *more);
 
 /* An origin with that root, which lasts as long as the profile. */
 const struct origin *profile_origin(struct profile *profile, const struct frame *root);
