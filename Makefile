@@ -20,8 +20,8 @@ KERNEL_ARCH_aarch64 := arm64
 OTHER_ISA_FILES := $(foreach isa,$(filter-out $(ISA),$(ISAS)),\
 	$(shell find user -name '*_$(isa).c') tests/unit/$(isa)/%)
 
-MODULES := capstone glib-2.0 jansson libbpf libcap libdw libelf libmicrohttpd libprotobuf-c \
-	ncursesw zlib
+MODULES := capstone glib-2.0 jansson libbpf libcap libcurl libdw libelf libmicrohttpd \
+	libprotobuf-c ncursesw sqlite3 zlib
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 # clang, unlike gcc, would object to every initialiser that leaves the last members zero.
 WARNINGS += $(if $(findstring clang,$(CC)),-Wno-missing-field-initializers)

@@ -17,7 +17,7 @@ LAYERS = [
     ["report"],
     ["tune", "fix"],
     ["diagnose", "check"],
-    ["observe"],
+    ["history", "observe"],
     ["sources", "formats"],
     ["unwind"],
     ["patch"],
@@ -29,8 +29,8 @@ LAYERS = [
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
 
-# The model and its formats know no JVM and no kernel.
-ONLY = {"profile": {"base"}, "formats": {"profile", "base"}}
+# The model, its formats and its store know no JVM and no kernel.
+ONLY = {"profile": {"base"}, "history": {"profile", "base"}, "formats": {"profile", "base"}}
 
 INCLUDE = re.compile(r'#\s*include "((\w+)/(\w+/)?.*)\.h"')
 KERNEL_USE = re.compile(r'#\s*include (<bpf/|".*\.skel\.h")|SYS_perf_event_open')

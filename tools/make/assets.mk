@@ -16,10 +16,12 @@ $(BUILD)/generated/$(notdir $(1)).inc: $(1)
 endef
 $(foreach asset,$(ASSETS),$(eval $(call embed,$(asset))))
 
-GENERATED += $(BUILD)/generated/pprof.pb-c.h
-OBJECTS += $(BUILD)/generated/pprof.pb-c.o
+PROTOS := $(wildcard user/*/*.proto)
+GENERATED += $(patsubst %.proto,$(BUILD)/generated/%.pb-c.h,$(notdir $(PROTOS)))
+OBJECTS += $(patsubst %.proto,$(BUILD)/generated/%.pb-c.o,$(notdir $(PROTOS)))
 
-$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: user/formats/%.proto
+vpath %.proto $(dir $(PROTOS))
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto
 	$(say) PROTO $<
 	mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<

@@ -18,7 +18,7 @@ enum privilege {
     PRIVILEGE_EVENTS = 1 << 4,     /* to set breakpoints, and timers on CPUs that come online */
     PRIVILEGE_HURRY = 1 << 5,      /* to run a stop ahead of other threads */
     PRIVILEGE_JOURNAL = 1 << 6,    /* to write journals in another user's directory */
-    PRIVILEGE_PLACE = 1 << 7,      /* to put -o FILE in another user's directory */
+    PRIVILEGE_PLACE = 1 << 7,      /* to put -o FILE or --storage in another user's directory */
     PRIVILEGE_LISTEN = 1 << 8,     /* to bind a port below 1024 */
     PRIVILEGE_SIGNAL = 1 << 9,     /* to end a child that has changed its user */
     PRIVILEGE_FLUSH = 1 << 10,     /* to write another user's process through /proc/PID/mem */
