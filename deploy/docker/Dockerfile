@@ -3,14 +3,16 @@
 FROM debian:12-slim AS build
 WORKDIR /src
 COPY tools/setup.sh tools/packages.txt tools/
-RUN tools/setup.sh build
+RUN tools/setup.sh build && apt-get -qq install ca-certificates
 COPY . .
 RUN make -j"$(nproc)" dist && mv build/dist/jitctl-* /jitctl
 
-# The tarball's contents need nothing else. The terminal descriptions are for `top`.
+# The tarball's contents need nothing else. The terminal descriptions are for `top`, and the
+# certificates for an --otlp URL with https.
 FROM scratch
 COPY --from=build /jitctl /opt/jitctl
 COPY --from=build /lib/terminfo /lib/terminfo
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 ENV PATH=/opt/jitctl
 EXPOSE 9470
 ENTRYPOINT ["/opt/jitctl/jitctl"]

@@ -37,7 +37,7 @@ spec:
         - name: exporter
           image: jitctl:0.1.0
           # To tune, add --tune and --match here, and SYS_NICE below; on arm64, DAC_OVERRIDE too.
-          args: [exporter, "--listen=:9470"]
+          args: [exporter, "--listen=:9470", "--storage=/var/lib/jitctl"]
           ports:
             - name: metrics
               containerPort: 9470
@@ -78,6 +78,8 @@ spec:
           volumeMounts:
             - name: journals
               mountPath: /run/jitctl
+            - name: history
+              mountPath: /var/lib/jitctl
             - name: pod-names
               mountPath: /var/log/pods
               readOnly: true
@@ -86,11 +88,16 @@ spec:
           hostPath:
             path: /run/jitctl
             type: DirectoryOrCreate
+        - name: history
+          hostPath:
+            path: /var/lib/jitctl
+            type: DirectoryOrCreate
         - name: pod-names
           hostPath:
             path: /var/log/pods
 ---
 # The routes have no authentication, so only the namespace "monitoring" may reach them.
+# --otlp needs an egress rule for the Collector.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -66,3 +66,12 @@ groups:
         annotations:
           summary: jitctl stopped JVM {{ $labels.pid }} on {{ $labels.instance }} for over 250 ms.
           description: Check the CPU quotas of both, and --max-pause.
+
+      - alert: JitctlHistoryNotSaved
+        expr: jitctl_history_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: jitctl on {{ $labels.instance }} cannot save its history.
+          description: Its page and its log say why.

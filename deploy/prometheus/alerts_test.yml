@@ -136,3 +136,19 @@ tests:
             exp_annotations:
               summary: "jitctl stopped JVM 7 on a for over 250 ms."
               description: Check the CPU quotas of both, and --max-pause.
+
+  - name: a disk that is full for a moment, and later for good
+    interval: 1m
+    input_series:
+      - series: 'jitctl_history_up{instance="a", pid="9"}'
+        values: 1 0 0 1 0x10
+    alert_rule_test:
+      - alertname: JitctlHistoryNotSaved
+        eval_time: 7m
+      - alertname: JitctlHistoryNotSaved
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: a, pid: "9", severity: warning}
+            exp_annotations:
+              summary: jitctl on a cannot save its history.
+              description: Its page and its log say why.

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "cli/cli.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "base/table.h"
 #include "cli/hints.h"
 #include "cli/select.h"
 
@@ -107,6 +109,27 @@ bool cli_count(const char *option, const char *text, uint64_t least, uint64_t mo
     return !text || g_ascii_string_to_unsigned(text, 10, least, most, value, NULL) ||
            fail_as(error, ERROR_USAGE, "%s: '%s' is not a whole number from %lu to %lu", option,
                    text, least, most);
+}
+
+bool cli_bytes(const char *option, const char *text, uint64_t least, uint64_t *value,
+               GError **error)
+{
+    if (!text)
+        return true;
+    if (!g_regex_match_simple("^\\d{1,15}(\\.\\d+)? ?([kmgt]i?)?b?\\z", text,
+                              G_REGEX_RAW | G_REGEX_CASELESS, 0))
+        return fail_as(error, ERROR_USAGE, "%s: '%s' is not a size; write 512k, 100m or 2g", option,
+                       text);
+    char *unit;
+    double bytes = g_ascii_strtod(text, &unit);
+    const char *const prefixes = "kmgt",
+                      *prefix = strchr(prefixes, g_ascii_tolower(unit[*unit == ' ']) ?: 'b');
+    bytes = ldexp(bytes, prefix ? 10 * (int)(prefix - prefixes + 1) : 0);
+    if (bytes < (double)least)
+        return fail_as(error, ERROR_USAGE, "%s: '%s' is too small; the limit is %s", option, text,
+                       bytes_text(least).text);
+    *value = (uint64_t)MIN(bytes, 0x1p60);
+    return true;
 }
 
 bool cli_share(const char *option, const char *text, double *value, GError **error)

@@ -55,6 +55,8 @@ bool cli_seconds(const char *option, const char *text, nanos *value, GError **er
 bool cli_watch_time(const char *text, nanos *value, GError **error); /* -d: bare seconds too */
 bool cli_count(const char *option, const char *text, uint64_t least, uint64_t most, uint64_t *value,
                GError **error);
+bool cli_bytes(const char *option, const char *text, uint64_t least, uint64_t *value,
+               GError **error);
 bool cli_share(const char *option, const char *text, double *value, GError **error); /* 1% is .01 */
 
 /* Prints the error and returns the exit status that goes with it. */

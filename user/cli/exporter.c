@@ -9,6 +9,9 @@
 enum {
     MAX_METHOD_SERIES = 100,
     CACHED_ADDRESSES = 8192, /* for each JVM */
+    DISK_SIZE = 1 << 30,     /* with the next two: of the history */
+    MEMORY_SIZE = 16 << 20,
+    LEAST_SIZE = 2 << 20,
 };
 
 static const double tick_share = 0.003; /* of one CPU */
@@ -76,6 +79,49 @@ static bool choose_measures(const char *event, bool metrics_only, struct profile
     return true;
 }
 
+struct history_flags {
+    char *storage, *retention, *size, *period, *otlp;
+};
+
+static void history_flags_clear(struct history_flags *flags)
+{
+    g_free(flags->storage);
+    g_free(flags->retention);
+    g_free(flags->size);
+    g_free(flags->period);
+    g_free(flags->otlp);
+}
+
+static bool duration_within(const char *flag, const char *text, nanos least, nanos most,
+                            nanos *duration, GError **error)
+{
+    if (!cli_duration(flag, text, duration, error))
+        return false;
+    return (*duration >= least && *duration <= most) ||
+           fail_as(error, ERROR_USAGE, "%s: '%s' is too %s; the limit is %s", flag, text,
+                   *duration < least ? "short" : "long",
+                   duration_text(*duration < least ? least : most).text);
+}
+
+static bool plan_history(const struct history_flags *flags, struct exporter_options *options,
+                         GError **error)
+{
+    struct history_options *history = &options->history;
+    *history = (struct history_options){flags->storage, 7 * 86400 * SECOND,
+                                        flags->storage ? DISK_SIZE : MEMORY_SIZE};
+    options->period = 10 * SECOND;
+    options->otlp = flags->otlp;
+    if (flags->storage && !*flags->storage)
+        return fail_as(error, ERROR_USAGE, "--storage needs a directory");
+    if (flags->otlp && options->metrics_only)
+        return fail_as(error, ERROR_USAGE, "--otlp has nothing to push with --metrics-only");
+    return duration_within("--retention", flags->retention, SECOND, INT64_MAX, &history->retention,
+                           error) &&
+           duration_within("--period", flags->period, SECOND, 60 * SECOND, &options->period,
+                           error) &&
+           cli_bytes("--history-size", flags->size, LEAST_SIZE, &history->size, error);
+}
+
 static int run(int argc, char **argv)
 {
     g_autofree char *listen = NULL, *interval = NULL, *methods = NULL, *event = NULL;
@@ -84,6 +130,7 @@ static int run(int argc, char **argv)
     g_auto(GStrv) hosts = NULL;
     gboolean metrics_only = FALSE, tune = FALSE;
     struct tuning_flags flags = {0};
+    __attribute__((cleanup(history_flags_clear))) struct history_flags history = {0};
     // clang-format off
     const GOptionEntry entries[] = {
         {"listen", 0, 0, G_OPTION_ARG_FILENAME, &listen,
@@ -102,6 +149,16 @@ static int run(int argc, char **argv)
          "Take no stacks: no pprof and no flame graph", NULL},
         {"methods", 0, 0, G_OPTION_ARG_FILENAME, &methods,
          "Add series for each JVM's N hottest methods, up to 100 (0)", "N"},
+        {"storage", 0, 0, G_OPTION_ARG_FILENAME, &history.storage,
+         "Keep the history in this directory, not in memory", "DIR"},
+        {"retention", 0, 0, G_OPTION_ARG_FILENAME, &history.retention,
+         "Forget what is older (7d)", "TIME"},
+        {"history-size", 0, 0, G_OPTION_ARG_FILENAME, &history.size,
+         "Forget the oldest beyond this size (1g with --storage, else 16m)", "BYTES"},
+        {"period", 0, 0, G_OPTION_ARG_FILENAME, &history.period,
+         "How often to save and to push, from 1s to 1m (10s)", "TIME"},
+        {"otlp", 0, 0, G_OPTION_ARG_FILENAME, &history.otlp,
+         "Push the profiles to an OpenTelemetry Collector, over HTTP", "URL"},
         {"tune", 0, 0, G_OPTION_ARG_NONE, &tune,
          "Tune the JVMs that --pid or --match select, with the options below", NULL},
         TUNING_OPTIONS(&flags),
@@ -130,14 +187,17 @@ static int run(int argc, char **argv)
     options.methods = (unsigned)method_count;
     options.matches = matches;
     options.tuning = tune ? &tuning : NULL;
-    return exporter_run(&options, &error) ? EXIT_SUCCESS : cli_fail(error);
+    return plan_history(&history, &options, &error) && exporter_run(&options, &error)
+               ? EXIT_SUCCESS
+               : cli_fail(error);
 }
 
 const struct command exporter_command = {
     .name = "exporter",
     .arguments = "",
-    .summary = "Serve Prometheus metrics and pprof for the host's JVMs",
+    .summary = "Serve metrics, profiles and a history of the host's JVMs",
     .examples = "  jitctl exporter\n"
+                "  jitctl exporter --storage /var/lib/jitctl --retention 7d\n"
                 "  jitctl exporter --listen :9470 --metrics-only\n"
                 "  jitctl exporter --tune --match 'com.shop.*'\n",
     .run = run,

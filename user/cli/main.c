@@ -43,7 +43,7 @@ static const struct {
     {&restore_command, CHANGING | PRIVILEGE_ATTACH},
     {&promote_command, CHANGING},
     {&tune_command, SAMPLING | CHANGING},
-    {&exporter_command, SAMPLING | CHANGING | PRIVILEGE_LISTEN},
+    {&exporter_command, SAMPLING | CHANGING | PRIVILEGE_LISTEN | PRIVILEGE_PLACE},
 };
 
 static void print_help(FILE *out)

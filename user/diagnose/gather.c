@@ -245,3 +245,18 @@ struct evidence *gather_evidence(struct observer *observer)
     gather_links(observer, locations, evidence);
     return evidence;
 }
+
+/* A copy of the observer shares all that it points to, and its lists start later. */
+struct evidence *gather_recent_evidence(struct observer *observer, nanos length)
+{
+    struct observer recent = *observer;
+    GQueue *slices = &recent.slices, *rounds = &recent.waits.rounds;
+    nanos start = observer_health(observer)->time - length;
+    for (; slices->length > 2 && slice_of(slices->head->next)->health.time <= start;
+         slices->length--)
+        slices->head = slices->head->next;
+    for (; rounds->length > 0 && ((const struct waits *)rounds->head->data)->time < start;
+         rounds->length--)
+        rounds->head = rounds->head->next;
+    return gather_evidence(&recent);
+}

@@ -8,6 +8,9 @@
 /* For the window that ends at the last poll. It reads the JVM to name methods, in a few ms. */
 struct evidence *gather_evidence(struct observer *observer);
 
+/* The same for the end of that window: the fewest slices and thread dumps that cover `length`. */
+struct evidence *gather_recent_evidence(struct observer *observer, nanos length);
+
 /* Its parts. */
 
 /* As the flame graph names it. NULL if its class has gone. */

@@ -5,7 +5,8 @@
  *
  *     fleet.c     finds JVMs, starts a poller for each, and drains the one session that samples all
  *     poller.c    one thread a JVM: reads it, diagnoses it, tunes it, and publishes a reading
- *     http.c      one thread a request: answers from the readings and the history alone
+ *     recorder.c  saves each period to the history, and hands it to the thread of push.c
+ *     http.c      one thread a request: answers from readings, recent samples and the history alone
  */
 #pragma once
 

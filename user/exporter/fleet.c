@@ -14,7 +14,6 @@
 #define HUNG (60 * SECOND)
 
 enum {
-    MAX_JVMS = 1024,
     RECENT_SIZE = 24 << 20
 };
 
@@ -138,9 +137,14 @@ static bool start_thread(struct fleet *fleet, void *(*run)(void *))
 
 struct fleet *fleet_start(const struct exporter_options *options, GError **error)
 {
+    struct recorder *recorder = recorder_open(options, error);
+    privilege_drop(PRIVILEGE_PLACE);
+    if (!recorder)
+        return NULL;
     struct fleet *fleet = g_new(struct fleet, 1);
     *fleet = (struct fleet){
         .commons = {.options = options,
+                    .recorder = recorder,
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .pollers = g_tree_new(by_pid)},
         .recent = options->metrics_only ? NULL : recent_new(RECENT_SIZE),
@@ -148,11 +152,13 @@ struct fleet *fleet_start(const struct exporter_options *options, GError **error
     };
     fleet->commons.session = open_session(fleet, options, error);
     if (!fleet->commons.session || !open_tuning(&fleet->commons, error)) {
+        recorder_close(recorder);
         fleet_free(fleet);
         return NULL;
     }
     privilege_drop(PRIVILEGE_LOAD);
-    if (!start_thread(fleet, keep_draining) || !start_thread(fleet, keep_scanning)) {
+    if (!recorder_start(recorder, fleet->commons.session, fleet->recent, fleet->measures) ||
+        !start_thread(fleet, keep_draining) || !start_thread(fleet, keep_scanning)) {
         raise(SIGTERM);
         fleet_stop(fleet, NULL);
         g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
@@ -182,6 +188,8 @@ bool fleet_stop(struct fleet *fleet, GError **error)
         clock_sleep(10 * MILLISECOND);
     }
     bool restored = !fleet->commons.unrestored;
+    if (!recorder_close(fleet->commons.recorder))
+        return fail(error, "gave up waiting for the disk to take the end of the history");
     fleet_free(fleet);
     return restored || fail(error, "not every JVM could be restored; see above");
 }

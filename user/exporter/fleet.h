@@ -5,6 +5,10 @@
 #include "exporter/poller.h"
 #include "exporter/recent.h"
 
+enum {
+    MAX_JVMS = 1024
+};
+
 struct fleet {
     struct poller_commons commons;
     struct recent *recent; /* NULL with --metrics-only */

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/gzip.h"
 #include "base/interrupt.h"
 #include "base/lock.h"
 #include "base/text.h"
@@ -20,6 +21,7 @@ enum {
     MAX_CONNECTIONS = 1024, /* above MAX_ASKING and the routes' limits together */
     MAX_ASKING = 160,       /* beyond which the one that has taken longest is dropped */
     MAX_REQUEST_SIZE = 16384,
+    LEAST_PACKED = 1024, /* bytes of an answer that is worth gzip */
 };
 
 struct client {
@@ -227,7 +229,7 @@ static enum http_status check_parameters(struct MHD_Connection *connection,
     g_autofree char *unknown = search.unknown;
     if (!unknown)
         return HTTP_OK;
-    g_autofree char *known = g_strjoinv(" and ", (char **)route->parameters);
+    g_autofree char *known = g_strjoinv(", ", (char **)route->parameters);
     return refuse(body, HTTP_BAD_REQUEST, "unknown parameter '%s'; %s takes %s", unknown,
                   route->path, *known ? known : "none");
 }
@@ -260,16 +262,33 @@ static unsigned answer(struct http *http, struct http_request *request, const ch
     return route->answer(request, body, http->context);
 }
 
-/* Takes `text`. */
+static bool accepts_gzip(struct MHD_Connection *connection)
+{
+    return g_regex_match_simple("(^|,)\\s*gzip\\s*($|,|;\\s*q=(1|0\\.0*[1-9]))",
+                                header(connection, MHD_HTTP_HEADER_ACCEPT_ENCODING) ?: "",
+                                G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+/* Takes `text`. A pprof profile is gzipped as it is. */
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
                                char *text, size_t size)
 {
+    bool packs = size >= LEAST_PACKED && size <= INT32_MAX && !strstr(type, "octet-stream") &&
+                 accepts_gzip(connection);
+    if (packs) {
+        GBytes *packed = gzip_pack(text, size);
+        free(text);
+        text = g_bytes_unref_to_data(packed, &size);
+    }
     struct MHD_Response *response =
         MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_FREE);
     if (!response) {
         free(text);
         return MHD_NO;
     }
+    if (packs)
+        MHD_add_response_header(response, "Content-Encoding", "gzip");
+    MHD_add_response_header(response, "Vary", "Accept-Encoding");
     MHD_add_response_header(response, "Content-Type", type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "Cache-Control", "no-store");

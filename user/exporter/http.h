@@ -34,7 +34,7 @@ struct http_route {
     const char *content_type; /* of a success; anything else is plain text */
     unsigned limit;           /* of requests at once; further ones get 429 */
     enum http_status (*answer)(struct http_request *request, FILE *body, void *context);
-    const char *parameters[3]; /* that its query may have, up to a NULL; any other gets 400 */
+    const char *parameters[8]; /* that its query may have, up to a NULL; any other gets 400 */
 };
 
 typedef struct http Http;

@@ -2,6 +2,7 @@
 #include "exporter/metrics.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -259,10 +260,52 @@ static void write_own(struct exposition *out, struct sampler *sampler)
     expose(out, to_seconds(sampler_period(sampler)));
 }
 
+static void write_history(struct exposition *out, const struct fleet *fleet)
+{
+    static const char *const causes[HISTORY_FAULTS] = {"full", "damaged", "other"};
+    const struct recorder *recorder = fleet->commons.recorder;
+    struct history_state state = history_state(recorder_history(recorder));
+    bool hangs = clock_read(CLOCK_REALTIME) - recorder_saved(recorder) >
+                 fleet->commons.options->period + 60 * SECOND;
+    expose_family(out, "history_up", "gauge",
+                  "Whether the history is being saved where it should be.");
+    expose(out, !*state.trouble && !hangs);
+    expose_family(out, "history_errors_total", "counter",
+                  "Failures to open, write or read the history.");
+    for (enum history_fault i = 0; i < HISTORY_FAULTS; i++)
+        expose(out, state.faults[i], "cause", causes[i]);
+    expose_family(out, "history_lost_seconds_total", "counter", "Time that could not be saved.");
+    expose(out, to_seconds(recorder_lost(recorder)));
+    expose_family(out, "history_size_bytes", "gauge", "What the history takes.");
+    expose(out, state.size, "place", state.on_disk ? "disk" : "memory");
+    expose_family(out, "history_start_time_seconds", "gauge",
+                  "How far back it reaches, since the epoch.");
+    if (state.oldest)
+        expose(out, floor(to_seconds(state.oldest)));
+}
+
+static void write_push(struct exposition *out, struct push *push)
+{
+    static const char *const results[PUSH_RESULTS] = {"sent", "rejected", "dropped"};
+    struct push_state state = push_state(push);
+    expose_family(out, "otlp_up", "gauge", "0 if the Collector did not take the last request.");
+    expose(out, !state.failing);
+    expose_family(out, "otlp_profiles_total", "counter",
+                  "Profiles for the Collector, by their fate.");
+    for (enum push_result i = 0; i < PUSH_RESULTS; i++)
+        expose(out, state.profiles[i], "result", results[i]);
+    expose_family(out, "otlp_retries_total", "counter", "Requests that were sent again.");
+    expose(out, state.retries);
+}
+
 void metrics_write(FILE *stream, struct fleet *fleet, pid_t pid)
 {
     struct exposition out = {.stream = stream};
     write_jvms(&out, fleet, pid);
-    if (!pid)
-        write_own(&out, profiler_sampler(session_profiler(fleet->commons.session)));
+    if (pid)
+        return;
+    write_own(&out, profiler_sampler(session_profiler(fleet->commons.session)));
+    write_history(&out, fleet);
+    if (recorder_push(fleet->commons.recorder))
+        write_push(&out, recorder_push(fleet->commons.recorder));
 }

@@ -2,6 +2,7 @@
 /* What `jitctl exporter` was asked to do. */
 #pragma once
 
+#include "history/history.h"
 #include "observe/session.h"
 #include "tune/coordinator.h"
 
@@ -18,6 +19,10 @@ struct exporter_options {
     /* A JVM is watched if either list has it, or both are empty. */
     GArray *pids;         /* pid_t */
     char *const *matches; /* NULL if there are none */
+
+    struct history_options history;
+    nanos period;     /* of saving and pushing */
+    const char *otlp; /* a URL, or NULL */
 
     const struct coordinator_options *tuning; /* NULL without --tune */
     unsigned workers;

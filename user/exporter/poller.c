@@ -12,6 +12,7 @@
 #include "base/periodic.h"
 #include "base/text.h"
 #include "diagnose/gather.h"
+#include "exporter/chronicle.h"
 #include "observe/method_times.h"
 
 #define WINDOW (60 * SECOND) /* that findings speak of */
@@ -24,20 +25,25 @@
 
 enum {
     MAX_INBOX = 1 << 15,
+    INBOX_FRAMES = 32, /* enough to tell where the owner of a lock runs */
     MAX_METHODS = 4096,
     MOST_UNMOUNTED = 2000, /* virtual threads in a dump */
 };
 
-static const double dump_share = 0.0005; /* of one CPU, for all JVMs together */
+/* Of one CPU: for all JVMs together, and for one whose findings would otherwise lack two dumps. */
+static const double dump_share = 0.0005, single_dump_share = 0.0002;
+static const double haste = 20; /* by which an alarm multiplies a JVM's shares */
 
 /* What the poller's thread alone uses. */
 struct reader {
     struct poller *poller;
     const struct runtime *runtime;
     struct observer *observer;
+    struct chronicle *chronicle;
     GHashTable *decompiles;
     struct code_stats stats;
-    struct periodic poll, diagnose, walk;
+    struct periodic poll, diagnose, look_back, walk;
+    bool has_dumped;
 
     struct coordinator *coordinator; /* NULL without --tune, and until it could be opened */
     int asked_rate;
@@ -45,9 +51,13 @@ struct reader {
     bool failing;
 };
 
-static void clear_observation(void *observation)
+static void clear_observation(void *element)
 {
-    frame_unref((void *)((struct observation *)observation)->java_frame);
+    struct observation *observation = element;
+    frame_unref((void *)observation->java_frame);
+    for (size_t i = 0; i < observation->sample.depth; i++)
+        frame_unref((void *)observation->sample.frames[i]);
+    g_free((void *)observation->sample.frames);
 }
 
 static GArray *inbox_new(void)
@@ -77,8 +87,10 @@ static void on_sample(const struct observation *observation, void *context)
     if (poller->inbox->len >= MAX_INBOX)
         return;
     struct observation kept = *observation;
-    kept.sample.depth = 0;
-    kept.sample.frames = NULL;
+    kept.sample.depth = MIN(kept.sample.depth, INBOX_FRAMES);
+    kept.sample.frames = g_memdup2(kept.sample.frames, kept.sample.depth * sizeof(void *));
+    for (size_t i = 0; i < kept.sample.depth; i++)
+        frame_ref(kept.sample.frames[i]);
     kept.sample.thread_name = "";
     if (kept.java_frame)
         frame_ref(kept.java_frame);
@@ -90,11 +102,15 @@ bool poller_is_up(const struct poller *poller)
     return poller->target && clock_now() - poller->health.time < STALE;
 }
 
+static char *service_name(const struct jvm *jvm)
+{
+    g_autofree char *base = g_path_get_basename(jvm->main && *jvm->main ? jvm->main : "java");
+    return text_printable(base);
+}
+
 char *poller_service_name(const struct poller *poller)
 {
-    const char *main = poller->jvm->main;
-    g_autofree char *base = g_path_get_basename(main && *main ? main : "java");
-    return text_printable(base);
+    return service_name(poller->jvm);
 }
 
 /* This JVM's, of each periodic task's share. */
@@ -102,6 +118,11 @@ static double portion(const struct poller *poller)
 {
     HOLD(&poller->commons->lock);
     return 1.0 / MAX(poller->commons->reading, 1);
+}
+
+static double hurried_portion(const struct reader *reader)
+{
+    return portion(reader->poller) * (chronicle_is_alarmed(reader->chronicle) ? haste : 1);
 }
 
 static void take_samples(struct reader *reader)
@@ -118,12 +139,17 @@ static void take_samples(struct reader *reader)
     }
 }
 
+static bool can_diagnose(const struct reader *reader)
+{
+    return !reader->runtime->lacks[PART_COMPILERS] && !reader->runtime->lacks[PART_COUNTS];
+}
+
 static void diagnose_jvm(struct reader *reader)
 {
-    if (reader->runtime->lacks[PART_COMPILERS] || reader->runtime->lacks[PART_COUNTS])
-        return;
     g_autoptr(Evidence) evidence = gather_evidence(reader->observer);
     struct diagnosis *diagnosis = diagnose(evidence);
+    chronicle_add_window(reader->chronicle,
+                         &(struct incident){reader->runtime, evidence, diagnosis});
     HOLD(&reader->poller->commons->lock);
     diagnosis_free(reader->poller->diagnosis);
     reader->poller->diagnosis = diagnosis;
@@ -190,26 +216,55 @@ static void end_tuning(struct reader *reader)
     }
 }
 
+/* The first dump looks up all that the later ones need, so it says nothing of their cost. */
+static void pace_dumps(struct reader *reader, double own)
+{
+    struct periodic *dumping = &reader->observer->dumping;
+    if (!reader->has_dumped)
+        dumping->cost = 0;
+    reader->has_dumped = dumping->ended;
+    dumping->least_pause = 3 * SECOND;
+    dumping->longest_pause =
+        CLAMP((nanos)((double)dumping->cost / single_dump_share), WINDOW / 3, 2 * WINDOW);
+    dumping->share = dump_share * own;
+}
+
+/* A dump is paid for from its own share. False once the JVM has exited. */
+static bool poll_jvm(struct reader *reader, double own)
+{
+    const struct periodic *dumping = &reader->observer->dumping;
+    nanos last_dump = dumping->ended;
+    pace_dumps(reader, own);
+    if (!observer_poll(reader->observer))
+        return false;
+    publish_readings(reader);
+    chronicle_note(reader->chronicle);
+    periodic_end(&reader->poll);
+    reader->poll.cost -= dumping->ended != last_dump ? dumping->cost : 0;
+    return true;
+}
+
 /* False once the JVM has exited. */
 static bool take_turn(struct reader *reader)
 {
     take_samples(reader);
     if (reader->poller->commons->dispatcher && clock_now() >= reader->next_try)
         tune(reader);
-    double own = portion(reader->poller);
+    double own = hurried_portion(reader);
     if (!periodic_begin(&reader->poll, own))
         return true;
-    reader->observer->dumping.share = dump_share * own;
-    if (!observer_poll(reader->observer))
+    if (!poll_jvm(reader, own))
         return false;
-    publish_readings(reader);
-    periodic_end(&reader->poll);
 
-    if (periodic_begin(&reader->diagnose, own)) {
+    if (can_diagnose(reader) && periodic_begin(&reader->look_back, own)) {
+        chronicle_look_back(reader->chronicle);
+        periodic_end(&reader->look_back);
+    }
+    if (can_diagnose(reader) && periodic_begin(&reader->diagnose, own)) {
         diagnose_jvm(reader);
         periodic_end(&reader->diagnose);
     }
-    if (periodic_begin(&reader->walk, own)) {
+    if (periodic_begin(&reader->walk, portion(reader->poller))) {
         code_stats_update(&reader->stats, reader->decompiles, reader->runtime);
         publish_readings(reader);
         periodic_end(&reader->walk);
@@ -233,11 +288,13 @@ static void publish(struct poller *poller, struct jvm *jvm, const struct target 
     poller->target = target;
 }
 
+/* Between polls it only looks for an alarm. */
 static nanos next_turn(const struct reader *reader)
 {
+    nanos look = clock_now() + MAX(2 * SECOND, (nanos)(50 * MILLISECOND / portion(reader->poller)));
     return reader->poller->commons->dispatcher
                ? clock_now() + COORDINATOR_STEP
-               : periodic_due(&reader->poll, portion(reader->poller));
+               : MIN(periodic_due(&reader->poll, hurried_portion(reader)), look);
 }
 
 /* Takes `jvm`, and returns when the JVM or the exporter ends. */
@@ -245,10 +302,13 @@ static void read_jvm(struct poller *poller, struct jvm *jvm, const struct runtim
                      int pidfd)
 {
     g_autoptr(Observer) observer = observer_new(runtime, WINDOW, true);
-    observer->dumping = (struct periodic){.least_pause = 5 * SECOND, .longest_pause = 2 * WINDOW};
     observer->most_unmounted = MOST_UNMOUNTED;
     g_autoptr(GHashTable) decompiles = g_hash_table_new(NULL, NULL);
+    g_autofree char *service = service_name(jvm);
+    g_autoptr(Chronicle) chronicle =
+        chronicle_open(poller->commons->recorder, jvm, service, observer);
     struct reader reader = {
+        .chronicle = chronicle,
         .poller = poller,
         .runtime = runtime,
         .observer = observer,
@@ -261,6 +321,7 @@ static void read_jvm(struct poller *poller, struct jvm *jvm, const struct runtim
          * cost little if the first poll waits. */
         .poll = {SECOND, 20 * SECOND, .share = 0.001, .ended = clock_now()},
         .diagnose = {2 * SECOND, WINDOW, .share = 0.0005},
+        .look_back = {LOOK_BACK / 2, 2 * LOOK_BACK, .share = 0.0005, .ended = clock_now()},
         .walk = {5 * SECOND, 600 * SECOND, .share = 0.0005},
     };
     pthread_mutex_lock(&poller->commons->lock);

@@ -8,12 +8,13 @@
 #include "exporter/code_stats.h"
 #include "exporter/cpu_split.h"
 #include "exporter/options.h"
-#include "runtime/discover.h"
+#include "exporter/recorder.h"
 
 /* What all pollers share. */
 struct poller_commons {
     const struct exporter_options *options;
     struct session *session;
+    struct recorder *recorder;
     struct sweeper *sweeper; /* with the next: NULL without --tune */
     struct dispatcher *dispatcher;
 
@@ -38,7 +39,8 @@ struct poller {
     struct tuning_totals tuning;
     struct cpu_split cpu;
     GHashTable *methods; /* observe/method_times.h */
-    GArray *inbox; /* struct observation, without stacks: those that its thread has yet to see */
+    GArray *inbox; /* struct observation, with the tops of stacks: those that its thread has yet to
+                      see */
 };
 
 /* These need the lock. */

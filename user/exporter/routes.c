@@ -3,16 +3,19 @@
 
 #include "base/json.h"
 #include "base/lock.h"
-#include "exporter/landing.h"
 #include "exporter/metrics.h"
+#include "exporter/pages/landing.h"
+#include "exporter/past.h"
 #include "formats/formats.h"
 
 enum {
     DEFAULT_SECONDS = 30
 };
 
-/* A profile takes memory while it is made, so only one is made at a time. */
+/* A profile takes memory while it is made, so only one is made at a time: one of the recent
+ * samples, and one of the history, whose disk may hang. */
 static pthread_mutex_t profile_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t past_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool number_parameter(const struct http_request *request, const char *name, uint64_t most,
                              uint64_t *value)
@@ -25,12 +28,9 @@ static bool number_parameter(const struct http_request *request, const char *nam
 static enum http_status chosen_jvm(const struct http_request *request, FILE *body,
                                    struct fleet *fleet, pid_t *pid)
 {
-    uint64_t number = 0;
-    if (!number_parameter(request, "pid", INT32_MAX, &number) ||
-        request_contradicts(request, "pid"))
-        return refuse(body, HTTP_BAD_REQUEST, "pid must be one process id; /targets lists them");
-    *pid = (pid_t)number;
-
+    enum http_status status = question_pid(request, body, pid);
+    if (status != HTTP_OK)
+        return status;
     HOLD(&fleet->commons.lock);
     g_autoptr(GPtrArray) pollers = fleet_pollers(fleet, *pid);
     if (*pid && pollers->len == 0)
@@ -50,11 +50,11 @@ static enum http_status answer_metrics(struct http_request *request, FILE *body,
 
 static enum http_status answer_landing(struct http_request *request, FILE *body, void *fleet)
 {
-    pid_t pid = 0;
-    enum http_status status = chosen_jvm(request, body, fleet, &pid);
+    g_auto(View) view = {0};
+    enum http_status status = view_read(&view, request, body, fleet);
     if (status == HTTP_OK) {
-        HOLD(&profile_lock);
-        landing_write(body, fleet, pid);
+        HOLD(&past_lock);
+        landing_write(body, fleet, &view);
     }
     return status;
 }
@@ -71,7 +71,7 @@ static void keep_service(void *pid, void *name, void *services)
     g_hash_table_insert(services, pid, g_strdup(name));
 }
 
-/* The sampler runs all the time, so a request only waits, and then reads the history. */
+/* The sampler runs all the time, so a request only waits, and then reads what is recent. */
 static enum http_status send_profile(struct http_request *request, FILE *body, struct fleet *fleet,
                                      pid_t pid, nanos duration, enum measure measure)
 {
@@ -96,6 +96,10 @@ static enum http_status answer_measure(struct http_request *request, FILE *body,
 {
     if (!fleet->recent)
         return refuse(body, HTTP_FORBIDDEN, "this exporter runs with --metrics-only");
+    if (request_parameter(request, "from") || request_parameter(request, "until")) {
+        HOLD(&past_lock);
+        return past_profile(request, body, fleet, measure);
+    }
     if (!(fleet->measures & MEASURE_BIT(measure)))
         return refuse(body, HTTP_FORBIDDEN,
                       "this exporter does not sample %s; see its --event and its log",
@@ -166,14 +170,24 @@ static enum http_status answer_health(G_GNUC_UNUSED struct http_request *request
     return trouble ? HTTP_UNAVAILABLE : HTTP_OK;
 }
 
+#define HTML "text/html; charset=utf-8"
+#define TEXT "text/plain; charset=utf-8"
+#define JSON "application/json"
+#define PPROF "application/octet-stream"
+#define PERIOD "pid", "from", "until"
+
 static const struct http_route routes[] = {
-    {"/", "text/html; charset=utf-8", 4, answer_landing, {"pid"}},
+    {"/", HTML, 4, answer_landing, {PERIOD, "base_from", "base_until", "measure", "span"}},
     {"/metrics", "text/plain; version=0.0.4; charset=utf-8", 64, answer_metrics, {"pid"}},
-    {"/debug/pprof/profile", "application/octet-stream", 128, answer_profile, {"seconds", "pid"}},
-    {"/debug/pprof/wall", "application/octet-stream", 128, answer_wall, {"seconds", "pid"}},
-    {"/debug/pprof/mutex", "application/octet-stream", 128, answer_mutex, {"seconds", "pid"}},
-    {"/targets", "application/json", 32, answer_targets, {NULL}},
-    {"/healthz", "text/plain; charset=utf-8", 32, answer_health, {NULL}},
+    {"/debug/pprof/profile", PPROF, 128, answer_profile, {"seconds", PERIOD}},
+    {"/debug/pprof/wall", PPROF, 128, answer_wall, {"seconds", PERIOD}},
+    {"/debug/pprof/mutex", PPROF, 128, answer_mutex, {"seconds", PERIOD}},
+    {"/findings", JSON, 8, past_findings, {PERIOD}},
+    {"/timeline", JSON, 8, past_timeline, {PERIOD}},
+    {"/incident/report", HTML, 4, past_report, {"id"}},
+    {"/incident/threads", TEXT, 4, past_dump, {"id"}},
+    {"/targets", JSON, 32, answer_targets, {NULL}},
+    {"/healthz", TEXT, 32, answer_health, {NULL}},
     {0},
 };
 

@@ -28,6 +28,13 @@ void page_printf(FILE *stream, const char *markup, ...)
     va_end(arguments);
 }
 
+void page_write_prose(FILE *stream, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "`", -1);
+    for (size_t i = 0; parts[i]; i++)
+        page_printf(stream, i % 2 ? "<code>%s</code>" : "%s", parts[i]);
+}
+
 void page_begin(FILE *stream, const char *title)
 {
     fprintf(stream, "%s<style>\n%s</style>\n", head, style);

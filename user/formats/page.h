@@ -13,3 +13,6 @@ void page_end(FILE *stream);
  * is safe in an element and in a quoted attribute. There is no other conversion but %%.
  * The classes of assets/page.css are there to use. */
 void page_printf(FILE *stream, const char *markup, ...) G_GNUC_PRINTF(2, 3);
+
+/* Writes text in which what stands between backquotes is set as code. */
+void page_write_prose(FILE *stream, const char *text);

@@ -238,8 +238,8 @@ struct trap_reading trap_reading_of(const struct observer *observer,
 const struct trap_reading *observer_traps(const struct observer *observer, taddr method,
                                           bool newest)
 {
-    for (const GList *link = newest ? observer->slices.tail : observer->slices.head; link;
-         link = newest ? link->prev : link->next) {
+    for (const GList *link = newest ? observer->slices.tail : g_list_first(observer->slices.head);
+         link; link = newest ? link->prev : link->next) {
         GArray *readings = ((const struct slice *)link->data)->readings;
         for (guint i = 0; i < readings->len; i++)
             if (g_array_index(readings, struct trap_reading, i).method == method)

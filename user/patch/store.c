@@ -107,12 +107,6 @@ static bool open_checked(int *directory, bool writer, GError **error)
     return check_owner(*directory, error) && (!writer || check_lasts(*directory, error));
 }
 
-static char *boot_id(void)
-{
-    char *id = file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", 64);
-    return id ? g_strchomp(id) : NULL;
-}
-
 static char *key_of(const char *boot, const struct target *target)
 {
     return g_strdup_printf("%s_%lu_%d_%lu", boot, target->pid_namespace, target->inner_pid,
@@ -171,7 +165,7 @@ static void remove_leftovers(struct store *store, const char *boot)
 static bool open_store(struct store *store, const struct target *target, bool writer,
                        GError **error)
 {
-    g_autofree char *boot = boot_id();
+    g_autofree char *boot = target_boot_id();
     if (!boot)
         return fail(error,
                     "cannot read the boot id in /proc/sys/kernel/random; mount a whole /proc");

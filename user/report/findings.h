@@ -20,6 +20,9 @@ json_t *findings_json(const struct incident *incident);
 void findings_write_page(FILE *stream, const struct incident *incident, const struct facts *facts,
                          const struct profile *profile);
 
+/* One finding, as part of a page. */
+void findings_write_card(FILE *stream, const struct finding *finding);
+
 /* "JVM 4242 (Shop, hotspot 17.0.15+6)". Free it with g_free. */
 char *incident_title(const struct incident *incident);
 

@@ -4,21 +4,19 @@
 #include "formats/page.h"
 #include "report/findings.h"
 
-/* What stands between backquotes is set as code. */
 static void write_paragraph(FILE *stream, const char *label, const char *text)
 {
-    g_auto(GStrv) parts = g_strsplit(text, "`", -1);
-    page_printf(stream, "<p><b>%s</b> ", label);
-    for (size_t i = 0; parts[i]; i++)
-        page_printf(stream, i % 2 ? "<code>%s</code>" : "%s", parts[i]);
+    page_printf(stream, *label ? "<p><b>%s</b> " : "<p>%s", label);
+    page_write_prose(stream, text);
     fputs("</p>\n", stream);
 }
 
-static void write_finding(FILE *stream, const struct finding *finding)
+void findings_write_card(FILE *stream, const struct finding *finding)
 {
     const char *severity = severity_name(finding->severity);
-    page_printf(stream, "<div class=\"card %s\">\n<h3>%s: %s, costs up to %s</h3>\n<p>%s</p>\n",
-                severity, finding->id, severity, cost_text(finding).text, finding->summary->str);
+    page_printf(stream, "<div class=\"card %s\">\n<h3>%s: %s, costs up to %s</h3>\n", severity,
+                finding->id, severity, cost_text(finding).text);
+    write_paragraph(stream, "", finding->summary->str);
     write_paragraph(stream, "Evidence.", finding->evidence->str);
     for (guint i = 0; i < finding->methods->len; i++)
         page_printf(stream, i == 0 ? "<p><b>Methods.</b> <code>%s</code>" : ", <code>%s</code>",
@@ -33,14 +31,15 @@ static void write_findings(FILE *stream, const struct diagnosis *diagnosis)
 {
     fputs("<h2>Findings</h2>\n", stream);
     for (size_t i = 0; i < diagnosis->found; i++)
-        write_finding(stream, &diagnosis->findings[i]);
+        findings_write_card(stream, &diagnosis->findings[i]);
     fprintf(stream, "%s<details%s><summary>Ruled out, or not examined</summary>\n<table>\n",
             diagnosis->found ? "" : "<p>None.</p>\n", diagnosis->found ? "" : " open");
     for (size_t i = diagnosis->found; i < diagnosis->count; i++) {
         const struct finding *finding = &diagnosis->findings[i];
-        page_printf(stream, "<tr><th>%s</th><td>%s</td><td>%s</td></tr>\n", finding->id,
-                    finding->outcome == RULE_RULED_OUT ? "ruled out" : "not examined",
-                    finding->summary->str);
+        page_printf(stream, "<tr><th>%s</th><td>%s</td><td>", finding->id,
+                    finding->outcome == RULE_RULED_OUT ? "ruled out" : "not examined");
+        page_write_prose(stream, finding->summary->str);
+        fputs("</td></tr>\n", stream);
     }
     fputs("</table></details>\n", stream);
 }

@@ -210,3 +210,9 @@ GArray *target_all_pids(void)
 {
     return numbered_entries(AT_FDCWD, "/proc") ?: g_array_new(FALSE, FALSE, sizeof(pid_t));
 }
+
+char *target_boot_id(void)
+{
+    char *id = file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", 64);
+    return id ? g_strchomp(id) : NULL;
+}

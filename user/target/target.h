@@ -54,3 +54,7 @@ pid_t target_inner_tid(const struct target *target, pid_t tid);
 
 /* The ids (pid_t) of all the processes in jitctl's pid namespace. */
 GArray *target_all_pids(void);
+
+/* What tells this boot from any other, since start times count from it. NULL if it cannot be read.
+ */
+char *target_boot_id(void);
