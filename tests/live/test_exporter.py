@@ -152,7 +152,8 @@ def test_landing_page(exporter, busy):
         assert browser.find_elements("css selector", "img") == []
         browser.find_element("link text", str(busy.pid)).click()
         browser.find_element("css selector", ".search").send_keys("Loop")
-        assert float(browser.find_element("css selector", ".matched").text[9:-1]) > 50
+        matched = browser.find_element("css selector", ".matched")
+        assert float(wait_until(lambda: re.search(r"([\d.]+)%", matched.text))[1]) > 50
         assert "-XX:TieredStopAtLevel=3" in browser.find_element("css selector", "body").text
         assert browser.get_log("browser") == []
 
@@ -207,7 +208,7 @@ def test_loopback_answers_only_to_its_own_names(exporter, jitctl):
 
 def test_unknown_parameters_are_refused_by_name(exporter, busy, idle):
     for path, name in [
-        *[(f"{route}?from=1", "from") for route in ROUTES],
+        *[(f"{route}?since=1", "since") for route in ROUTES],
         (f"{PROFILE}?seconds=1&pid={busy.pid}&debug", "debug"),
         ("/metrics?seconds=1", "seconds"),
         ("/metrics?PID=1", "PID"),

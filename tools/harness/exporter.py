@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: MIT
 """A running `jitctl exporter`, and a client for it."""
 
+import json
 import re
+import tempfile
 import urllib.error
 import urllib.request
 from dataclasses import dataclass
-from typing import Optional, Sequence
+from typing import Any, Optional, Sequence
 
 from .program import Jitctl
 from .wait import wait_until
@@ -82,6 +84,16 @@ class Exporter:
         status, body = self.get(path)
         assert status == 200, f"{path}: {status} {body!r}"
         return body
+
+    def json(self, path: str) -> Any:
+        return json.loads(self.fetch(path))
+
+    def profile(self, jitctl: Jitctl, path: str) -> Any:
+        """A pprof profile, in the form of `record --json`."""
+        with tempfile.NamedTemporaryFile(suffix=".pb.gz") as file:
+            file.write(self.fetch(path))
+            file.flush()
+            return jitctl.json("report", file.name)
 
     def scrape(self) -> Scrape:
         return Scrape(self.fetch("/metrics").decode())

@@ -3,6 +3,7 @@
 
 STRESS := $(BUILD)/tests/stress
 STRESS_MUTANTS := $(STRESS)/jitctl-no-identity-check $(STRESS)/jitctl-no-wnowait
+ALL_BUT_MAIN = $(filter-out %/cli/main.o,$(OBJECTS))
 SEED ?= $(strip $(shell od -An -N3 -tu4 /dev/urandom))
 
 .PHONY: stress stress-programs
@@ -15,9 +16,7 @@ STRESS_DRIVERS := $(STRESS)/cycles $(STRESS)/repairs
 stress-programs: $(STRESS_DRIVERS) $(STRESS)/tripwire.so $(STRESS)/witness.so $(STRESS_MUTANTS)
 
 .SECONDEXPANSION:
-$(STRESS)/cycles: $(STRESS)/cycles.o
-$(STRESS)/repairs: $(STRESS)/repairs.o
-$(STRESS_DRIVERS): $$(filter-out %/cli/main.o,$$(OBJECTS))
+$(STRESS_DRIVERS) $(STRESS)/day: %: %.o $$(ALL_BUT_MAIN)
 	$(say) LINK $@
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
