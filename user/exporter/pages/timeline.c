@@ -122,8 +122,8 @@ static void write_finding_lane(FILE *stream, const struct view *view, const GPtr
         worst = MAX(worst, at->severity);
         g_string_append_printf(
             bars, "<rect class=\"%s\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>",
-            severity_name((enum severity)at->severity), x_of(view, at->from), HEIGHT - height,
-            MAX(x_of(view, at->until) - x_of(view, at->from), 3), height);
+            severity_name((enum severity)at->severity), MIN(x_of(view, at->from), WIDTH - 3),
+            HEIGHT - height, MAX(x_of(view, at->until) - x_of(view, at->from), 3), height);
     }
     begin_lane(stream, "finding", finding, severity_name((enum severity)worst));
     fprintf(stream, "%s</svg>\n", bars->str);
