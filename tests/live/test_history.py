@@ -17,6 +17,7 @@ from selenium.webdriver import ActionChains, Keys
 
 from harness import Jitctl, Jvm, wait_until
 from harness.exporter import Exporter
+from harness.firefox import firefox
 from harness.viewers import chromium
 
 HOUR = 3600
@@ -126,6 +127,10 @@ def query_of(browser):
     return {name: value for name, [value] in parse_qs(urlsplit(browser.current_url).query).items()}
 
 
+def value(browser, selector, member):
+    return browser.execute_script(f"return document.querySelector(arguments[0]).{member}", selector)
+
+
 def follow(browser, action):
     before = browser.current_url
     action()
@@ -135,51 +140,50 @@ def follow(browser, action):
 
 def drag(browser, start, end, keys=()):
     cover = browser.find_element("css selector", ".timeline .cover")
-    low, high = (float(cover.get_attribute(f"data-{name}")) for name in ("from", "until"))
-    x = [round(((at - low) / (high - low) - 0.5) * cover.size["width"]) for at in (start, end)]
+    low, high = (float(value(browser, ".cover", f"dataset.{name}")) for name in ("from", "until"))
+    x = [round(((at - low) / (high - low) - 0.5) * cover.rect["width"]) for at in (start, end)]
     actions = ActionChains(browser, duration=0)
     for key in keys:
         actions.key_down(key)
     actions.move_to_element_with_offset(cover, x[0], 0).click_and_hold()
     actions.move_to_element_with_offset(cover, x[1], 0).release()
+    for key in keys:
+        actions.key_up(key)
     follow(browser, actions.perform)
-    actions.reset_actions()
 
 
 def check_the_page(outage, browser):
     browser.get(f"http://{outage.exporter.address}/")
     follow(browser, browser.find_element("link text", str(outage.pid)).click)
     text = browser.find_element("tag name", "body").text
-    assert browser.title.startswith(f"Outage, pid {outage.pid} on ")
+    assert value(browser, "title", "textContent").startswith(f"Outage, pid {outage.pid} on ")
     assert "Exited" in text and "threads-blocked: critical" in text and "Outage.audit" in text
-    assert "`" not in browser.execute_script("return document.querySelector('details').textContent")
+    assert "`" not in value(browser, "details", "textContent")
 
     drag(browser, outage.start + 5, outage.start + 10)
     chosen = query_of(browser)
     assert datetime.fromisoformat(chosen["from"]).timestamp() == pytest.approx(
         outage.start + 5, abs=1.5
     )
-    assert "Outage.audit" in browser.find_element("css selector", ".flame").get_attribute(
-        "innerHTML"
-    )
+    assert "Outage.audit" in value(browser, ".flame", "innerHTML")
 
     drag(browser, outage.start - 2.5, outage.start - 1.5, [Keys.SHIFT])
     assert query_of(browser)["from"] == chosen["from"] and "base_until" in query_of(browser)
     assert ", against " in browser.find_element("tag name", "body").text
     follow(browser, browser.back)
-    assert browser.find_element("name", "base_from").get_property("value") == ""
+    assert value(browser, "[name=base_from]", "value") == ""
 
     field = browser.find_element("name", "from")
-    field.clear()
-    follow(browser, lambda: field.send_keys("-2h", Keys.ENTER))
+    follow(browser, lambda: field.send_keys(Keys.END, Keys.BACKSPACE * 20, "-2h", Keys.ENTER))
     assert query_of(browser) == {**chosen, "from": "-2h"}
 
 
 def test_a_short_fault_is_found_an_hour_later(outage):
     check_the_finding(outage)
     check_the_profiles(outage)
-    with chromium() as browser:
-        check_the_page(outage, browser)
+    for launch in (chromium, firefox):
+        with launch() as browser:
+            check_the_page(outage, browser)
     modes = {path.stat().st_mode & 0o777 for path in outage.storage.iterdir()}
     assert (outage.storage.stat().st_mode & 0o777, modes) == (0o700, {0o600})
 

@@ -33,7 +33,7 @@ struct chronicle *chronicle_open(struct recorder *recorder, const struct jvm *jv
     struct chronicle *chronicle = g_new(struct chronicle, 1);
     *chronicle = (struct chronicle){
         .recorder = recorder,
-        .track = recorder_follow(recorder, jvm, service, observer->runtime->target),
+        .track = tracks_follow(recorder_tracks(recorder), jvm, service, observer->runtime->target),
         .observer = observer,
         .noted = *observer_health(observer),
         .looked = clock_now(),
@@ -44,14 +44,14 @@ struct chronicle *chronicle_open(struct recorder *recorder, const struct jvm *jv
 
 void chronicle_close(struct chronicle *chronicle)
 {
-    recorder_leave(chronicle->track);
+    track_leave(chronicle->track);
     g_hash_table_unref(chronicle->courses);
     g_free(chronicle);
 }
 
 bool chronicle_is_alarmed(const struct chronicle *chronicle)
 {
-    return recorder_is_alarmed(chronicle->track);
+    return track_is_alarmed(chronicle->track);
 }
 
 static double level(int64_t value)
@@ -70,7 +70,7 @@ void chronicle_note(struct chronicle *chronicle)
         (level(now->totals.collection_time) - level(then->totals.collection_time)) / length;
     for (size_t i = 0; threads->known && i < JAVA_STATE_COUNT; i++)
         gauges[GAUGE_THREADS + i] = threads->by_state[i];
-    recorder_note(chronicle->track, gauges);
+    track_note(chronicle->track, gauges);
     chronicle->noted = *now;
 }
 
@@ -160,7 +160,7 @@ static void add(struct chronicle *chronicle, const struct incident *incident,
         capture(chronicle, incident, episode);
         course->captured = clock_now();
     }
-    recorder_add_episode(chronicle->track, episode);
+    track_add_episode(chronicle->track, episode);
 }
 
 void chronicle_look_back(struct chronicle *chronicle)

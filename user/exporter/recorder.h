@@ -9,8 +9,7 @@
 #include "exporter/options.h"
 #include "exporter/push.h"
 #include "exporter/recent.h"
-#include "history/query.h"
-#include "runtime/discover.h"
+#include "exporter/tracks.h"
 
 /* Call it before any thread has been started. */
 struct recorder *recorder_open(const struct exporter_options *options, GError **error);
@@ -22,19 +21,7 @@ bool recorder_start(struct recorder *recorder, struct session *session, struct r
 /* Saves the last period first. False, with nothing freed, if the disk hangs. */
 bool recorder_close(struct recorder *recorder);
 
-/* For the pollers. A track lasts, and borrows the target, until recorder_leave. */
-struct track *recorder_follow(struct recorder *recorder, const struct jvm *jvm, const char *service,
-                              const struct target *target);
-void recorder_leave(struct track *track);
-
-/* The newest values; that of GAUGE_CPUS is ignored. */
-void recorder_note(struct track *track, const double gauges[GAUGE_COUNT]);
-
-/* Whether more of its threads than usual were held up in the last periods. */
-bool recorder_is_alarmed(const struct track *track);
-
-/* Takes the episode. */
-void recorder_add_episode(struct track *track, struct episode *episode);
+struct tracks *recorder_tracks(const struct recorder *recorder);
 
 /* As recent_profile, whose times are instants. NULL with --metrics-only. */
 struct profile *recorder_recent(const struct recorder *recorder, const struct recent_query *query);
