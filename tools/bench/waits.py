@@ -121,13 +121,13 @@ def switch_rows() -> Iterator[list[object]]:
     def speed(sampling: Sampling) -> float:
         with sampling(jvm):
             time.sleep(0.5)
-            return jvm.throughput(1.5)
+            return jvm.throughput(0.5)
 
     ways = {**samplers("10ms"), "jitctl exporter": with_exporter}
     args = [0, "lock", "sleeps", 0]
     with Jvm(nearest_jdk(17), "Phases", [], args, prefix=["taskset", "-c", "0"]) as jvm:
         jvm.run_operations(200_000)
-        speeds = alternate(*(partial(speed, sampling) for sampling in ways.values()))
+        speeds = alternate(*(partial(speed, sampling) for sampling in ways.values()), rounds=21)
     for name, each in zip(ways, speeds):
         yield [name, each, (each / speeds[0]).text("%", 100)]
 
