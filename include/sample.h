@@ -60,17 +60,26 @@ struct chunk_fields {
     __u32 arguments;  /* of a number to take from `bottom`, or 0 */
 };
 
+/* How a reference leads to its object. */
+struct reference_format {
+    __u64 base; /* of narrow ones */
+    __u32 narrow, shift;
+    __u32 forwards; /* an old copy's header has both low bits set, and the new copy's address */
+    __u32 coloured; /* four bits from the twelfth give the number of bits below the address */
+    /* If the word at `bad_colours` shares a bit with a reference, its object may have moved. It has
+     * not if each of `moving` is 0, or an array with a null for its 2 MB of the heap. */
+    __u64 bad_colours, moving[2], offset_mask;
+};
+
 /* The frames that a carrier's virtual thread has left in the heap. They are copied in the place of
  * a side stack: a frozen_head, then for each chunk a 64-bit size and that many bytes, which begin
- * two words below its stack pointer. */
+ * two words below its stack pointer. The size may be 0. */
 struct frozen_stack {
-    __u64 current, carrier; /* of references to the thread that runs, and to this one; or 0 */
-    __u64 base;             /* of narrow references */
-    __u64 bad_colours;      /* of the mask of the bits that make a reference stale, or 0 */
-    __u64 colour_bits;      /* of the number of bits below a reference's address, or 0 */
-    __u32 narrow, shift;
+    __u64 current; /* of a wide reference to the thread that runs; 0 unless this is a carrier */
+    __u64 carrier_id;
     __u32 id; /* the offset of a thread's id */
     struct chunk_fields fields;
+    struct reference_format references;
 };
 
 struct frozen_head {

@@ -38,6 +38,8 @@ ONLY_WITH = {
     "Symbol::_vm_symbols[0]": VIRTUAL,
     "ZHeap::_page_allocator": GENERATIONS,
     "ZHeap::_page_table": GENERATIONS,
+    "ZPage::_type": "ZForwardingTable::_table",
+    "ZPage::_virtual": "ZForwardingTable::_table",
 }
 
 
@@ -148,6 +150,7 @@ def test_totals_that_cannot_be_read(jvm, jitctl):
         ("CompileTask::_compile_id", "tune PID"),
         ("nmethod::_dependencies_offset", "record PID"),
         ("vframeArray::_original", "trace PID Loop.sum"),
+        ("ObjectMonitor::_owner", "threads PID"),
     ],
 )
 def test_a_command_that_needs_it_is_refused(jvm, jitctl, name, command):

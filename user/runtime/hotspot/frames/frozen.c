@@ -25,6 +25,7 @@ enum {
 void frozen_describe(struct walker *walker, taddr thread, struct thread_description *description)
 {
     const struct object_layout *objects = &walker->threads.objects;
+    const struct zgc *zgc = &objects->zgc;
     struct memory *memory = walker->memory;
     struct field current = tables_field(walker->vm->tables, "JavaThread::_vthread");
     taddr object = current.exists ? thread_object(&walker->threads, memory, thread) : 0;
@@ -36,14 +37,17 @@ void frozen_describe(struct walker *walker, taddr thread, struct thread_descript
         return;
     description->frozen = (struct frozen_stack){
         .current = field_pointer(memory, thread, current),
-        .carrier = field_pointer(memory, thread, walker->threads.object),
-        .base = objects->narrow_base,
-        .bad_colours = objects->zgc.bad_colours,
-        .colour_bits = objects->zgc.colour_bits,
-        .narrow = objects->narrow,
-        .shift = objects->narrow_shift,
+        .carrier_id = memory_u64(memory, object + walker->threads.id_offset),
         .id = walker->threads.id_offset,
         .fields = walker->continuations.chunks,
+        .references = {objects->narrow_base,
+                       objects->narrow,
+                       objects->narrow_shift,
+                       objects->forwards,
+                       zgc->generational,
+                       zgc->bad_colours,
+                       {zgc->forwardings[ZGC_YOUNG], zgc->forwardings[ZGC_OLD]},
+                       zgc->offset_mask},
     };
 }
 
@@ -161,6 +165,8 @@ static bool pass_chunks(struct walker *walker)
     struct chunk_walk walk = {.walker = walker};
     uint64_t at = sizeof(struct frozen_head), size;
     for (; stack_word(copy, at, &size); at += WORD + size) {
+        if (size == 0)
+            continue;
         if (size <= LINKS || size > copy->size - at - WORD)
             return false;
         walk.chunk = (struct stack_copy){at + WORD, copy->bytes + at + WORD, size, false};
@@ -211,10 +217,11 @@ static bool find_carrier(struct walker *walker, struct stack_copy *stack, struct
 /* A thread that yields copies its frames to the heap before it takes them off the stack. */
 static bool may_be_freezing(struct walker *walker)
 {
-    taddr top;
+    taddr top, at = sizeof(struct frozen_head), size;
+    while (stack_word(&walker->frozen, at, &size) && size == 0)
+        at += WORD;
     return is_method(walker, walker->first_method, CONTINUATION ".doYield") ||
-           (stack_word(&walker->frozen, sizeof(struct frozen_head) + LINKS, &top) &&
-            top == walker->first_pc);
+           (stack_word(&walker->frozen, at + LINKS, &top) && top == walker->first_pc);
 }
 
 enum step_end frozen_cross(struct walker *walker, struct stack_copy *stack, struct cursor *cursor,

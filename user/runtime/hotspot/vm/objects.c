@@ -41,6 +41,13 @@ static const struct wanted_name wanted[] = {
     {"ZHeap::_page_table", .with = "ZGlobalsForVMStructs::_ZPointerLoadShift"},
     {"ZForwarding", .with = "ZForwarding::_entries"},
     {"ZForwarding::_entries", .with = "ZForwarding"},
+    {"ZForwardingTable::_size", .with = "ZForwardingTable::_table"},
+    {"ZForwardingTable::_table", .with = "ZForwardingTable::_size"},
+    {"ZHeap::_pagetable", .with = "ZForwardingTable::_size"},
+    {"ZAddressRangeMapForPageTable::_map", .with = "ZForwardingTable::_size"},
+    {"ZPage::_forwarding", .with = "ZForwardingTable::_size"},
+    {"ZPage::_type", .with = "ZForwardingTable::_size"},
+    {"ZPage::_virtual", .with = "ZForwardingTable::_size"},
     {"XForwarding", .with = "XHeap"},
     {"XHeap", .with = "XForwarding"},
     {0},
@@ -202,7 +209,7 @@ taddr klass_mirror(const struct object_layout *layout, struct memory *memory, ta
 {
     const struct tables *tables = layout->vm->tables;
     taddr slot = klass + tables_field(tables, "Klass::_java_mirror").offset;
-    bool in_handle = tables_have(tables, "OopHandle::_obj");
+    bool in_handle = tables_have(tables, "OopHandle"); /* JDK 11 lists the type, but no field */
     return object_root(layout, memory, in_handle ? memory_pointer(memory, slot) : slot);
 }
 

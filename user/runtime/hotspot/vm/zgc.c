@@ -9,6 +9,9 @@ enum {
     MAX_HEAP_SIZE = 1 << 16, /* of the ZHeap structure */
     MAX_PROBES = 4096,
     FROM_SHIFT = 46, /* an entry has a bit for being in use, the new offset, and the old index */
+    PAGE_FROM_SHIFT = 42, /* JDK 11's has only the last two, or all bits set if it is empty */
+    SMALL_ALIGNMENT_SHIFT = 3,
+    MEDIUM_ALIGNMENT_SHIFT = 12,
 };
 
 /* JDK 21 to 23 have both kinds, and write the names of the one without generations with an X. */
@@ -36,6 +39,20 @@ static void find_generations(struct zgc *zgc, const struct hotspot *vm, struct m
     }
 }
 
+static void find_pages(struct zgc *zgc, const struct tables *tables, struct memory *memory,
+                       taddr heap)
+{
+    taddr table = heap + tables_field(tables, "ZHeap::_pagetable").offset;
+    uint64_t forwarding = tables_field(tables, "ZPage::_forwarding").offset;
+    zgc->pages =
+        field_pointer(memory, table, tables_field(tables, "ZAddressRangeMapForPageTable::_map"));
+    zgc->offset_mask = (1UL << PAGE_FROM_SHIFT) - 1;
+    zgc->page_type = tables_field(tables, "ZPage::_type").offset;
+    zgc->start += tables_field(tables, "ZPage::_virtual").offset;
+    zgc->length = forwarding + tables_field(tables, "ZForwardingTable::_size").offset;
+    zgc->entries = forwarding + tables_field(tables, "ZForwardingTable::_table").offset;
+}
+
 void zgc_read(struct zgc *zgc, const struct hotspot *vm, struct memory *memory)
 {
     *zgc = (struct zgc){.in_use = hotspot_flag(vm, memory, "UseZGC", 1, false)};
@@ -51,12 +68,9 @@ void zgc_read(struct zgc *zgc, const struct hotspot *vm, struct memory *memory)
                       zgc->generational ? FIELD("@GlobalsForVMStructs::_@PointerLoadGoodMask")
                                         : FIELD("@GlobalsForVMStructs::_@AddressWeakBadMask"));
     zgc->bad_colours = zgc->mask;
-    if (zgc->generational) {
+    if (zgc->generational)
         zgc->bad_colours =
             field_pointer(memory, globals, FIELD("@GlobalsForVMStructs::_@PointerLoadBadMask"));
-        zgc->colour_bits =
-            field_pointer(memory, globals, FIELD("@GlobalsForVMStructs::_@PointerLoadShift"));
-    }
     zgc->offset_mask = memory_u64(
         memory, field_pointer(memory, globals, FIELD("@GlobalsForVMStructs::_@AddressOffsetMask")));
     zgc->start = FIELD("@Forwarding::_virtual").offset + FIELD("@VirtualMemory::_start").offset;
@@ -69,6 +83,8 @@ void zgc_read(struct zgc *zgc, const struct hotspot *vm, struct memory *memory)
     struct field table = FIELD("@Heap::_forwarding_table");
     if (zgc->generational)
         find_generations(zgc, vm, memory, heap);
+    else if (tables_have(vm->tables, "ZForwardingTable::_table"))
+        find_pages(zgc, vm->tables, memory, heap);
     else if (table.exists)
         zgc->forwardings[ZGC_OLD] =
             field_pointer(memory, heap + table.offset, FIELD("@GranuleMapForForwarding::_map"));
@@ -114,6 +130,30 @@ static taddr forwarded(const struct zgc *zgc, struct memory *memory, int generat
     return 0;
 }
 
+/* The lowest bit of a granule's word says whether its page is being emptied. */
+static taddr forwarded_by_page(const struct zgc *zgc, struct memory *memory, taddr object)
+{
+    uint64_t offset = object & zgc->offset_mask;
+    uint64_t word = memory_u64(memory, zgc->pages + (offset >> GRANULE_SHIFT) * WORD);
+    if (!(word & 1))
+        return object;
+    taddr page = word - 1, table = memory_pointer(memory, page + zgc->entries);
+    uint64_t index =
+        (offset - memory_u64(memory, page + zgc->start)) >>
+        (memory_u8(memory, page + zgc->page_type) ? MEDIUM_ALIGNMENT_SHIFT : SMALL_ALIGNMENT_SHIFT);
+    uint64_t mask = memory_u64(memory, page + zgc->length) - 1;
+    for (uint64_t i = 0; i < MAX_PROBES; i++) {
+        uint64_t entry = memory_u64(memory, table + ((hash((uint32_t)index) + i) & mask) * WORD);
+        if (entry == UINT64_MAX)
+            return object;
+        if (entry >> PAGE_FROM_SHIFT == index)
+            return (object & ~zgc->offset_mask) | (entry & zgc->offset_mask);
+        if (!entry) /* the table has been freed */
+            break;
+    }
+    return 0;
+}
+
 /* One of the four bits is set, or on some ISAs one is clear. Of its number, the low bit flips with
  * each relocation of the young generation and the high bit with each of the old. */
 static unsigned colour_of(uint64_t reference, unsigned *shift)
@@ -146,8 +186,10 @@ taddr zgc_object(const struct zgc *zgc, struct memory *memory, uint64_t referenc
         return reference;
     /* The heap is mapped once for each colour. Keep to the first, so that addresses compare. */
     taddr object = (reference & zgc->offset_mask) | (zgc->offset_mask + 1);
-    bool is_stale = reference & memory_u64(memory, zgc->mask);
-    return is_stale ? forwarded(zgc, memory, ZGC_OLD, object) : object;
+    if (!(reference & memory_u64(memory, zgc->mask)))
+        return object;
+    return zgc->pages ? forwarded_by_page(zgc, memory, object)
+                      : forwarded(zgc, memory, ZGC_OLD, object);
 }
 
 bool zgc_may_be(const struct zgc *zgc, struct memory *memory, uint64_t reference, taddr object)

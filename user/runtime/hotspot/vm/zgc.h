@@ -15,10 +15,12 @@ enum {
 struct zgc {
     bool in_use, generational;
     taddr mask; /* of the variable with the good colour, or without generations the bad ones */
-    taddr bad_colours, colour_bits; /* as in struct frozen_stack */
+    taddr bad_colours; /* as in struct reference_format */
     uint64_t offset_mask;
     taddr forwardings[2]; /* by generation: an array with a ZForwarding for each granule, or 0 */
     uint64_t start, alignment_shift, length, entries; /* offsets in a ZForwarding */
+    taddr pages; /* JDK 11 has this array instead, and the offsets are in its ZPages */
+    uint64_t page_type;
 };
 
 void zgc_read(struct zgc *zgc, const struct hotspot *vm, struct memory *memory);

@@ -18,7 +18,7 @@ enum {
 
 enum {
     MAX_NAME = 1024,
-    CACHE_PAGES = 255
+    CACHE_PAGES = 63
 };
 
 #define OF_THREAD(member) "JavaThread::" member "|Thread::" member
@@ -47,6 +47,7 @@ static const struct wanted_field wanted[] = {
 static const struct wanted_name other_names[] = {
     {.name = "Klass::_super"},
     {.name = "Klass::_java_mirror"},
+    {"OopHandle", .unless = "CodeCache::_heap"},
     {.name = "InstanceKlass::being_initialized"},
     {"Klass::_layout_helper", .with = "JavaThread::_vthread"},
     {"Klass::_class_loader_data", .with = "JavaThread::_vthread"},
