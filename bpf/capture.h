@@ -2,8 +2,7 @@
 /* Copying a thread's registers and stacks into a ring buffer. */
 #pragma once
 
-#include "ids.h"
-#include "sample.h"
+#include "frozen.h"
 
 enum {
     CACHE_LINE = 64,
@@ -39,18 +38,6 @@ const volatile bool copy_can_deadlock;
 static __always_inline bool may_copy(const struct sample_head *sample)
 {
     return !copy_can_deadlock || !(sample->flags & SAMPLE_IN_KERNEL);
-}
-
-/* Only a program that may sleep can read a thread other than the current one. */
-struct reader {
-    bool is_remote; /* a constant */
-    struct task_struct *task;
-};
-
-static __always_inline long read_user(struct reader reader, void *to, __u64 size, void *from)
-{
-    return reader.is_remote ? bpf_copy_from_user_task(to, size, from, reader.task, 0)
-                            : bpf_probe_read_user(to, size, from);
 }
 
 /* Plain loads where they do: in an interrupt, each helper's code and data are cold. */
@@ -117,6 +104,7 @@ static __always_inline void read_ranges(struct reader reader,
 /* A global function cannot sleep. So that the verifier still checks their reading only once,
  * another thread's ranges are read before a size class is chosen. One thread is read at a time. */
 static struct sample_stacks remote_ranges;
+static struct chunks remote_chunks;
 
 /* Global, so that the verifier checks it once rather than for each size class. */
 __noinline int copy_ranges(const struct thread_description *thread, struct sample_stacks *stacks)
@@ -148,13 +136,6 @@ static __always_inline __u32 copy_stack(struct reader reader, __u8 *to, __u64 fr
 struct span {
     __u64 start, end;
 };
-
-static __always_inline __u64 pointer_at(struct reader reader, __u64 address)
-{
-    __u64 word = 0;
-    read_user(reader, &word, sizeof word, (void *)address);
-    return word;
-}
 
 /* The used part of the side stack; empty if there is none. */
 static __always_inline int read_side(struct reader reader, const struct side_stack *side, __u64 sp,
@@ -211,6 +192,11 @@ static __always_inline struct sample_head *copy_stacks(struct reader reader,
         thread = bpf_map_lookup_elem(&threads, &key);
         limit = SAMPLE_MAX_STACK;
     }
+    struct chunks own_chunks = {0}, *chunks = reader.is_remote ? &remote_chunks : &own_chunks;
+    if (reader.is_remote)
+        read_chunks(reader, thread, chunks);
+    else
+        find_chunks(thread, chunks);
     __u64 sp = head->registers[STACK_POINTER_WORD], end;
     head->flags |= SAMPLE_HAS_STACKS;
     struct span side = {0, 0};
@@ -244,9 +230,11 @@ static __always_inline struct sample_head *copy_stacks(struct reader reader,
         size = limit - side_size;
     }
 
+    __u64 needed = (size + side_size + chunks->total) << (chunks->mounted & 1);
+
     /* The verifier wants a constant size. It follows each way out of this loop, and finds one. */
     __u64 class = SMALLEST_CLASS;
-    while (class < size + side_size && class < SAMPLE_MAX_STACK) {
+    while (class < needed && class < SAMPLE_MAX_STACK) {
         class *= 2;
         barrier_var(class);
     }
@@ -267,6 +255,11 @@ static __always_inline struct sample_head *copy_stacks(struct reader reader,
     copy_side(reader, (void *)(stacks + 1), size, side.start, side_size, class);
     stacks->side_address = on_side ? from : side.start;
     stacks->side_size = on_side ? size : side_size;
+    __u64 taken = *(volatile __u32 *)&stacks->stack_size;
+    if (chunks->total && taken + chunks->total <= class / 2) {
+        copy_chunks(reader, (void *)(stacks + 1), taken, chunks, class / 2);
+        stacks->side_size = chunks->total;
+    }
     if (reader.is_remote)
         bpf_probe_read_kernel(stacks->copies, sizeof stacks->copies, remote_ranges.copies);
     else

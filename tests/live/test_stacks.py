@@ -262,9 +262,10 @@ def test_virtual_threads(play, jitctl):
     for stack in profile.having("Scenes.fresh"):
         assert stack.names[0] == "java.util.concurrent.ForkJoinWorkerThread.run"
         assert stack.names.count("Scenes.visit") == 201
-    # After a yield the VM brings back only the top frames, unless it can bring all at once.
-    assert any(stack.cut for stack in profile.having("Scenes.resumed"))
-    for stack in profile.having("Scenes.resumed"):
+    # After a yield the VM brings back only the top frames, and the rest are read from the heap.
+    resumed = profile.having("Scenes.resumed")
+    assert count(stack for stack in resumed if stack.cut) < 0.1 * count(resumed)
+    for stack in resumed:
         assert stack.cut or stack.names.count("Scenes.visit") == 201
 
 

@@ -2,7 +2,7 @@
 #include "observe/dump_causes.h"
 
 enum {
-    LIBRARY_FRAMES = 8 /* between such a method and the wait itself */
+    LIBRARY_FRAMES = 12 /* between such a method and the wait itself */
 };
 
 static bool waits_in(const struct dumped_thread *thread, const char *method)

@@ -233,11 +233,9 @@ static bool add_waiters(struct wait_log *log, struct waits *round)
 static void add_carriers(struct waits *round, const struct dump *dump)
 {
     const char *carrier = NULL;
-    bool has_virtual = false;
     for (guint i = 0; i < dump->threads->len; i++) {
         const struct dumped_thread *thread = dump->threads->pdata[i];
         carrier = thread->mounted ? thread->name : carrier;
-        has_virtual |= thread->ref.is_virtual || g_str_has_prefix(thread->name, "VirtualThread-");
         round->queued +=
             thread->ref.is_virtual && !thread->carrier && thread->state == JAVA_RUNNABLE;
         if (thread->pin == PIN_NONE)
@@ -251,7 +249,6 @@ static void add_carriers(struct waits *round, const struct dump *dump)
         const struct dumped_thread *thread = dump->threads->pdata[i];
         round->carriers += thread->mounted || strncmp(thread->name, carrier, length) == 0;
     }
-    round->lacks_virtual = has_virtual && dump->lacks_virtual;
 }
 
 void wait_log_dump(struct wait_log *log, const struct runtime *runtime, unsigned most_unmounted,
@@ -266,6 +263,7 @@ void wait_log_dump(struct wait_log *log, const struct runtime *runtime, unsigned
         return;
     struct waits *round = waits_new();
     round->time = log->dump->time;
+    round->lacks_virtual = log->dump->lacks_virtual;
     add_carriers(round, log->dump);
     bool owner_runs = add_waiters(log, round);
     g_clear_pointer(&log->samples, g_hash_table_unref);

@@ -343,8 +343,9 @@ const struct observation *unwinder_observe(struct unwinder *unwinder, const stru
     cursor_start(&walk.cursor, &raw->registers);
     const struct known_thread *thread =
         threads_find(unwinder->threads, raw, &walk.cursor, &walk.stack);
-    result->sample.thread_name = thread->name;
-    result->sample.java_thread_id = thread->java_id;
+    result->sample.on_virtual_thread = walk.state.virtual_id != 0;
+    result->sample.thread_name = walk.state.virtual_id ? walk.state.virtual_name : thread->name;
+    result->sample.java_thread_id = walk.state.virtual_id ?: thread->java_id;
     result->knows_waits = walk.state.knows_waits;
     result->enters_monitor = walk.state.enters_monitor;
     result->at_safepoint = walk.state.at_safepoint;

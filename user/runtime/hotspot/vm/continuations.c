@@ -36,6 +36,7 @@ bool continuation_layout_read(struct continuation_layout *layout, const struct h
     fields->tail = klass_field_offset(vm, memory, layout->continuation_klass, "tail");
     layout->waiter = klass_field_offset(vm, memory, layout->thread_klass, "objectWaiter");
     read_chunk_fields(layout, vm, memory);
-    return fields->continuation && fields->tail && fields->parent && fields->sp && fields->bottom &&
-           fields->frames;
+    if (!(fields->continuation && fields->tail && fields->parent && fields->sp && fields->bottom))
+        fields->frames = 0;
+    return fields->frames;
 }
