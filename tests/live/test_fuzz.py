@@ -29,3 +29,12 @@ def test_hotspots_readers_survive_torn_memory(jdk, fuzzers):
         reached = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     # The damage was neither too slight to matter nor too gross to get past the first checks.
     assert all(reached.values()), reached
+
+
+def test_thread_dumps_survive_torn_memory(jdk, fuzzers):
+    workload = ["Virtuals", "waits"] if jdk.version >= 21 else ["Stuck", "waits", "deadlocks"]
+    flags = ["-Xmx128m", "-Djdk.virtualThreadScheduler.parallelism=16"]
+    with Jvm(jdk, workload[0], flags, workload[1:]) as jvm:
+        command = [fuzzers / "dumps", str(jvm.pid), str(jdk.version), str(int(ROUNDS) // 12)]
+        reached = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    assert all(reached.values()), reached

@@ -103,6 +103,7 @@ def test_reading_and_patching_take_only_ptrace(jvm, operator):
 
     assert "not permitted" in operator.fails("status", jvm.pid, prefix=as_user(OPERATOR))
     assert {entry["pid"]: entry["main"] for entry in run("ps")["jvms"]}[jvm.pid] == "Loop"
+    assert "Workload.serve" in str(run("threads", jvm.pid))
     assert run("counters", jvm.pid, "Loop.sum", "-d", "0.1")["methods"][0]["invocations"] > 0
     if WRITING:
         prefix = as_user(OPERATOR, ["sys_ptrace"])
@@ -127,7 +128,7 @@ def test_promoting_takes_only_ptrace(any_jdk, operator):
 def test_sampling_takes_bpf_and_perfmon_too(jvm, operator):
     least = {"sys_ptrace", "bpf", "perfmon"} | for_events()
     prefix = as_user(OPERATOR, least)
-    for command in ["record", "top", "diagnose"]:
+    for command in ["record", "top", "diagnose", "threads"]:
         result = operator(command, jvm.pid, "-d", "1", "--json", prefix=prefix)
         assert "Loop.sum" in result.stdout and "without CPU samples" not in result.stderr
     with debug_registers():

@@ -82,6 +82,10 @@ static struct dumped_thread *add_thread(struct taking *taking, GPtrArray *list,
 {
     struct thread_details details;
     taking->dumper->ops->details(taking->dumper->reader, ref, &details);
+    if (!details.name && ref->address && !ref->is_virtual) { /* its object has moved */
+        struct thread_ref anew = {ref->address, ref->inner_tid, .java_id = ref->java_id};
+        taking->dumper->ops->details(taking->dumper->reader, &anew, &details);
+    }
     g_autofree char *own_name = details.name;
     g_autofree char *stand_in = own_name && *own_name ? NULL : stand_in_name(ref);
     struct dumped_thread *thread = g_new(struct dumped_thread, 1);
@@ -285,7 +289,12 @@ struct dump *dumper_take(struct dumper *dumper, const struct dump_options *optio
     add_all(&taking);
     settle_claims(&taking);
     deadlocks_find(dump, dumper->reader);
-    for (guint i = 0; i < dump->threads->len; i++)
-        refine_state(dump->threads->pdata[i]);
+    for (guint i = 0; i < dump->threads->len; i++) {
+        struct dumped_thread *thread = dump->threads->pdata[i];
+        refine_state(thread);
+        /* It had the lock between two waits for it. */
+        if (thread->wait.owner == thread && !thread->deadlocked)
+            thread->wait.owner = NULL;
+    }
     return target_check_alive(dumper->runtime->target, error) ? g_steal_pointer(&dump) : NULL;
 }

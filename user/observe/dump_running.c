@@ -38,8 +38,8 @@ bool dump_sample_running(struct dump *dump, GError **error)
     g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
     for (guint i = 0; !dump->stopped && i < dump->threads->len; i++) {
         struct dumped_thread *thread = dump->threads->pdata[i];
-        if (thread->state == JAVA_RUNNING && !thread->ref.is_virtual && !thread->stack->whole &&
-            thread->recent_cpu > 0)
+        bool may_run = thread->state == JAVA_RUNNING || thread->state == JAVA_UNKNOWN;
+        if (may_run && !thread->ref.is_virtual && !thread->stack->whole && thread->recent_cpu > 0)
             g_hash_table_insert(wanted, GINT_TO_POINTER(thread->tid), thread);
     }
     if (g_hash_table_size(wanted) == 0)

@@ -5,7 +5,7 @@
 #include "runtime/frames.h"
 
 enum {
-    CACHE_SIZE = 1 << 16,
+    CACHE_SIZE = 1 << 13,
     MAX_COPY = 8 << 20,
     MAX_FRAMES = 8192,
     BLIND_COPY = 4096,    /* of a stack whose end is unknown */

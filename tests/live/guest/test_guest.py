@@ -24,6 +24,7 @@ def test_one_jvm_under_every_reader(jdk, jitctl):
     with Jvm(jdk, "Loop", LOOP, [1]) as jvm:
         jvm.run_operations(200)
         assert_diagnoses(jitctl, jvm)
+        assert "Workload.serve" in jitctl("threads", jvm.pid, "--no-sampling").stdout
 
         (method,) = jitctl.json("counters", jvm.pid, "Loop.sum", "-d", "10ms")["methods"]
         assert method["loops"] == pytest.approx(999 * method["invocations"], rel=0.02)

@@ -126,10 +126,15 @@ struct thread_ref monitor_owner(struct thread_reader *reader, taddr monitor)
     if (!owner || owner == DEFLATING || owner == (taddr)-1)
         return (struct thread_ref){0};
     taddr address = find_owner(reader, monitor, owner);
-    if (field_pointer(reader->live, monitor, reader->layout.monitor_owner) != owner)
-        return (struct thread_ref){0};
     struct thread_ref thread =
         address ? reader_current_thread(reader, address) : (struct thread_ref){0};
+    /* A carrier may have gone on to another virtual thread, which may even own it by now. */
+    if (field_pointer(reader->live, monitor, reader->layout.monitor_owner) != owner ||
+        (address && reader_current_thread(reader, address).java_id != thread.java_id))
+        return (struct thread_ref){0};
+    /* Up to JDK 23 a virtual thread poses as its carrier for a moment, with its monitors held. */
+    if (!reader->layout.owner_id.exists && is_carrier(&reader->heap, thread.object))
+        return (struct thread_ref){0};
     /* An unmounted virtual thread is on no list. */
     if (!address && owner == ANONYMOUS)
         return chunks_lock_owner(reader, monitor_object(reader, monitor));

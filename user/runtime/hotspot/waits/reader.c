@@ -25,6 +25,12 @@ void reader_use_cache(struct thread_reader *reader, taddr thread)
     reader->cached_for = thread;
 }
 
+bool is_carrier(struct heap_reader *heap, taddr thread)
+{
+    const struct java_class *class = class_of(heap, thread);
+    return class && g_str_equal(class->name, "jdk.internal.misc.CarrierThread");
+}
+
 bool reader_relist(struct thread_reader *reader, bool forced)
 {
     if (!forced && clock_now() < reader->next_listing)
@@ -35,9 +41,8 @@ bool reader_relist(struct thread_reader *reader, bool forced)
     for (guint i = 0; i < threads->len; i++) {
         struct listed_thread listed = {.thread = g_array_index(threads, struct java_thread, i)};
         taddr object = thread_object(&reader->threads, reader->live, listed.thread.address);
-        const struct java_class *class = class_of(&reader->heap, object);
         listed.java_id = (int64_t)read_number(&reader->heap, object, F_ID, sizeof(int64_t));
-        listed.is_carrier = class && g_str_equal(class->name, "jdk.internal.misc.CarrierThread");
+        listed.is_carrier = is_carrier(&reader->heap, object);
         g_array_append_val(reader->listed, listed);
     }
     reader->next_listing = clock_now() + (thread_cpu_time() - start) * LISTING_SHARE;

@@ -73,3 +73,6 @@ struct thread_ref reader_thread_of(struct thread_reader *reader, taddr object);
  */
 bool reader_hint(struct thread_reader *reader, taddr monitor, taddr *found);
 void reader_keep_hint(struct thread_reader *reader, taddr monitor, taddr found);
+
+/* Whether a java.lang.Thread is one of the scheduler's. */
+bool is_carrier(struct heap_reader *heap, taddr thread);
