@@ -26,13 +26,14 @@ static const struct sign {
     enum wait_reason reason;
     bool at_work; /* no thread waits for work in this way */
 } signs[] = {
-    {"*Pool*.borrow*", REASON_POOL, true},
+    {"*.borrow*", REASON_POOL, true},
     {"*Pool*.acquire*", REASON_POOL, true},
     {"*Pool*.lease*", REASON_POOL, true},
-    {"*Pool*.getConnection", REASON_POOL, true},
+    {"*.getConnection", REASON_POOL, true},
     {"*Pool*.getPoolEntryBlocking", REASON_POOL, true},
     {"*Pool*.check?ut*", REASON_POOL, true},
-    {"*DataSource.getConnection", REASON_POOL, true},
+    {"*ConnectionPool.take", REASON_POOL, true},
+    {"*ConnectionPool.get", REASON_POOL, true},
     {"java.util.concurrent.*Queue.put", REASON_FULL_QUEUE, true},
     {"java.util.concurrent.*Queue.offer", REASON_FULL_QUEUE, true},
     {"java.util.concurrent.*Deque.put*", REASON_FULL_QUEUE, true},
