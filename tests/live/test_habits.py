@@ -36,7 +36,8 @@ def test_no_pid_and_near_names(any_jdk, jitctl, tmp_path):
         jvm.run_operations(2000)
         inside = ["nsenter", f"--target={jvm.pid}", "--pid", "--mount"]
         only = jitctl("record", "-d", 0.2, prefix=inside)
-        assert "the only JVM is 1 (Loop)" in only.stderr and "Loop.sum" in only.stdout
+        assert "the only JVM is 1 (Loop)" in only.stderr
+        assert only.stdout.startswith("Loop (pid 1, ")
         assert "Loop.nothing" in jitctl("trace", "Loop.nothing", prefix=inside, status=1).stderr
         assert "the only JVM is 1" in jitctl.fails("patch", "--all", prefix=inside, status=2)
         jvm.ask("pause")

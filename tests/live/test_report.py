@@ -228,6 +228,10 @@ def test_conversions_are_read_by_the_formats_own_tools(jitctl, file, tmp_path):
     assert re.search(r"\n +12 80.00% .* a b\n", pprof(tmp_path / "a.pprof", "-top"))
     events = jfr_events(tmp_path / "a.jfr", "jdk.ExecutionSample")
     assert Counter(it["sampledThread"]["javaName"] for it in events) == {"main": 3, "pool 1": 12}
+    assert jitctl("report", tmp_path / "a.jfr").stdout.splitlines()[1] == "15 samples"
+    jitctl("report", RELEASED / "0.1.0.json", "-o", tmp_path / "b.jfr")
+    again = jitctl.json("report", tmp_path / "b.jfr")
+    assert (again["cpu_seconds"], again["lost"], again["timeline"]) == (0.11, 0, [])
 
 
 def test_files_as_people_have_them(jitctl, file):
@@ -262,7 +266,7 @@ def test_bad_files_are_refused_by_name_and_nothing_is_written(jitctl, file):
     bomb = block + again * 20_000
     lines = message(*[(4, message((1, 1)))] * 30_000)
     deep = pprof_of([("cpu", "count")], [(["a"], [1])]) + message((4, message((1, 9)) + lines))
-    deep += message((2, message((1, 9), (1, 9), (2, 1)))) * 100_000
+    deep += message((2, message((1, 9), (1, 9), (2, 1)))) * 5000
     nested = {"jdk.ActiveSetting": ["self jdk.ActiveSetting", "name java.lang.String"]}
     cases = [
         ("Dear Sir,\nhello\n", "no profile in a format that jitctl reads"),

@@ -27,6 +27,7 @@ struct pending {
 
 struct jfr {
     measure_set measures;
+    unsigned flags; /* of enum jfr_label_flag, for the whole file */
     enum jfr_event event;
     nanos epoch_offset; /* taken once, so that chunks meet even if the clock is set */
     nanos start, chunk_start;
@@ -68,6 +69,12 @@ void jfr_free(struct jfr *jfr)
     g_array_unref(jfr->pending);
     profile_free(jfr->stacks);
     g_free(jfr);
+}
+
+void jfr_note_source(struct jfr *jfr, const struct profile *profile)
+{
+    jfr->flags |= JFR_NO_TIMES | (profile->lacks_start ? JFR_NO_START : 0) |
+                  (profile->lacks_losses ? JFR_NO_LOSSES : 0);
 }
 
 static void end_event(struct jfr *jfr, enum jfr_type type)
@@ -223,7 +230,7 @@ static void put_labels(struct jfr *jfr, struct labels labels)
     jfr_put(jfr->body, FORMAT_VERSION);
     jfr_put_text(jfr->body, measures[labels.measure].name);
     jfr_put_text(jfr->body, category_name((enum category)labels.category));
-    PUT_EVENT(jfr, JFR_LABELS, labels.pid, labels.flags, labels.samples, labels.value,
+    PUT_EVENT(jfr, JFR_LABELS, labels.pid, labels.flags | jfr->flags, labels.samples, labels.value,
               jfr_stack_key(jfr->pools, &owner));
 }
 

@@ -23,6 +23,9 @@ struct jfr *jfr_new(measure_set held, enum jfr_event event, nanos start);
 void jfr_free(struct jfr *jfr);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jfr, jfr_free)
 
+/* Notes that the samples come from this profile, and so what their events only seem to tell. */
+void jfr_note_source(struct jfr *jfr, const struct profile *profile);
+
 void jfr_add(struct jfr *jfr, const struct sample *sample);
 void jfr_add_loss(struct jfr *jfr, const struct loss *loss);
 

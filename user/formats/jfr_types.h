@@ -26,7 +26,12 @@ enum jfr_label_flag {
     JFR_IN_COUNTER_SITE = 1,
     JFR_SITES_UNKNOWN = 2,
     JFR_IDLE = 4,
-    JFR_FAILED = 8
+    JFR_FAILED = 8,
+
+    /* Of the whole file, if it was made from sums. JFR cannot leave these out. */
+    JFR_NO_TIMES = 16,
+    JFR_NO_START = 32,
+    JFR_NO_LOSSES = 64
 };
 
 extern const char *const jfr_state_names[JAVA_STATE_COUNT];

@@ -274,10 +274,10 @@ static bool write_out(struct output *output, const struct profile *const *profil
 {
     struct format_options options = {subject, output->tier_titles, output->annotate,
                                      NULL,    profiles + 1,        output->is_partial};
-    if (output->jfr)
-        write_chunk(output, profiles[0]->end, true);
-    else
+    if (output->format->write)
         output->format->write(outfile_stream(output->file), profiles[0], &options);
+    else
+        write_chunk(output, profiles[0]->end, true);
     if (!outfile_commit(output->file, error))
         return false;
     for (; *profiles; profiles++)
@@ -336,6 +336,7 @@ static bool add_events(struct output *output, const struct profile *profile, GEr
         return fail(error, "JFR takes an event for each sample, and %s are too many; write pprof",
                     count_text(profile->totals.samples).text);
     output->jfr = output->jfr ?: jfr_new(output->measures, output->event, profile->start);
+    jfr_note_source(output->jfr, profile);
     profile_each(profile, add_as_events, output);
     if (profile->totals.lost > 0 && profile->measure == MEASURE_CPU)
         jfr_add_loss(output->jfr,
@@ -360,6 +361,7 @@ bool output_write(struct output *output, const struct profile *const *profiles, 
                   GError **error)
 {
     const struct profile *first = profiles[0];
+    g_assert(first);
     output->measures = 0;
     for (size_t i = 0; profiles[i]; i++)
         output->measures |= MEASURE_BIT(profiles[i]->measure);

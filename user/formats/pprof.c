@@ -178,6 +178,8 @@ static uint64_t location_id(struct writer *writer, const struct stack *stack)
     uint64_t id = number_of(writer->locations, stack);
     if (id)
         return id;
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    location.mapping_id = mapping_id(writer, *stack->frame);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     for (const struct stack *at = stack; at; at = next_in_location(at)) {
         Pprof__Line line = PPROF__LINE__INIT;
@@ -185,9 +187,7 @@ static uint64_t location_id(struct writer *writer, const struct stack *stack)
         line.line = at->frame->line;
         g_ptr_array_add(lines, g_memdup2(&line, sizeof line));
     }
-    Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = number_anew(writer->locations, stack);
-    location.mapping_id = mapping_id(writer, *stack->frame);
     location.n_line = lines->len;
     location.line = (Pprof__Line **)lines->pdata;
     EMIT(writer, location, &location);

@@ -52,7 +52,8 @@ function startSearch(typed, done) {
 // For each node, whether it or a caller matches.
 function coveredNodes() {
   const covered = new Uint8Array(tree.size);
-  for (let node = 1; node < tree.size; node++) covered[node] = covered[tree.parent[node]] || search.matches[tree.name[node]];
+  const [matches, { parent, name }] = [Uint8Array.from(search.matches), tree];
+  for (let node = 1; node < parent.length; node++) covered[node] = covered[parent[node]] | matches[name[node]];
   return covered;
 }
 
@@ -66,8 +67,9 @@ function findPlaces(covered) {
   };
   const hashes = new Int32Array(tree.size);
   for (let node = 1; !state.reversed && node < tree.size; node++) {
+    if (covered[tree.parent[node]]) continue;
     hashes[node] = nextHash(hashes[tree.parent[node]], node, false);
-    if (covered[node] && !covered[tree.parent[node]]) note(hashes[node], node, 0);
+    if (covered[node]) note(hashes[node], node, 0);
   }
   for (const end of state.reversed ? tree.ends : []) {
     for (let node = end, hash = 0, depth = 1; covered[node]; node = tree.parent[node], depth++) {

@@ -57,6 +57,7 @@ struct contents {
     nanos cpu_period, wall_period; /* 0 if unknown */
     pid_t pid;
     measure_set labelled;
+    int64_t flags; /* of all its labels */
 };
 
 struct parser {
@@ -67,6 +68,7 @@ struct parser {
     struct contents contents;
     struct jfr_value labels; /* the last, which hold for the samples that follow */
     int64_t lost;
+    int64_t flags; /* of all chunks */
 };
 
 static enum kind kind_of(struct jfr_value event)
@@ -109,6 +111,8 @@ static bool survey_chunk(struct jfr_chunk *chunk, struct contents *contents, GEr
         enum measure measure;
         if (kind == LABELS && measure_named(jfr_text(chunk, event, "measure"), &measure))
             contents->labelled |= MEASURE_BIT(measure == MEASURE_SAMPLES ? MEASURE_CPU : measure);
+        if (kind == LABELS)
+            contents->flags |= jfr_number(chunk, event, "flags");
         if (kind != OTHER)
             contents->has[kind] = true;
     }
@@ -152,6 +156,7 @@ static bool survey(struct parser *parser, const char *bytes, size_t size, GError
         if (!chunk || !survey_chunk(chunk, &contents, error))
             return false;
         found |= contents.labelled;
+        parser->flags |= contents.flags;
         enum measure measure;
         for (enum kind kind = 0; kind < KIND_COUNT; kind++)
             found |=
@@ -163,7 +168,8 @@ static bool survey(struct parser *parser, const char *bytes, size_t size, GError
         }
         offset += chunk->size;
     }
-    reader_set_period(parser->reader, start, end - start);
+    reader_set_period(parser->reader, parser->flags & JFR_NO_START ? 0 : start,
+                      end - start >= MICROSECOND ? end - start : 0);
     return choose_measure(parser, found, error);
 }
 
@@ -284,7 +290,7 @@ static bool read_chunk(struct parser *parser, GError **error)
             !add_event(parser, kind, event, error))
             return false;
     }
-    if (g_str_equal(parser->measure, "cpu") &&
+    if (g_str_equal(parser->measure, "cpu") && !(parser->flags & JFR_NO_LOSSES) &&
         (parser->contents.has[LABELS] || parser->contents.has[CPU_TIME]))
         reader_add_lost(parser->reader, 0, 0);
     return !chunk->damaged || fail(error, "it is JFR, but a chunk is damaged");
@@ -295,7 +301,7 @@ bool jfr_read(struct reader *reader, const char *bytes, size_t size, GError **er
     struct parser parser = {.reader = reader};
     if (!survey(&parser, bytes, size, error))
         return false;
-    reader->timed = !reader->profile->lacks_start;
+    reader->timed = !reader->profile->lacks_start && !(parser.flags & JFR_NO_TIMES);
     for (size_t offset = 0; offset < size;) {
         g_autoptr(JfrChunk) chunk = parser.chunk =
             jfr_chunk_open(bytes + offset, size - offset, error);

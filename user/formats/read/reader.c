@@ -13,7 +13,7 @@
 /* A few bytes can name a deep stack again and again, so the file's size limits the work. */
 enum {
     WORK_ALLOWED = 32 << 20,
-    WORK_A_BYTE = 256 /* frames visited, and bytes of the profile */
+    WORK_A_BYTE = 512 /* frames visited, and bytes of the profile */
 };
 
 struct reader_state {
