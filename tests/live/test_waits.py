@@ -16,6 +16,7 @@ from harness.viewers import jfr_events, pprof
 
 PHASES = {"compute": "running", "sleep": "sleeping", "read": "io", "enter": "blocked"}
 LEDGER, REENTRANT = "Phases$Ledger", "java.util.concurrent.locks.ReentrantLock$NonfairSync"
+PROMPTLY = ["nice", "-n", "-15"]  # a lock is read only if jitctl gets a CPU while the wait lasts
 
 
 def phases(jdk, millis, lock="monitor", owner="sleeps", sleepers=3, flags=()):
@@ -27,8 +28,9 @@ def phases(jdk, millis, lock="monitor", owner="sleeps", sleepers=3, flags=()):
 def record(jitctl, jvm, cycles, *options):
     """What it prints, and the seconds that the worker's own clock gives each phase meanwhile."""
     jvm.ask("pause")
-    with jitctl.start("record", *options, jvm.pid) as run:
+    with jitctl.start("record", *options, jvm.pid, prefix=PROMPTLY) as run:
         run.wait_for("recording JVM")
+        catch_up(run.pid)
         before = json.loads(jvm.ask("times"))
         jvm.ask("resume")
         jvm.run_operations(cycles)

@@ -123,7 +123,8 @@ def switch_rows() -> Iterator[list[object]]:
             time.sleep(0.5)
             return jvm.throughput(0.5)
 
-    ways = {**samplers("10ms"), "jitctl exporter": with_exporter}
+    ways = samplers("10ms")
+    ways["jitctl exporter"] = with_exporter
     args = [0, "lock", "sleeps", 0]
     with Jvm(nearest_jdk(17), "Phases", [], args, prefix=["taskset", "-c", "0"]) as jvm:
         jvm.run_operations(200_000)
