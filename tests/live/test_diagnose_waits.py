@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
-from diagnosing import by_id, find, line_of, rule_out
+from diagnosing import by_id, find, line_of, report_with, rule_out
 
 from harness import Jvm, nearest_jdk, wait_until
 
@@ -107,6 +107,13 @@ def test_a_lock_and_its_owner(jdk, jitctl):
         (finding,) = find(jitctl, jvm, "threads-blocked", seconds=0.5)
     assert finding["methods"] == ["Troubles.holdLock"] and "On average 6 of" in finding["summary"]
     assert "its owner was sleeping in Troubles.holdLock" in finding["evidence"]
+
+
+def test_an_owner_that_computes(any_jdk, jitctl):
+    flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Troubles::computeLong"]
+    with Jvm(any_jdk, "Troubles", flags, ["busy-lock"] * 7) as jvm:
+        _, finding = report_with(jitctl, jvm, "threads-blocked", "running in Troubles.computeLong")
+    assert finding["methods"] == ["Troubles.computeLong", "Troubles.computeLocked"]
 
 
 @pytest.mark.jdks(min=21)

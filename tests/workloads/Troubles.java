@@ -86,10 +86,11 @@ public class Troubles extends Workload {
         }
     }
 
-    static Object vast;
+    static volatile Object vast;
 
     static boolean allocateVast() {
-        vast = new long[16 << 20];
+        vast = null; // or the collector would spend the time, in copying it
+        vast = new long[64 << 20];
         return true;
     }
 
@@ -267,6 +268,19 @@ public class Troubles extends Workload {
         }
     }
 
+    private static void computeLong() {
+        int x = sink;
+        for (int i = 0; i < 2_000_000; i++) {
+            x = x * 31 + (x >>> 7);
+        }
+        sink = x;
+    }
+
+    private static synchronized boolean computeLocked() {
+        computeLong();
+        return true;
+    }
+
     private static boolean holdBriefly() throws InterruptedException {
         synchronized (Troubles.class) {
             sink++;
@@ -321,6 +335,8 @@ public class Troubles extends Workload {
                 }
                 return !mended || holdBriefly();
             };
+        case "busy-lock":
+            return Troubles::computeLocked;
         case "reentrant-lock":
             return Troubles::holdLock;
         case "virtual-lock":

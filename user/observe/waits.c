@@ -91,7 +91,7 @@ static void keep_names(struct waits *waits, struct wait_site *site)
         *names[i] = *names[i] ? g_string_chunk_insert_const(waits->strings, *names[i]) : NULL;
 }
 
-/* Unless it goes by owner, a site keeps the first owner whose method is known. */
+/* Unless it goes by owner, a site keeps the most common owner whose method is known. */
 static void add_site(struct waits *waits, struct wait_site site, bool by_owner)
 {
     struct wait_site *sum = (struct wait_site *)waits->sites->data, *end = sum + waits->sites->len;
@@ -105,7 +105,8 @@ static void add_site(struct waits *waits, struct wait_site site, bool by_owner)
     }
     if (by_owner)
         sum->owner.sightings += site.owner.sightings;
-    else if (!sum->owner.method && site.owner.method)
+    else if (site.owner.method &&
+             (!sum->owner.method || site.owner.sightings > sum->owner.sightings))
         sum->owner = site.owner;
     sum->sightings += site.sightings;
     sum->repeats += site.repeats;
@@ -301,6 +302,26 @@ static void add_sites(struct waits *waits, const struct waits *more, bool by_own
     g_array_sort(waits->sites, most_crowded_first);
 }
 
+/* Only some sightings of a running owner come with a sample. Those stand for the rest. */
+static void weigh_running_owners(GArray *sites)
+{
+    g_autoptr(GArray) before = g_array_copy(sites);
+    for (guint i = 0; i < sites->len; i++) {
+        struct wait_site *site = &g_array_index(sites, struct wait_site, i);
+        if (site->owner.state != JAVA_RUNNING || !site->owner.method)
+            continue;
+        uint64_t all = 0, located = 0;
+        for (guint j = 0; j < before->len; j++) {
+            const struct wait_site *other = &g_array_index(before, struct wait_site, j);
+            if (other->owner.state == JAVA_RUNNING && same_site(site, other, false)) {
+                all += other->owner.sightings;
+                located += other->owner.method ? other->owner.sightings : 0;
+            }
+        }
+        site->owner.sightings = (unsigned)(site->owner.sightings * all / MAX(located, 1));
+    }
+}
+
 struct waits *wait_log_sum(const struct wait_log *log)
 {
     struct waits *sum = waits_new(), *by_owner = waits_new();
@@ -313,6 +334,7 @@ struct waits *wait_log_sum(const struct wait_log *log)
         sum->lacks_virtual |= round->lacks_virtual;
         sum->behind_deadlock = round->behind_deadlock;
     }
+    weigh_running_owners(by_owner->sites);
     add_sites(sum, by_owner, false);
     waits_free(by_owner);
     sum->threads = log->dump ? log->dump->threads->len : 0;

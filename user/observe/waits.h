@@ -49,7 +49,7 @@ struct waits {
 };
 
 struct waits *waits_new(void);
-void waits_free(void *waits);
+void waits_free(void *pointer);
 
 /* Of one dump. */
 struct thread_counts {
