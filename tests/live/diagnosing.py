@@ -80,7 +80,7 @@ def report_with(jitctl, jvm, name, part="", seconds=1):
 
     def has_it(report):
         finding = by_id(report["findings"]).get(name)
-        return finding and part in str(finding)
+        return finding and any(part in str(value) for value in finding.values())
 
     report = watch_until(jitctl, jvm, has_it, seconds)
     return report, by_id(report["findings"])[name]

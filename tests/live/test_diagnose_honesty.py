@@ -51,7 +51,7 @@ def test_a_pause_that_outlasts_the_watch_rules_nothing_out(jdk, jitctl):
 
 @pytest.mark.jdks(only=[17, 21])
 def test_a_thread_that_is_late_in_the_vm_blames_no_loop(jdk, jitctl):
-    with Jvm(jdk, "Troubles", [SERIAL, "-Xms1g", "-Xmx1g"], ["vast", "dump"]) as jvm:
+    with Jvm(jdk, "Troubles", [SERIAL, "-Xmx1g", "-Xmn800m"], ["vast", "dump"]) as jvm:
         jvm.ask("start")
         _, finding = report_with(jitctl, jvm, "safepoint-pauses", "the JVM's own code")
         wait_until(lambda: "allocateVast" in str(jitctl.json("record", jvm.pid, "-d", 0.5)))
