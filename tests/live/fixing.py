@@ -80,3 +80,7 @@ def fill_until(jvm, done, how=""):
 def is_filling(jitctl, jvm):
     findings = jitctl.json("diagnose", jvm.pid, "-d", 0.1)["findings"]
     return any(finding["id"] == "code-cache-full" for finding in findings)
+
+
+def wait_for_traces(jvm, expected):
+    wait_until(lambda: all(jvm.ask("traced") == expected for _ in range(20)), "traces change", 120)

@@ -51,6 +51,9 @@ def test_a_method_that_was_archived_while_it_was_queued(jdk, jitctl, tmp_path):
     with Jvm(jdk, "Troubles", flags, ["plain"], launch=launch) as jvm:
         found = wait_until(finding, "diagnose finds it", 30)
         assert not {it.name for it in jvm.codelist()} & set(found["methods"])
+        (repair,) = jitctl.json("fix", jvm.pid, "not-compilable", "-d", 1)["repairs"]
+        assert repair["worked"] and not repair["helper"]
+        assert "Troubles.plain" in {it.name for it in jvm.codelist()}
     assert found["methods"][0] == "Troubles.plain"  # others may have waited behind it
     assert "marked it as queued" in found["evidence"]
     assert "without -XX:SharedArchiveFile" in found["advice"]

@@ -21,9 +21,10 @@ from fixing import (
     start,
     steps,
     wait_for_tier,
+    wait_for_traces,
 )
 
-from harness import TIER3, wait_until
+from harness import TIER3
 from harness.workloads import ALWAYS_TRAPPING
 
 # A cap is repaired at the first try, so that one must have the samples for a verdict.
@@ -138,10 +139,6 @@ def test_a_compiler_that_has_exited_is_left_so(any_jdk, jitctl):
         fill_until(jvm, lambda: "CodeCache is full" in jvm.stderr())
         refusal = fix_until(jitctl, jvm, "code-cache-full", "unrepaired")
         assert "threads have exited" in refusal["reason"] and not has_journal(jitctl)
-
-
-def wait_for_traces(jvm, expected):
-    wait_until(lambda: all(jvm.ask("traced") == expected for _ in range(20)), "traces change", 120)
 
 
 def test_stack_traces_come_back_for_a_while(jdk, jitctl):

@@ -2,7 +2,9 @@
 """Where `fix` must not write or load, and where loading is hard."""
 
 import os
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,9 @@ from diagnosing import find
 from fixing import (
     APART,
     FILLING,
+    compilations,
     fill_until,
+    flag,
     is_filling,
     fix_until,
     has_helper,
@@ -22,7 +26,7 @@ from fixing import (
 )
 from stress import in_own_mounts
 
-from harness import wait_until
+from harness import BUILD, wait_until
 from harness.jdk import copy_jdk, stripped_jdk
 from harness.workloads import workload_classes
 
@@ -55,6 +59,22 @@ def test_a_repair_that_wins_nothing_is_taken_back(any_jdk, jitctl):
         repair = fix_until(jitctl, jvm, "huge-method", "repairs")
         assert repair["worked"] is False and repair["taken_back"] == "it won nothing"
         assert not has_journal(jitctl)
+
+
+def test_a_repair_that_does_harm_is_taken_back(any_jdk, jitctl):
+    with start(any_jdk, "Faults", "huge-null", "-XX:-OmitStackTraceInFastThrow") as jvm:
+        repair = fix_until(jitctl, jvm, "huge-method", "repairs", "huge-method")
+        assert repair["worked"] is False and "falling back" in repair["taken_back"]
+        assert "Faults::hugeWithNull" in jvm.stderr()
+        assert 4 not in compilations(jvm, "Faults::hugeWithNull").values()
+        assert flag(jvm, "DontCompileHugeMethods") == "true" and not has_journal(jitctl)
+
+
+def test_the_helper_needs_no_library():
+    command = ["readelf", "--wide", "--dynamic", "--dyn-syms", BUILD / "helper.so"]
+    listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "NEEDED" not in listing
+    assert re.findall(r"(?:GLOBAL|WEAK) .* (\S+)$", listing, re.MULTILINE) == ["Agent_OnAttach"]
 
 
 def test_a_dry_run_names_the_helper_and_loads_nothing(any_jdk, jitctl):

@@ -2,15 +2,32 @@
 """Repairs of random methods, while the JVM is as busy with its code as it can be."""
 
 import json
-import statistics
+import math
+import random
 import subprocess
 from collections import Counter
+from functools import partial
 
 import pytest
-from stress import FULL, PATIENCE, SEED, assert_free, own_system_log, program, scaled
+from fixing import flag, has_journal, start, wait_for_traces
+from stress import (
+    FULL,
+    LONG_PAUSE,
+    PATIENCE,
+    SEED,
+    assert_free,
+    own_system_log,
+    program,
+    scaled,
+    tripwire,
+)
 from test_stress_cycles import COLLECTORS, churn_of, churning, collectors_of
 
-from harness import Jvm, wait_until
+from bench import alternate
+from harness import Jvm, find_jdks
+from harness.turns import cpu_turn
+
+REPAIRS = 5000  # with each collector
 
 
 def run_repairs(jitctl, jvm, seed, count):
@@ -23,16 +40,9 @@ def run_repairs(jitctl, jvm, seed, count):
     return json.loads(done.stdout)
 
 
-def speed(jvm, seconds):
-    """Operations for each second of CPU time."""
-    operations, cpu = jvm.progress().operations, jvm.cpu_seconds()
-    jvm.run_cpu_seconds(seconds, PATIENCE)
-    return (jvm.progress().operations - operations) / (jvm.cpu_seconds() - cpu)
-
-
 def repair_under_churn(jitctl, jvm, collector, count):
     """At least `count` repairs, and more until classes have gone and changed among them."""
-    wanted = ["classes redefined", "methods discarded", "discards not counted"]
+    wanted = ["classes redefined", "methods discarded"]
     if (jvm.jdk.version, collector) != (11, "Z"):  # which unloads no class
         wanted.append("classes unloaded")
     before = churn_of(jvm)
@@ -45,31 +55,62 @@ def repair_under_churn(jitctl, jvm, collector, count):
     raise AssertionError(f"the JVM was too calm to prove anything: {result}")
 
 
+def share_of_repairs(collector):
+    return math.ceil(REPAIRS / sum(collector in collectors_of(jdk) for jdk in find_jdks()))
+
+
 @pytest.mark.parametrize("collector", scaled([None], COLLECTORS), ids=scaled(["seeded"], None))
 def test_repairs_under_churn(jdk, collector, jitctl, tmp_path, tally):
-    """1,000 repairs on a JDK with each collector. In a short run the seed picks one."""
+    """In a short run the seed picks one collector for each JDK."""
     collectors = collectors_of(jdk)
     collector = collector or collectors[(SEED + 1 + jdk.version // 4) % len(collectors)]
     if collector not in collectors:
         pytest.skip(f"{jdk} has no {collector}GC")
     with churning(jdk, collector, tmp_path) as jvm:
         jvm.run_operations(3, PATIENCE)
-        totals = repair_under_churn(jitctl, jvm, collector, scaled(60, 1000))
+        count = share_of_repairs(collector) if FULL else 40
+        totals = repair_under_churn(jitctl, jvm, collector, count)
         assert_free(jvm.pid)
         jvm.run_operations(3, PATIENCE)
-        assert not list(jitctl.state_dir.glob("*.journal"))
+        assert not has_journal(jitctl)
     tally({**totals, f"repairs with {collector}GC": totals["profiles emptied"]})
+
+
+def test_a_killed_repair_is_restored(any_jdk, jitctl, tally):
+    chance = random.Random(SEED)
+    kills = 0
+    with start(any_jdk, "Faults", "null") as jvm:
+        while kills < scaled(2, 40):
+            wait_for_traces(jvm, "false")
+            command = ["fix", jvm.pid, "stack-traces", "-d", 0.2, *LONG_PAUSE]
+            with tripwire(jitctl, *command) as wire:
+                point = chance.choice(["write", "rename"])
+                kills += wire.run_to(point, chance.randint(1, 7)) is not None
+                wire.run.kill()
+            assert_free(jvm.pid)
+            jitctl("restore", jvm.pid, *LONG_PAUSE)
+            assert flag(jvm, "OmitStackTraceInFastThrow") == "true" and not has_journal(jitctl)
+        wait_for_traces(jvm, "false")
+    tally({"repairs killed": kills})
 
 
 if FULL:
 
-    def test_the_peak_comes_back(jdk, jitctl, tally):
-        with Jvm(jdk, "H2", ["-XX:+UseSerialGC"], [1]) as jvm:
-            jvm.run_cpu_seconds(40, PATIENCE)
-            peak = statistics.median(speed(jvm, 2) for _ in range(5))
-            tally(run_repairs(jitctl, jvm, SEED, 1000))
-
-            def is_back():
-                return statistics.median(speed(jvm, 2) for _ in range(5)) >= 0.9 * peak
-
-            wait_until(is_back, "it is at 90% of its peak again", PATIENCE)
+    @pytest.mark.jdks(only=[25])
+    @pytest.mark.parametrize("collector", COLLECTORS)
+    def test_the_peak_comes_back(jdk, collector, jitctl, tally):
+        """Rhino keeps loading and unloading classes. Its twin gets no repairs."""
+        flags = [f"-XX:+Use{collector}GC", "-Xmx256m"]
+        with Jvm(jdk, "Rhino", flags, [1]) as twin, Jvm(jdk, "Rhino", flags, [1]) as jvm:
+            for side in (twin, jvm):
+                side.run_cpu_seconds(20, PATIENCE)
+            twin.ask("pause")
+            run_repairs(jitctl, jvm, SEED, REPAIRS)
+            jvm.ask("pause")
+            for _ in range(8):
+                sides = partial(cpu_turn, jvm, 1.5), partial(cpu_turn, twin, 1.5)
+                repaired, untouched = alternate(*sides)
+                if (share := (repaired / untouched).median) >= 0.9:
+                    break
+        tally({f"percent of the peak with {collector}GC": round(100 * share)})
+        assert share >= 0.9

@@ -11,8 +11,8 @@
 #include "patch/step.h"
 
 enum {
-    BATCH = 8,
-    MAX_INLINERS = 8,
+    BATCH = 20,
+    MAX_INLINERS = 12,
     MAX_FRUITLESS = 30 /* batches in a row */
 };
 

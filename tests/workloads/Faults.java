@@ -96,6 +96,23 @@ public class Faults extends Workload {
         return sum == 150;
     }
 
+    /** As Troubles.huge. Compiled without fast throws, it is slower than interpreted. */
+    static boolean hugeWithNull(int x) {
+        try {
+            for (int i = 0; i < 100; i++) {
+                x = x * 31 + i;
+            }
+            x += NAMES[1].length();
+        } catch (NullPointerException expected) {
+            x++;
+        }
+        try { x++; } finally { try { x++; } finally { try { x++; } finally { try { x++; } finally {
+        try { x++; } finally { try { x++; } finally { try { x++; } finally { try { x++; } finally {
+            sink = (x * 1001 + 1002) ^ (x * 1003 + 1004) ^ (x * 1005 + 1006);
+        } } } } } } } }
+        return true;
+    }
+
     static boolean isNumber(String text) {
         try {
             return Integer.parseInt(text) >= 0;
@@ -189,6 +206,8 @@ public class Faults extends Workload {
             return () -> sumInlined(shapes) % 500 == 0;
         case "null":
             return Faults::measureNames;
+        case "huge-null":
+            return () -> hugeWithNull(sink);
         case "parse":
             return () -> !isNumber("many");
         case "loops":

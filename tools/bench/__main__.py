@@ -8,7 +8,13 @@ import re
 import sys
 from pathlib import Path
 
-ON_REQUEST = {"field", "healthy", "peak", "stacks"}  # each takes from a quarter to most of an hour
+ON_REQUEST = {
+    "field",
+    "fix",
+    "healthy",
+    "peak",
+    "stacks",
+}  # each takes from a quarter to most of an hour
 
 
 def machine() -> str:

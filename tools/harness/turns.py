@@ -2,6 +2,7 @@
 """JVMs that take turns on the machine, so that each is measured alone, at nearly one time."""
 
 import os
+import time
 from contextlib import contextmanager
 from typing import Iterator, Sequence
 
@@ -14,6 +15,16 @@ def turn(jvm: Jvm, seconds: float) -> float:
     rate = jvm.throughput(seconds)
     jvm.ask("pause")
     return rate
+
+
+def cpu_turn(jvm: Jvm, seconds: float) -> float:
+    """The same by CPU time, which a busy machine disturbs less."""
+    clock = ~jvm.pid << 3 | 2  # as clock_getcpuclockid makes it
+    operations, cpu = jvm.progress().operations, time.clock_gettime(clock)
+    jvm.ask("resume")
+    jvm.run_cpu_seconds(seconds, 600)
+    jvm.ask("pause")
+    return (jvm.progress().operations - operations) / (time.clock_gettime(clock) - cpu)
 
 
 @contextmanager

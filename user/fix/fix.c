@@ -14,11 +14,9 @@ static const struct repair *const repairs[] = {
     &not_compilable_repair, &deopt_storm_repair, &stale_profile_repair,
 };
 
-/* What a repair might bring about. */
-static const char *const harms[] = {"code-cache-full", "deopt-storm", "exception-storm"};
-
 static const nanos longest_look = 2 * SECOND, least_patience = 8 * SECOND;
 static const double gone_share = 0.1, worked_share = 0.5; /* of the cost before */
+static const double least_harm = 0.05;                    /* of the CPU time */
 
 struct attempt {
     const struct repair *repair;
@@ -177,7 +175,7 @@ static bool judge(struct run *run, const struct evidence *now)
     return settled;
 }
 
-/* A finding that was not there before, and costs more than those that were repaired did. */
+/* A new cost that takes a larger share of the CPU time than was won leaves the JVM slower. */
 static const char *find_harm(const struct run *run, const struct evidence *now)
 {
     double won = 0;
@@ -186,14 +184,31 @@ static const char *find_harm(const struct run *run, const struct evidence *now)
             entry_of(run, &g_array_index(run->attempts, struct attempt, i));
         won += entry->verdict == VERDICT_UNKNOWN ? 0 : MAX(entry->before - entry->after, 0);
     }
+    const struct evidence *before = run->evidence;
+    double traps =
+        evidence_share(now, now->deopt_time) - evidence_share(before, before->deopt_time);
+    if (has_samples(now) && traps >= MAX(won, least_harm))
+        return "the new code kept falling back to the interpreter";
+
     g_autoptr(Diagnosis) diagnosis = diagnose(now);
-    for (size_t i = 0; i < G_N_ELEMENTS(harms); i++) {
-        const struct finding *finding = finding_of(diagnosis, harms[i]);
-        if (matters(finding) && finding_of(run->diagnosis, harms[i])->outcome != RULE_FOUND &&
-            (now->health.compiler_off || finding->cost >= won * evidence_cpus(now, now->cpu)))
-            return harms[i];
-    }
-    return NULL;
+    const struct finding *full = finding_of(diagnosis, code_cache_repair.finding);
+    bool is_new = matters(full) && !matters(finding_of(run->diagnosis, full->id));
+    return is_new && full->cost >= MAX(won, least_harm) * evidence_cpus(now, now->cpu)
+               ? "the code cache filled"
+               : NULL;
+}
+
+/* With the flags and marks as they were, the JVM runs those methods as it did before. */
+static void discard_harm(struct run *run, const struct attempt *attempt)
+{
+    g_autoptr(GError) why = NULL;
+    guint first = run->repairer->made->len;
+    entry_of(run, attempt)->with_helper = true;
+    if (repairer_discard(run->repairer, attempt->treatment.methods, &why) &&
+        repairer_take_back(run->repairer, first, run->repairer->made->len, &why))
+        return;
+    g_autofree char *reason = g_strdup_printf("the slower code may stay, since %s", why->message);
+    leave(run, attempt->repair->finding, reason, false);
 }
 
 /* A flag that wins nothing goes back too: it would only be a surprise later. */
@@ -205,15 +220,17 @@ static bool take_back_failures(struct run *run, const char *harm, GError **error
         if (attempt->treatment.prevents)
             continue;
         if (harm)
-            entry->taken_back = g_strdup_printf("%s appeared after it", harm);
+            entry->taken_back = harm;
         else if (entry->verdict == VERDICT_FAILED && entry->after >= 0.9 * entry->before &&
                  !interrupt_requested())
-            entry->taken_back = g_strdup("it won nothing");
+            entry->taken_back = "it won nothing";
         if (!entry->taken_back)
             continue;
         entry->verdict = VERDICT_FAILED;
         if (!repairer_take_back(run->repairer, attempt->first, attempt->end, error))
             return false;
+        if (harm && attempt->treatment.admits)
+            discard_harm(run, attempt);
     }
     return true;
 }

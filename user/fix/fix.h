@@ -21,9 +21,9 @@ struct repaired {
     const char *lasting; /* the option that does the same from the start, or NULL */
 
     enum verdict verdict;
-    const char *symptom;  /* NULL if nothing was measured */
-    double before, after; /* its shares of the CPU time; `after` only with a verdict */
-    char *taken_back;     /* a clause that says why, or NULL */
+    const char *symptom;    /* NULL if nothing was measured */
+    double before, after;   /* its shares of the CPU time; `after` only with a verdict */
+    const char *taken_back; /* a clause that says why, or NULL */
 };
 
 struct unrepaired {

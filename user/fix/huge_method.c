@@ -11,6 +11,7 @@ static bool make(struct repairer *repairer, const struct evidence *evidence,
     for (guint i = 0; i < methods->len; i++)
         methods_add(treatment->methods, ((const struct hot_method *)methods->pdata[i])->address);
     treatment->action = "let the JVM compile huge methods";
+    treatment->admits = true;
     treatment->lasting = STEP_COMPILE_HUGE;
     return repairer_set(repairer, STEP_COMPILE_HUGE, error);
 }

@@ -53,6 +53,7 @@ static bool make(struct repairer *repairer, const struct evidence *evidence,
     }
     if (treatment->methods->len == 0)
         return fail(error, "%s", treatment->passed_over);
+    treatment->admits = barred->len > 0;
     treatment->action = barred->len ? "let the JVM optimise methods that it had given up on"
                                     : "clear the marks of methods that no compiler has";
     return repairer_change(repairer, STEPS(STEP_UNQUEUE), queued, error) &&

@@ -10,6 +10,7 @@ struct treatment {
     GArray *methods;          /* taddr: those that it is for */
     GArray *others;           /* whose code had to go with theirs */
     enum repair_step lasting; /* the flag that does the same from the start, if any */
+    bool admits;              /* it lets a compiler at methods that were kept from it */
     bool prevents;            /* the fault is yet to come, so it has no cost */
     char *passed_over;        /* a clause on a method of the finding that it is not for, or NULL */
 };

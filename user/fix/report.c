@@ -7,7 +7,6 @@ static void clear_repaired(void *element)
     struct repaired *entry = element;
     g_ptr_array_unref(entry->methods);
     g_ptr_array_unref(entry->steps);
-    g_free(entry->taken_back);
 }
 
 static void clear_unrepaired(void *element)

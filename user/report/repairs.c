@@ -42,14 +42,14 @@ static void print_result(FILE *out, const struct repaired *entry)
 {
     if (entry->verdict == VERDICT_UNKNOWN)
         print_line(out, "  The JVM ran too little code to show what that won.");
-    else if (entry->symptom)
+    else if (entry->symptom && !entry->taken_back)
         print_line(out, "  %s: %.0f%% of the CPU time was %s, and now %.0f%% is.",
                    entry->verdict == VERDICT_WORKED ? "It worked" : "It did not work",
                    100 * entry->before, entry->symptom, 100 * entry->after);
-    else if (entry->verdict == VERDICT_FAILED)
+    else if (entry->verdict == VERDICT_FAILED && !entry->taken_back)
         print_line(out, "  It came too late.");
     if (entry->taken_back)
-        print_line(out, "  Its flags and marks were put back, since %s.", entry->taken_back);
+        print_line(out, "  It was taken back, since %s.", entry->taken_back);
 }
 
 void repairs_print(FILE *out, pid_t pid, const struct fix_report *report, bool dry_run)
