@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Speeds up a running JVM from outside with `jitctl tune`, and shows its throughput throughout."""
+"""Speeds up running JVMs from outside, with `jitctl tune` and with `jitctl fix`."""
 
 import argparse
 import os
@@ -65,7 +65,7 @@ def measure_under_tune(jitctl: Jitctl, meter: Meter, seconds: int) -> float:
     return rate
 
 
-def demonstrate(seconds: int) -> None:
+def demonstrate_tune(seconds: int) -> None:
     jdk = nearest_jdk()
     say(
         f"Starting tests/workloads/Loop.java on JDK {jdk.version}: two threads in one small loop. "
@@ -91,6 +91,19 @@ def demonstrate(seconds: int) -> None:
         say(f"All {jvm.progress().operations:,} operations gave the right answer.")
 
 
+def demonstrate_fix(seconds: int) -> None:
+    say(
+        "Now tests/workloads/Troubles.java, with no flags. Its hot method has over 8,000 bytes of "
+        "bytecode, as generated code often has, so the JVM never compiles it."
+    )
+    with Jvm(nearest_jdk(), "Troubles", args=["huge"]) as jvm, Jitctl() as jitctl:
+        meter = Meter(jvm)
+        before = meter.measure("huge", seconds)
+        say(f"$ jitctl fix {jvm.pid} -d 1")
+        print(textwrap.indent(jitctl("fix", jvm.pid, "-d", 1).stdout, "  | "), end="", flush=True)
+        say(f"The repair won {meter.measure('fixed', seconds) / before:.1f}x, without a restart.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -102,7 +115,9 @@ def main() -> None:
         help="how long to measure before and after tune; twice that under it (default: 5)",
     )
     try:
-        demonstrate(parser.parse_args().seconds)
+        seconds = parser.parse_args().seconds
+        demonstrate_tune(seconds)
+        demonstrate_fix(min(seconds, 3))
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -49,7 +49,7 @@ def has_helper(jvm):
 def fix_until(jitctl, jvm, finding, key, *arguments, seconds=(0.5, 1, 2, 4, 8)):
     """The first entry under `key` for the finding. A loaded machine needs longer to show it."""
     for watch in seconds:
-        result = jitctl("fix", "--json", jvm.pid, "-d", watch, *arguments, status=None)
+        result = jitctl("fix", "--json", jvm.pid, "-d", watch, *arguments, status=None, timeout=300)
         assert result.stdout, result.stderr
         for entry in result.json()[key]:
             if entry["finding"] == finding:

@@ -19,6 +19,7 @@ def run_demo():
     assert re.search(r"^  \| .*\boff\b.*Loop\.sum", output, re.MULTILINE)
     shares = re.search(r"([\d.]+)% of CPU time before, ([\d.]+)% after", output)
     assert float(shares[2]) < float(shares[1]) / 2
+    assert re.search(r"^  \| +It worked: .* interpreted", output, re.MULTILINE)
     ratios = dict(re.findall(r"^  (\w+) .* ([\d.]+)x$", output, re.MULTILINE))
     return float(ratios["tuned"]) > max(float(ratios["before"]), float(ratios["after"]))
 

@@ -179,6 +179,12 @@ def test_top_and_diagnose_see_the_counters(openj9, jitctl):
     assert seen["methods"][0]["method"].startswith("Loop")
 
 
+def test_repairs_are_refused(openj9, jitctl):
+    with Jvm(openj9, "Idle") as jvm:
+        assert "only for HotSpot" in jitctl.fails("fix", jvm.pid)
+        assert "only for HotSpot" in jitctl.fails("record", jvm.pid, "--exact", "-d", 1)
+
+
 def test_wall_clock_stacks(openj9, jitctl):
     with Jvm(openj9, "Phases", DEFAULT, [30, "lock", "sleeps", 3]) as jvm:
         jvm.run_operations(3)
