@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
  * What jitctl and the helper library share. The helper's one argument is text: the task, the
- * address of the VM's function for it, and then for each method its address and its class's key.
- * All are hexadecimal, and each is followed by one space.
+ * address of the VM's function for it, the address of its note that classes may be redefined, and
+ * then for each method its address and its class's key. All are hexadecimal, and each is followed
+ * by one space.
  */
 #pragma once
 
@@ -13,8 +14,9 @@ enum {
 };
 
 enum helper_task {
-    HELPER_DISCARD = 1, /* the code of those methods; with none, it does nothing */
-    HELPER_SWEEP,       /* the function takes no method */
+    HELPER_DISCARD = 1,       /* the code of those methods; with none, it does nothing */
+    HELPER_DISCARD_PERMANENT, /* likewise, where their classes are never unloaded */
+    HELPER_SWEEP,             /* the function takes no method */
 };
 
 enum helper_result {

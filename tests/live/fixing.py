@@ -9,6 +9,7 @@ import pytest
 from harness import Jvm, wait_until
 
 WATCHED = ["-XX:+UseSerialGC", "-XX:+PrintCompilation", "-Xmx64m"]
+AHEAD = ["nice", "-n", "-15"]  # for a JVM whose first watch must have samples
 APART = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Faults::threeLoops"]
 FILLING = ["-XX:ReservedCodeCacheSize=4m", "-XX:-UseCodeCacheFlushing", "-Xbatch"]
 

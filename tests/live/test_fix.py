@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 from diagnosing import find, rule_out
 from fixing import (
+    AHEAD,
     APART,
     FILLING,
     compilations,
@@ -27,15 +28,13 @@ from fixing import (
 from harness import TIER3
 from harness.workloads import ALWAYS_TRAPPING
 
-# A cap is repaired at the first try, so that one must have the samples for a verdict.
-AHEAD = ["nice", "-n", "-15"]
-
 
 def test_a_huge_method_is_compiled(jdk, jitctl):
     with start(jdk, "Troubles", "huge") as jvm:
-        plan = fix_until(jitctl, jvm, "huge-method", "repairs", "--dry-run")
-        assert (plan["worked"], plan["helper"]) == (None, False)
-        assert not has_journal(jitctl) and not compilations(jvm, "Troubles::huge")
+        if jdk.version == 17:
+            plan = fix_until(jitctl, jvm, "huge-method", "repairs", "--dry-run")
+            assert (plan["worked"], plan["helper"]) == (None, False)
+            assert not has_journal(jitctl) and not compilations(jvm, "Troubles::huge")
 
         repair = repaired(jitctl, jvm, "huge-method")
         assert repair["methods"] == ["Troubles.huge"]
@@ -47,6 +46,11 @@ def test_a_huge_method_is_compiled(jdk, jitctl):
         restored = jitctl("restore", jvm.pid)
         assert "Put back 1 " in restored.stdout
         assert flag(jvm, "DontCompileHugeMethods") == "true" and not has_journal(jitctl)
+        if jdk.version == 17:
+            kept = wait_for_tier(jvm, "Troubles::huge", 4)
+            exact = jitctl("record", jvm.pid, "--exact", "-d", 0.1, status=None)
+            assert "would not compile it again" in exact.stderr
+            assert kept in compilations(jvm, "Troubles::huge")
 
 
 def test_a_method_past_the_cutoff_is_optimised_again(jdk, jitctl):
@@ -153,9 +157,10 @@ def test_stack_traces_come_back_for_a_while(jdk, jitctl):
             assert all(jvm.ask("traced") == "true" for _ in range(20))
             run.stop(end, status=0 if end == signal.SIGINT else -end)
         if end == signal.SIGKILL:
-            jitctl("restore", jvm.pid)
+            again = ["fix", jvm.pid, "stack-traces", "-d", 0.1]
+            jitctl(*(again if jdk.version == 11 else ["restore", jvm.pid]))
         wait_for_traces(jvm, "false")
-        assert not has_journal(jitctl)
+        assert not {"keep-traces", "owe-discard"} & {step for step, _ in steps(jitctl, jvm)}
 
 
 def test_an_exact_record_splits_inlined_loops(jdk, jitctl):

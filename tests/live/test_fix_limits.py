@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 from diagnosing import find
 from fixing import (
+    AHEAD,
     APART,
     FILLING,
+    WATCHED,
     compilations,
     fill_until,
     flag,
@@ -26,7 +28,7 @@ from fixing import (
 )
 from stress import in_own_mounts
 
-from harness import BUILD, wait_until
+from harness import BUILD, Jvm, wait_until, workload_jar
 from harness.jdk import copy_jdk, stripped_jdk
 from harness.workloads import workload_classes
 
@@ -68,6 +70,47 @@ def test_a_repair_that_does_harm_is_taken_back(any_jdk, jitctl):
         assert "Faults::hugeWithNull" in jvm.stderr()
         assert 4 not in compilations(jvm, "Faults::hugeWithNull").values()
         assert flag(jvm, "DontCompileHugeMethods") == "true" and not has_journal(jitctl)
+
+
+def test_a_fault_that_only_passes_is_not_said_to_be_cured(any_jdk, jitctl):
+    flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Troubles::huge"]
+    with start(any_jdk, "Troubles", "huge-until-split", *flags, prefix=AHEAD) as jvm:
+        with jitctl.start("fix", "--json", jvm.pid, "-d", 1) as run:
+            wait_until(lambda: has_journal(jitctl), "the flag is set")
+            jvm.ask("mend")
+            jvm.run_cpu_seconds(2.5)
+            (repair,) = run.stop().json()["repairs"]
+    assert repair["worked"] is None
+
+
+@pytest.mark.jdks(only=[8, 25])
+def test_code_from_a_better_profile_is_kept(jdk, jitctl):
+    flags = [
+        *WATCHED,
+        "-Xbatch",
+        "-XX:CompileCommand=quiet",
+        "-XX:CompileCommand=dontinline,*::sumInlined",
+    ]
+    with Jvm(jdk, "Faults", flags, ["stale-inlined", "alike"], prefix=AHEAD) as jvm:
+        wait_for_tier(jvm, "Faults::sumInlined", 4)
+        assert "left alone" not in jitctl("record", jvm.pid, "--exact", "-d", 0.1).stderr
+        jvm.run_operations(20_000)
+        kept = wait_for_tier(jvm, "Faults::sumInlined", 4)
+        jvm.ask("pollute")
+        assert "better profile" in jitctl("record", jvm.pid, "--exact", "-d", 0.1).stderr
+        assert kept in compilations(jvm, "Faults::sumInlined")
+
+
+def test_what_goes_with_a_discard_is_named(any_jdk, jitctl, tmp_path):
+    """Beside an agent, the JVM also discards each body that inlines the method."""
+    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
+    agent = workload_jar("Retransformer", tmp_path / "agent.jar", manifest)
+    with start(any_jdk, "Faults", "stale-inlined", f"-javaagent:{agent}", "-Xbatch") as jvm:
+        jvm.ask("pollute")
+        make_stale(jitctl, jvm)
+        made = repaired(jitctl, jvm, "stale-profile")["steps"]
+        followers = [step["method"] for step in made if step["step"] == "follow"]
+        assert "Faults.command" in followers and not compilations(jvm, "Faults::command")
 
 
 def test_the_helper_needs_no_library():

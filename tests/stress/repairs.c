@@ -51,7 +51,8 @@ static void repair_some(struct repairer *repairer, GRand *random)
     g_autoptr(GArray) code = methods_new();
     g_autoptr(GArray) methods = choose(repairer->runtime, random, code);
     g_autoptr(GError) error = NULL;
-    bool done = repairer_change(repairer, STEPS(STEP_FORGIVE, STEP_REPROFILE), code, &error) &&
+    bool done = repairer_forgive(repairer, code, &error) &&
+                repairer_change(repairer, STEPS(STEP_REPROFILE), code, &error) &&
                 repairer_change(repairer, STEPS(STEP_RESET), methods, &error) &&
                 repairer_discard(repairer, code, &error);
     require(done || strstr(error->message, "left alone") || strstr(error->message, "in the way"),

@@ -142,8 +142,6 @@ void model_check_journal(void)
     assert_true(model.flag || step_is_journalled(STEP_COMPILE_HUGE, NULL, &model.flag));
     for (const struct slot *slot = model.slots; slot < model.slots + SLOTS; slot++) {
         assert_int_equal(slot->method.marks & ~BARS, slot->method.vm_marks);
-        assert_true(slot->method.marks & BARS ||
-                    step_is_journalled(STEP_UNBAR, slot, &slot->method.marks));
         for (size_t i = 0; slot->state != BODY_GONE && i < SITES; i++)
             assert_true(slot->code[i * 8] != PATCHED ||
                         is_journalled(slot, address_of(&slot->code[i * 8])));
@@ -158,7 +156,6 @@ void model_check_restored(void)
         if (slot->state != BODY_GONE)
             assert_memory_equal(slot->code, slot->original, SLOT_SIZE);
         assert_true(slot->state != BODY_CURRENT || slot->profile.start == 0);
-        assert_int_equal(slot->method.marks, slot->method.vm_marks | BARS);
     }
     assert_int_equal(model.flag, 1);
     g_autoptr(GHashTable) journal = state_read(&model.runtime, NULL);
@@ -358,10 +355,10 @@ static bool is_there(const struct runtime *runtime, struct memory *memory, enum 
     return owner_of(step, address).id == id;
 }
 
-static bool may_write(const struct runtime *runtime, struct memory *memory, enum repair_step step,
-                      taddr method)
+static enum step_moment moment(const struct runtime *runtime, struct memory *memory,
+                               enum repair_step step, taddr method)
 {
-    return step != STEP_FORGIVE || !model.compiler_in_the_way;
+    return step == STEP_FORGIVE && model.compiler_in_the_way ? MOMENT_LATER : MOMENT_NOW;
 }
 
 static const char *option(enum repair_step step)
@@ -373,7 +370,7 @@ static const struct runtime_ops ops = {
     .repair = &(const struct repair_ops){.may_repair = may_repair,
                                          .plan = plan_step,
                                          .is_there = is_there,
-                                         .may_write = may_write,
+                                         .moment = moment,
                                          .option = option},
     .bodies = bodies,
     .body_state = body_state,

@@ -11,6 +11,7 @@ import java.util.function.IntUnaryOperator;
  * <pre>
  * start    from now on, the calls of "stale" and "stale-inlined" meet only one class, "idle" works,
  *          and "hang" holds up any pause
+ * pollute  shows every class to the call of "stale-inlined", from another caller
  * traced   whether the latest exception of "null" had a stack trace
  * fill N   compiles N more copies of a class, and keeps them loaded; with "warm" after
  *          the number, it goes on calling them all meanwhile
@@ -234,6 +235,11 @@ public class Faults extends Workload {
         switch (name) {
         case "start":
             shapes = ALIKE;
+            return "ok";
+        case "pollute":
+            for (int i = 0; i < 1_000_000; i++) {
+                sink += sidesOf(KINDS[i % KINDS.length]);
+            }
             return "ok";
         case "traced":
             return String.valueOf(latest != null && latest.getStackTrace().length > 0);

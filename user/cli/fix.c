@@ -40,7 +40,6 @@ static bool show_stack_traces(struct repairer *repairer, nanos duration, struct 
 {
     const struct target *target = repairer->runtime->target;
     g_autoptr(GArray) throwers = methods_new();
-    uint32_t mark = stack_traces_mark(repairer->runtime);
     bool done = stack_traces_begin(repairer, throwers, error);
     struct repaired *entry = fix_report_add(report, repairer, 0, throwers);
     entry->finding = STACK_TRACES;
@@ -60,11 +59,10 @@ static bool show_stack_traces(struct repairer *repairer, nanos duration, struct 
     if (!target_alive(target) || (!done && repairer->made->len == 0))
         return done;
     g_autoptr(GError) left = NULL;
-    if (stack_traces_end(repairer, mark, &left) &&
-        repairer_take_back(repairer, 0, repairer->made->len, &left))
+    if (stack_traces_end(repairer, &left))
         return done;
     g_clear_error(error);
-    return fail(error, "code that throws may still be slow: %s", left->message);
+    return fail(error, "%s", left->message);
 }
 
 static int status_of(const struct fix_report *report)

@@ -30,18 +30,21 @@ static bool check_patterns(const struct runtime *runtime, struct patterns *patte
            patterns_check(patterns, "compiled method", error);
 }
 
-/* What was compiled while that flag was set throws slowly for good. */
-static bool end_stack_traces(const struct runtime *runtime, struct patcher *patcher,
-                             const GPtrArray *changes, GError **error)
+/* The journal must keep that step until the code has gone. */
+static bool take_owed_discard(GPtrArray *changes)
 {
-    bool were_on = false;
-    for (guint i = 0; i < changes->len; i++) {
-        const struct change *change = changes->pdata[i];
-        were_on |= change->step == STEP_KEEP_TRACES && change->outcome == OUTCOME_DONE;
-    }
+    for (guint i = 0; i < changes->len; i++)
+        if (((const struct change *)changes->pdata[i])->step == STEP_OWE_DISCARD) {
+            g_ptr_array_remove_index_fast(changes, i);
+            return true;
+        }
+    return false;
+}
+
+static bool end_stack_traces(const struct runtime *runtime, struct patcher *patcher, GError **error)
+{
     g_autoptr(Repairer) repairer = repairer_new(runtime, patcher, false);
-    return !were_on || (stack_traces_end(repairer, 0, error) &&
-                        repairer_take_back(repairer, 0, repairer->made->len, error));
+    return stack_traces_end(repairer, error);
 }
 
 static bool restore(const struct runtime *runtime, struct patterns *patterns,
@@ -51,11 +54,12 @@ static bool restore(const struct runtime *runtime, struct patterns *patterns,
     if (!patcher)
         return false;
     g_autoptr(GPtrArray) changes = matching_restorations(runtime, patcher, patterns);
+    bool owes = take_owed_discard(changes);
     if (!check_patterns(runtime, patterns, error) || !changes_carry_out(patcher, changes, error))
         return false;
 
     switching_print(changes, ACTION_ON, patcher_pauses(patcher), options->dry_run, json);
-    if (!options->dry_run && !end_stack_traces(runtime, patcher, changes, error))
+    if (owes && !options->dry_run && !end_stack_traces(runtime, patcher, error))
         return false;
     unsigned refused = changes_total(changes).refused;
     return !refused || fail(error,

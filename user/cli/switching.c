@@ -31,8 +31,8 @@ static void print_text(struct change_totals totals, enum action action, struct p
     else if (!totals.steps)
         printf("Nothing to switch %s.\n", state);
     if (totals.steps)
-        printf("%s back %u of the flags and marks that repairs had changed.\n",
-               dry_run ? "Would put" : "Put", totals.steps);
+        printf("%s back %u of the flags that repairs had changed.\n", dry_run ? "Would put" : "Put",
+               totals.steps);
     if (totals.needless)
         printf("Already %s: %s of the bodies.\n", state, count_text(totals.needless).text);
     if (totals.gone)

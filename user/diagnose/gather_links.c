@@ -80,17 +80,6 @@ static char *class_met(struct observer *observer, taddr method, bool dispatches)
     return name;
 }
 
-static const struct profile_point *call_at(const struct method_profile *profile, int bci)
-{
-    for (guint i = 0; i < profile->points->len; i++) {
-        const struct profile_point *point =
-            &g_array_index(profile->points, struct profile_point, i);
-        if (point->bci == bci && point->kind == POINT_CALL && point->dynamic)
-            return point;
-    }
-    return NULL;
-}
-
 static void add_class(struct stale_call *stale, const struct profile_point *point, const char *name)
 {
     for (guint i = 0; i < point->outcomes->len; i++) {
@@ -108,8 +97,8 @@ static bool compare_with_profile(struct observer *observer, const struct targets
 {
     g_autoptr(MethodProfile) profile =
         runtime_profile(observer->runtime, observer->memory, stale->address);
-    const struct profile_point *point = call_at(profile, stale->bci);
-    if (!point || point->other.value == 0)
+    const struct profile_point *point = profile_point_at(profile, stale->bci);
+    if (!point || !point->dynamic || point->other.value == 0)
         return false;
     for (size_t i = 0; i < MAX_TARGETS && targets->methods[i]; i++) {
         g_autofree char *name = class_met(observer, targets->methods[i], dispatches);

@@ -16,14 +16,6 @@ static int by_worth(const void *a, const void *b, void *tiers)
                ?: (left->code_size < right->code_size) - (left->code_size > right->code_size);
 }
 
-static bool is_hot(const struct evidence *evidence, taddr method)
-{
-    for (guint i = 0; i < evidence->methods->len; i++)
-        if (g_array_index(evidence->methods, struct hot_method, i).address == method)
-            return true;
-    return false;
-}
-
 /* The largest bodies that are cheap to make again, for an eighth of the cache. Once the JVM
  * compiles, it makes more room by itself. */
 static GArray *choose_cold(const struct runtime *runtime, const struct evidence *evidence)
@@ -31,16 +23,20 @@ static GArray *choose_cold(const struct runtime *runtime, const struct evidence 
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 512);
     g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
     g_array_sort_with_data(bodies, by_worth, (void *)&evidence->tiers);
-    GArray *cold = methods_new();
+    g_autoptr(GArray) hot = methods_new(), cold = methods_new();
+    for (guint i = 0; i < evidence->methods->len; i++)
+        methods_add(hot, g_array_index(evidence->methods, struct hot_method, i).address);
     int64_t lacking = MAX(evidence->health.code.capacity / 8 - evidence->health.code.free, 1);
     for (guint i = 0; i < bodies->len && lacking > 0 && cold->len < MAX_COLD_METHODS; i++) {
         const struct body *body = &g_array_index(bodies, struct body, i);
-        if (!body->entrant || body->tier == TIER_INTERPRETER || is_hot(evidence, body->method))
+        if (!body->entrant || body->tier == TIER_INTERPRETER || methods_have(hot, body->method) ||
+            runtime_discard_risk(runtime, cache, body))
             continue;
         methods_add(cold, body->method);
         lacking -= body->code_size;
     }
-    return cold;
+    g_autoptr(GArray) kept = bodies_of(bodies, hot);
+    return methods_sparing(runtime, cache, cold, kept);
 }
 
 static bool free_cold_code(struct repairer *repairer, const struct evidence *evidence,

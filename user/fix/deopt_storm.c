@@ -23,7 +23,7 @@ static bool make(struct repairer *repairer, const struct evidence *evidence,
     if (!repairer_load_helper(repairer, error) || !repairer_set(repairer, STEP_RAISE_CUTOFF, error))
         return false;
     treatment->lasting = repairer->made->len > steps ? STEP_RAISE_CUTOFF : STEP_NONE;
-    return repairer_change(repairer, STEPS(STEP_FORGIVE), counted, error) &&
+    return repairer_forgive(repairer, counted, error) &&
            repairer_discard(repairer, treatment->methods, error);
 }
 

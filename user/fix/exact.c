@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "observe/session.h"
-#include "patch/step.h"
 
 enum {
     MAX_METHODS = 256,
@@ -87,22 +86,20 @@ static bool recompile(struct repairer *repairer, GError **error)
     if (!session || !session_add(session, repairer->runtime, NULL, error))
         return false;
     double slow = take_look(session, &look, first_look);
-    g_autoptr(GArray) methods = hottest(hot);
-    if (!repairer_load_helper(repairer, error) || !repairer_set(repairer, STEP_EXACT_SCOPES, error))
+    if (interrupt_requested())
+        return fail(error, "it was interrupted");
+    g_autoptr(GArray) wanted = hottest(hot);
+    g_autoptr(GArray) methods = repairer_harmless(repairer, wanted, error);
+    if (!methods || !repairer_load_helper(repairer, error) ||
+        !repairer_set(repairer, STEP_EXACT_SCOPES, error))
         return false;
     log_info("recompiling %u hot method%s of JVM %d", methods->len, text_plural(methods->len),
              repairer->runtime->target->pid);
     if (!repairer_discard(repairer, methods, error))
         return false;
+    repairer_warn(repairer, 0, "not be exact");
     await_recompiling(repairer->runtime, session, &look, slow);
     return true;
-}
-
-static bool is_exact(const struct exact *exact)
-{
-    g_autoptr(Change) change = step_change(exact->repairer->runtime, STEP_EXACT_SCOPES, 0);
-    patcher_plan(exact->patcher, change);
-    return change->outcome == OUTCOME_NEEDLESS;
 }
 
 struct exact *exact_begin(const struct runtime *runtime, GError **error)
@@ -116,7 +113,7 @@ struct exact *exact_begin(const struct runtime *runtime, GError **error)
     struct exact *exact = g_new(struct exact, 1);
     *exact = (struct exact){patcher, repairer_new(runtime, patcher, false)};
     if (repairer_unset(exact->repairer, STEP_EXACT_SCOPES, error) &&
-        (is_exact(exact) || recompile(exact->repairer, error)))
+        (repairer_is_set(exact->repairer, STEP_EXACT_SCOPES) || recompile(exact->repairer, error)))
         return exact;
     g_prefix_error(error, "cannot record exactly: ");
     g_autoptr(GError) left = NULL;

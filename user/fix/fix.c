@@ -14,6 +14,11 @@ static const struct repair *const repairs[] = {
     &not_compilable_repair, &deopt_storm_repair, &stale_profile_repair,
 };
 
+enum {
+    LEAST_SAMPLES = 20 /* for a verdict */
+};
+
+static const double starved_share = 0.5; /* of its threads' time, waiting for a CPU */
 static const nanos longest_look = 2 * SECOND, least_patience = 8 * SECOND;
 static const double gone_share = 0.1, worked_share = 0.5; /* of the cost before */
 static const double least_harm = 0.05;                    /* of the CPU time */
@@ -33,6 +38,7 @@ struct run {
     struct evidence *evidence; /* from before any repair, as is the next */
     struct diagnosis *diagnosis;
     GArray *attempts;
+    uint32_t newest_body; /* its id, before any repair */
 };
 
 static void attempt_clear(void *element)
@@ -151,6 +157,30 @@ static struct repaired *entry_of(const struct run *run, const struct attempt *at
     return &g_array_index(run->report->repaired, struct repaired, attempt->entry);
 }
 
+/* The highest id among the bodies of those methods, or with none of all. */
+static uint32_t newest_body(const struct runtime *runtime, const GArray *methods)
+{
+    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 512);
+    g_autoptr(GArray) all = runtime_bodies(runtime, cache);
+    g_autoptr(GArray) bodies = methods && methods->len ? bodies_of(all, methods) : g_array_ref(all);
+    uint32_t newest = 0;
+    for (guint i = 0; i < bodies->len; i++)
+        if (g_array_index(bodies, struct body, i).tier != TIER_INTERPRETER)
+            newest = MAX(newest, g_array_index(bodies, struct body, i).id);
+    return newest;
+}
+
+/* The cost also falls when the application merely turns to other work. */
+static enum verdict verdict_on(const struct run *run, const struct attempt *attempt)
+{
+    const struct repaired *entry = entry_of(run, attempt);
+    if (entry->after > worked_share * entry->before)
+        return VERDICT_FAILED;
+    g_autoptr(GArray) methods = treatment_all(&attempt->treatment);
+    return newest_body(run->repairer->runtime, methods) > run->newest_body ? VERDICT_WORKED
+                                                                           : VERDICT_UNKNOWN;
+}
+
 /* Returns whether there is nothing more to wait for. */
 static bool judge(struct run *run, const struct evidence *now)
 {
@@ -160,16 +190,15 @@ static bool judge(struct run *run, const struct evidence *now)
         struct repaired *entry = entry_of(run, attempt);
         if (attempt->treatment.prevents) {
             entry->verdict = now->health.compiler_off ? VERDICT_FAILED : VERDICT_WORKED;
-        } else if (has_samples(now) && entry->symptom) {
+        } else if (now->samples.samples >= LEAST_SAMPLES && entry->symptom) {
             entry->after = share_of(attempt, now);
-            entry->verdict =
-                entry->after <= worked_share * entry->before ? VERDICT_WORKED : VERDICT_FAILED;
+            entry->verdict = verdict_on(run, attempt);
             bool gone = entry->after <= MAX(gone_share * entry->before, 0.01);
             if (!gone && attempt->repair->go_on)
                 attempt->repair->go_on(run->repairer);
-            settled &= gone;
+            settled &= gone && entry->verdict != VERDICT_UNKNOWN;
         } else if (entry->symptom) {
-            settled &= evidence_idle(now);
+            settled &= evidence_idle(now) && evidence_waiting(now) < starved_share;
         }
     }
     return settled;
@@ -198,13 +227,13 @@ static const char *find_harm(const struct run *run, const struct evidence *now)
                : NULL;
 }
 
-/* With the flags and marks as they were, the JVM runs those methods as it did before. */
+/* With the flag as it was, the JVM runs those methods as it did before. */
 static void discard_harm(struct run *run, const struct attempt *attempt)
 {
     g_autoptr(GError) why = NULL;
     guint first = run->repairer->made->len;
     entry_of(run, attempt)->with_helper = true;
-    if (repairer_discard(run->repairer, attempt->treatment.methods, &why) &&
+    if (repairer_demote(run->repairer, attempt->treatment.methods, &why) &&
         repairer_take_back(run->repairer, first, run->repairer->made->len, &why))
         return;
     g_autofree char *reason = g_strdup_printf("the slower code may stay, since %s", why->message);
@@ -269,10 +298,12 @@ bool fix_run(struct repairer *repairer, const char *const *names, nanos duration
     if (interrupt_requested())
         return fail(error, "interrupted before any repair");
     run.diagnosis = diagnose(run.evidence);
+    run.newest_body = newest_body(repairer->runtime, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(repairs); i++)
         if (!consider(&run, repairs[i], error))
             return false;
     leave_the_rest(&run);
+    repairer_warn(repairer, 0, "stay as compiled");
     if (run.attempts->len == 0 || repairer->dry_run)
         return true;
     if (isatty(STDERR_FILENO))

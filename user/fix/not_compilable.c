@@ -4,13 +4,15 @@
 #include "fix/repair.h"
 
 /* Optimised code could not inline it, and would go on calling it. */
-static void add_callers(const struct evidence *evidence, struct treatment *treatment)
+static GArray *hot_callers(const struct evidence *evidence, const struct treatment *treatment)
 {
+    GArray *callers = methods_new();
     for (guint i = 0; i < evidence->links->len; i++) {
         const struct call_link *call = &g_array_index(evidence->links, struct call_link, i);
         if (methods_have(treatment->methods, call->callee) && is_worth_it(evidence, call->time))
-            methods_add(treatment->others, call->root);
+            methods_add(callers, call->root);
     }
+    return callers;
 }
 
 /* The JVM never replaces the quick code that it has settled for, so that has to go. */
@@ -27,7 +29,11 @@ static bool unbar(struct repairer *repairer, const struct evidence *evidence, co
     treatment->lasting = repairer->made->len > steps ? STEP_RAISE_CUTOFF : STEP_NONE;
     if (!compiled)
         return true;
-    add_callers(evidence, treatment);
+    g_autoptr(GArray) callers = hot_callers(evidence, treatment);
+    g_autoptr(GArray) harmless = repairer_harmless(repairer, callers, error);
+    if (!harmless)
+        return false;
+    g_array_append_vals(treatment->others, harmless->data, harmless->len);
     g_autoptr(GArray) all = treatment_all(treatment);
     return repairer_change(repairer, STEPS(STEP_REPROFILE), treatment->others, error) &&
            repairer_discard(repairer, all, error);
@@ -53,7 +59,6 @@ static bool make(struct repairer *repairer, const struct evidence *evidence,
     }
     if (treatment->methods->len == 0)
         return fail(error, "%s", treatment->passed_over);
-    treatment->admits = barred->len > 0;
     treatment->action = barred->len ? "let the JVM optimise methods that it had given up on"
                                     : "clear the marks of methods that no compiler has";
     return repairer_change(repairer, STEPS(STEP_UNQUEUE), queued, error) &&

@@ -1,20 +1,24 @@
 // SPDX-License-Identifier: MIT
 #include "fix/repairer.h"
 
+#include "base/log.h"
+#include "base/text.h"
 #include "patch/step.h"
 #include "runtime/health.h"
 
 enum {
+    CACHE_PAGES = 512,
     MAX_TRIES = 20 /* of a step that a compiler is in the way of */
 };
 
 static const nanos retry_pause = 20 * MILLISECOND;
-static const nanos longest_task = 3 * SECOND;
+static const nanos usual_task = 3 * SECOND, longest_task = 30 * SECOND;
 
 struct repairer *repairer_new(const struct runtime *runtime, struct patcher *patcher, bool dry_run)
 {
     struct repairer *repairer = g_new(struct repairer, 1);
-    *repairer = (struct repairer){runtime, patcher, dry_run, .made = change_list_new()};
+    *repairer = (struct repairer){runtime, patcher, dry_run, .made = change_list_new(),
+                                  .spared = g_ptr_array_new_with_free_func(g_free)};
     return repairer;
 }
 
@@ -23,27 +27,9 @@ void repairer_free(struct repairer *repairer)
     if (!repairer)
         return;
     g_ptr_array_unref(repairer->made);
+    g_ptr_array_unref(repairer->spared);
     g_clear_error(&repairer->no_helper);
     g_free(repairer);
-}
-
-GArray *methods_new(void)
-{
-    return g_array_new(FALSE, FALSE, sizeof(taddr));
-}
-
-bool methods_have(const GArray *methods, taddr method)
-{
-    for (guint i = 0; i < methods->len; i++)
-        if (g_array_index(methods, taddr, i) == method)
-            return true;
-    return false;
-}
-
-void methods_add(GArray *methods, taddr method)
-{
-    if (!methods_have(methods, method))
-        g_array_append_val(methods, method);
 }
 
 static GPtrArray *changes_for(const struct repairer *repairer, const enum repair_step *steps,
@@ -90,16 +76,19 @@ static bool has_task(const struct compiler *now, const struct compiler *before)
     return false;
 }
 
-/* Such a task would install code of the old kind after a discard. */
-static void await_optimiser(const struct repairer *repairer)
+/* Such a task would install code of the old kind after a discard. False if one outlasts `limit`. */
+static bool await_optimiser(const struct repairer *repairer, nanos limit)
 {
     g_autoptr(HealthReader) reader = health_open(repairer->runtime);
     struct health before, now;
     if (repairer->dry_run || !health_read(reader, &before))
-        return;
-    while (health_read(reader, &now) && has_task(&now.optimiser, &before.optimiser) &&
-           now.time < before.time + longest_task)
+        return true;
+    while (health_read(reader, &now) && has_task(&now.optimiser, &before.optimiser)) {
+        if (now.time >= before.time + limit)
+            return false;
         clock_sleep(retry_pause);
+    }
+    return true;
 }
 
 static bool apply(struct repairer *repairer, GPtrArray *changes, GError **error)
@@ -129,7 +118,7 @@ bool repairer_change(struct repairer *repairer, const enum repair_step *steps,
     plan(repairer, changes);
     bool made = check_none_refused(changes, error) && apply(repairer, changes, error);
     if (made && first_with(changes, OUTCOME_DONE))
-        await_optimiser(repairer);
+        await_optimiser(repairer, usual_task);
     keep_done(repairer, changes);
     return made;
 }
@@ -139,6 +128,30 @@ bool repairer_set(struct repairer *repairer, enum repair_step flag, GError **err
     g_autoptr(GArray) none = methods_new();
     methods_add(none, 0);
     return repairer_change(repairer, STEPS(flag), none, error);
+}
+
+bool repairer_forgive(struct repairer *repairer, const GArray *methods, GError **error)
+{
+    g_autoptr(HealthReader) reader = health_open(repairer->runtime);
+    g_autoptr(GArray) unbarred = methods_new();
+    for (guint i = 0; i < methods->len; i++) {
+        struct method_limits limits;
+        health_method_limits(reader, g_array_index(methods, taddr, i), &limits);
+        if (!limits.no_optimiser && !limits.no_optimised_loops)
+            methods_add(unbarred, g_array_index(methods, taddr, i));
+    }
+    return repairer_change(repairer, STEPS(STEP_FORGIVE), unbarred, error);
+}
+
+bool repairer_ask(struct repairer *repairer, enum repair_step step, GError **error)
+{
+    g_autoptr(GPtrArray) changes = change_list_new();
+    g_ptr_array_add(changes, step_change(repairer->runtime, step, 0));
+    plan(repairer, changes);
+    bool done =
+        patcher_ask(repairer->patcher, changes, error) && check_none_refused(changes, error);
+    keep_done(repairer, changes);
+    return done;
 }
 
 static bool undo(struct repairer *repairer, GPtrArray *changes, GError **error)
@@ -153,10 +166,21 @@ bool repairer_unset(struct repairer *repairer, enum repair_step flag, GError **e
     for (guint i = changes->len; i-- > 0;)
         if (((struct change *)changes->pdata[i])->step != flag)
             g_ptr_array_remove_index_fast(changes, i);
-    if (!undo(repairer, changes, error))
-        return false;
-    await_optimiser(repairer);
-    return true;
+    return undo(repairer, changes, error);
+}
+
+bool repairer_is_set(struct repairer *repairer, enum repair_step flag)
+{
+    g_autoptr(Change) change = step_change(repairer->runtime, flag, 0);
+    patcher_plan(repairer->patcher, change);
+    return change->outcome == OUTCOME_NEEDLESS;
+}
+
+bool repairer_await(struct repairer *repairer, GError **error)
+{
+    return await_optimiser(repairer, longest_task) ||
+           fail(error, "the optimiser has been on one method for %s",
+                duration_text(longest_task).text);
 }
 
 bool repairer_take_back(struct repairer *repairer, guint first, guint end, GError **error)
@@ -186,33 +210,131 @@ bool repairer_may_discard(struct repairer *repairer, const GArray *methods, GErr
     return check_none_refused(changes, error);
 }
 
-/* A dry run has not made the steps that come first, so it cannot plan this one. */
-static bool discard(struct repairer *repairer, GPtrArray *changes, GError **error)
+static void spare(struct repairer *repairer, const char *method, const char *why)
 {
-    for (guint i = 0; repairer->dry_run && i < changes->len; i++)
-        ((struct change *)changes->pdata[i])->outcome = OUTCOME_DONE;
-    if (!repairer->dry_run && !patcher_ask(repairer->patcher, changes, error))
-        return false;
-    return first_with(changes, OUTCOME_DONE) || check_none_refused(changes, error);
+    g_autofree char *clause =
+        g_strdup_printf("%s was left alone: %s", method ?: unknown_method, why);
+    if (!g_ptr_array_find_with_equal_func(repairer->spared, clause, g_str_equal, NULL))
+        g_ptr_array_add(repairer->spared, g_steal_pointer(&clause));
 }
 
-bool repairer_discard(struct repairer *repairer, const GArray *methods, GError **error)
+void repairer_warn(const struct repairer *repairer, guint first, const char *stay)
 {
+    guint count = repairer->spared->len - first;
+    if (count)
+        log_warning("%u method%s will %s; %s", count, text_plural(count), stay,
+                    (const char *)repairer->spared->pdata[first]);
+}
+
+static bool has_room(const struct runtime *runtime)
+{
+    g_autoptr(HealthReader) reader = health_open(runtime);
+    struct health health;
+    return health_read(reader, &health) && !health.compiler_off &&
+           (health.code.free == HEALTH_UNKNOWN || health.code.free > health.code.capacity / 8);
+}
+
+GArray *repairer_harmless(struct repairer *repairer, const GArray *methods, GError **error)
+{
+    const struct runtime *runtime = repairer->runtime;
+    if (!has_room(runtime)) {
+        g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
+                    "the code cache has too little room for new code");
+        return NULL;
+    }
+    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
+    g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
+    g_autoptr(GArray) kept = bodies_of(bodies, methods);
+    g_autoptr(GArray) following = bodies_following(runtime, cache, bodies, methods);
+    g_array_append_vals(kept, following->data, following->len);
+    for (guint i = kept->len; i-- > 0;) {
+        const struct body *body = &g_array_index(kept, struct body, i);
+        const char *risk = runtime_discard_risk(runtime, cache, body);
+        g_autofree char *name = risk ? runtime_method_name(runtime, cache, body->method) : NULL;
+        if (risk)
+            spare(repairer, name, risk);
+        else
+            g_array_remove_index_fast(kept, i);
+    }
+    return methods_sparing(runtime, cache, methods, kept);
+}
+
+/* Planned changes for the methods, and after them for those whose code goes with theirs. */
+static GPtrArray *plan_discards(struct repairer *repairer, struct memory *cache,
+                                const GArray *bodies, enum repair_step step, const GArray *methods)
+{
+    g_autoptr(GArray) following = bodies_following(repairer->runtime, cache, bodies, methods);
+    g_autoptr(GArray) followers = methods_new();
+    methods_add_bodies(followers, following);
+    GPtrArray *changes = changes_for(repairer, STEPS(step), methods);
+    g_ptr_array_extend_and_steal(changes, changes_for(repairer, STEPS(STEP_FOLLOW), followers));
+    /* A dry run has not made the steps that come first, so it cannot plan these. */
+    if (!repairer->dry_run)
+        plan(repairer, changes);
+    return changes;
+}
+
+static GArray *methods_with(const GPtrArray *changes, enum outcome outcome)
+{
+    GArray *methods = methods_new();
+    for (guint i = 0; i < changes->len; i++)
+        if (((const struct change *)changes->pdata[i])->outcome == outcome)
+            methods_add(methods, ((const struct change *)changes->pdata[i])->body.method);
+    return methods;
+}
+
+static void spare_refused(struct repairer *repairer, const GPtrArray *changes)
+{
+    for (guint i = 0; i < changes->len; i++) {
+        const struct change *change = changes->pdata[i];
+        if (change->outcome == OUTCOME_REFUSED)
+            spare(repairer, change->method, change->refusal);
+    }
+}
+
+static bool discard(struct repairer *repairer, enum repair_step step, const GArray *methods,
+                    GError **error)
+{
+    const struct runtime *runtime = repairer->runtime;
     if (methods->len == 0)
         return true;
     if (!repairer_load_helper(repairer, error))
         return false;
-    g_autoptr(GPtrArray) discards = changes_for(repairer, STEPS(STEP_DISCARD), methods);
-    g_autoptr(GPtrArray) counts = changes_for(repairer, STEPS(STEP_RECOUNT), methods);
+    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
+    g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
+    g_autoptr(GPtrArray) wanted = plan_discards(repairer, cache, bodies, step, methods);
+    g_autoptr(GArray) refused = methods_with(wanted, OUTCOME_REFUSED);
+    g_autoptr(GArray) kept = bodies_of(bodies, refused);
+    g_autoptr(GArray) safe = methods_sparing(runtime, cache, methods, kept);
+    g_autoptr(GPtrArray) discards =
+        kept->len ? plan_discards(repairer, cache, bodies, step, safe) : g_ptr_array_ref(wanted);
+    g_autoptr(GArray) going = methods_with(discards, OUTCOME_PENDING);
+    g_autoptr(GPtrArray) counts = changes_for(repairer, STEPS(STEP_RECOUNT), going);
     plan(repairer, counts);
-    bool done = discard(repairer, discards, error);
+
+    bool done = patcher_ask(repairer->patcher, discards, error);
+    spare_refused(repairer, wanted);
+    spare_refused(repairer, discards);
+    done = done && (first_with(discards, OUTCOME_DONE) ||
+                    (check_none_refused(wanted, error) && check_none_refused(discards, error)));
     done &= patcher_apply(repairer->patcher, counts, done ? error : NULL);
     keep_done(repairer, discards);
     keep_done(repairer, counts);
     return done;
 }
 
-/* The collection is then of the kind that the JVM itself starts for its code cache. */
+bool repairer_discard(struct repairer *repairer, const GArray *methods, GError **error)
+{
+    return discard(repairer, STEP_DISCARD, methods, error);
+}
+
+bool repairer_demote(struct repairer *repairer, const GArray *methods, GError **error)
+{
+    return discard(repairer, STEP_DEMOTE, methods, error);
+}
+
+/* The collection is then of the kind that the JVM itself starts for its code cache. A JVM that has
+ * not answered may yet collect, so that flag is then left for `restore`. */
 bool repairer_reclaim(struct repairer *repairer, GError **error)
 {
     guint first = repairer->made->len;
@@ -220,12 +342,11 @@ bool repairer_reclaim(struct repairer *repairer, GError **error)
             ? !repairer_set(repairer, STEP_COLLECT_SOFTLY, error)
             : !repairer_load_helper(repairer, error))
         return false;
-    g_autoptr(GPtrArray) changes = change_list_new();
-    g_ptr_array_add(changes, step_change(repairer->runtime, STEP_RECLAIM, 0));
-    bool done =
-        patcher_ask(repairer->patcher, changes, error) && check_none_refused(changes, error);
-    done &= repairer_take_back(repairer, first, repairer->made->len, done ? error : NULL);
-    g_ptr_array_set_size(repairer->made, (int)first);
-    keep_done(repairer, changes);
-    return done;
+    guint end = repairer->made->len;
+    g_autoptr(GError) why = NULL;
+    bool done = repairer_ask(repairer, STEP_RECLAIM, &why);
+    if (!error_is(why, ERROR_BUSY))
+        done &= repairer_take_back(repairer, first, end, why ? NULL : &why);
+    g_ptr_array_remove_range(repairer->made, first, end - first);
+    return done || fail(error, "%s", why->message);
 }

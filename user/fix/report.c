@@ -47,8 +47,9 @@ struct repaired *fix_report_add(struct fix_report *report, const struct repairer
         bool collects = change->step == STEP_RECLAIM && runtime_collects_code(runtime);
         entry.with_collection |= collects;
         entry.with_helper |=
-            change->step == STEP_DISCARD || (change->step == STEP_RECLAIM && !collects);
-        g_ptr_array_add(entry.steps, change);
+            step_discards(change->step) || (change->step == STEP_RECLAIM && !collects);
+        if (change->step != STEP_OWE_DISCARD)
+            g_ptr_array_add(entry.steps, change);
     }
     g_array_append_val(report->repaired, entry);
     return &g_array_index(report->repaired, struct repaired, report->repaired->len - 1);

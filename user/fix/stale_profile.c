@@ -29,10 +29,7 @@ static void add_between(const struct runtime *runtime, struct treatment *treatme
 {
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 512);
     g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
-    g_autoptr(GArray) hot = g_array_new(FALSE, FALSE, sizeof(struct body));
-    for (guint i = 0; i < bodies->len; i++)
-        if (methods_have(treatment->others, g_array_index(bodies, struct body, i).method))
-            g_array_append_val(hot, g_array_index(bodies, struct body, i));
+    g_autoptr(GArray) hot = bodies_of(bodies, treatment->others);
     for (guint i = 0; i < treatment->methods->len; i++) {
         g_autoptr(GArray) inliners =
             inliners_of(runtime, cache, bodies, g_array_index(treatment->methods, taddr, i));

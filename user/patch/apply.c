@@ -113,9 +113,12 @@ bool apply_change(const struct runtime *runtime, const struct stop *stop, struct
 {
     __attribute__((cleanup(copies_clear))) struct copies copies = {0};
     verify(runtime, memory, change, &copies);
-    if (change->outcome == OUTCOME_PENDING && change->action == ACTION_REPAIR &&
-        !runtime_may_write_step(runtime, memory, change->step, change->body.method))
-        change->outcome = OUTCOME_EARLY;
+    enum step_moment moment =
+        change->outcome == OUTCOME_PENDING && change->action == ACTION_REPAIR
+            ? runtime_step_moment(runtime, memory, change->step, change->body.method)
+            : MOMENT_NOW;
+    if (moment != MOMENT_NOW)
+        change->outcome = moment == MOMENT_LATER ? OUTCOME_EARLY : OUTCOME_GONE;
     nanos each = isa_host->needs_flush ? time_per_flush : time_per_write;
     if (change->outcome != OUTCOME_PENDING || clock_now() + (nanos)copies.count * each > deadline)
         return true;

@@ -446,11 +446,12 @@ static bool discard(struct patcher *patcher, GPtrArray *pending, GError **error)
     g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
     g_autoptr(GArray) methods = g_array_new(FALSE, FALSE, sizeof(taddr));
     for (guint i = 0; i < pending->len; i++)
-        g_array_append_val(methods, ((struct change *)pending->pdata[i])->body.method);
+        if (((struct change *)pending->pdata[i])->step != STEP_FOLLOW)
+            g_array_append_val(methods, ((struct change *)pending->pdata[i])->body.method);
     bool asked = runtime_discard(runtime, methods, error);
     for (guint i = 0; i < pending->len; i++) {
         struct change *change = pending->pdata[i];
-        if (has_left(runtime, bodies, change->body.method))
+        if (change->step == STEP_FOLLOW ? !asked : has_left(runtime, bodies, change->body.method))
             change_refuse(change, "the JVM kept its code");
         else
             change->outcome = OUTCOME_DONE;
@@ -459,10 +460,10 @@ static bool discard(struct patcher *patcher, GPtrArray *pending, GError **error)
     return asked;
 }
 
-static bool reclaim(struct patcher *patcher, GPtrArray *pending, GError **error)
+static bool ask_alone(struct patcher *patcher, GPtrArray *pending, GError **error)
 {
     struct change *change = pending->pdata[0];
-    bool done = runtime_reclaim(patcher->runtime, error);
+    bool done = change->step != STEP_RECLAIM || runtime_reclaim(patcher->runtime, error);
     if (done)
         change->outcome = OUTCOME_DONE;
     else
@@ -476,16 +477,15 @@ bool patcher_ask(struct patcher *patcher, GPtrArray *changes, GError **error)
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
     for (guint i = 0; i < changes->len; i++) {
         struct change *change = changes->pdata[i];
-        patcher_plan(patcher, change);
         if (change->outcome == OUTCOME_PENDING)
             g_ptr_array_add(pending, change);
     }
     if (patcher->options.dry_run || pending->len == 0)
         return pretend(pending);
     pthread_mutex_lock(&patcher->applying);
-    bool discards = ((struct change *)pending->pdata[0])->step == STEP_DISCARD;
+    bool discards = step_discards(((struct change *)pending->pdata[0])->step);
     bool done = journal_first(patcher, pending, error) &&
-                (discards ? discard : reclaim)(patcher, pending, error);
+                (discards ? discard : ask_alone)(patcher, pending, error);
     if (done || !discards) /* a JVM that did not answer may yet discard */
         forget_unmade(patcher, pending);
     pthread_mutex_unlock(&patcher->applying);

@@ -56,8 +56,7 @@ bool patcher_carry_out(struct patcher *patcher, GPtrArray *changes, GError **err
 /* Loads the helper and has it do nothing, to see that it can be. Fails with a clause. */
 bool patcher_load_helper(struct patcher *patcher, GError **error);
 
-/* As patcher_carry_out, for the steps that the VM makes itself when it is asked to: changes of
- * STEP_DISCARD, or one of STEP_RECLAIM. */
+/* As patcher_apply, for the steps that have no words: discards, or one of another kind. */
 bool patcher_ask(struct patcher *patcher, GPtrArray *changes, GError **error);
 
 /* As patcher_carry_out, for an undo, which fails unless all of it is done or the JVM has exited.

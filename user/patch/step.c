@@ -65,7 +65,8 @@ void step_plan(const struct runtime *runtime, struct change *change)
     g_autoptr(GArray) writes = writes_for(cache, change->step, words);
     if (!writes) {
         change_refuse(change, unreadable_body);
-    } else if (writes->len == 0 && change->step != STEP_DISCARD && change->step != STEP_RECLAIM) {
+    } else if (writes->len == 0 && !step_discards(change->step) && change->step != STEP_RECLAIM &&
+               change->step != STEP_OWE_DISCARD) {
         change->outcome = OUTCOME_NEEDLESS;
     } else {
         change->entry = entry_new(&change->body, writes);

@@ -40,9 +40,7 @@ const struct write_rules write_rules[WRITE_KIND_COUNT] = {
     [WRITE_GATE] = {'g', ACTION_PROMOTE, .in_code = true, .repeats = true, .check = check_code},
     [WRITE_START] = {'s', ACTION_PROMOTE, .check = check_start},
     [WRITE_FLAG] = {'f', ACTION_REPAIR, .check = check_setting},
-    [WRITE_MARK] = {'m', ACTION_REPAIR, .bits = true, .check = check_setting},
-    [WRITE_STALE_MARK] = {'q', ACTION_REPAIR, .bits = true, .lasting = true,
-                          .check = check_setting},
+    [WRITE_MARK] = {'m', ACTION_REPAIR, .bits = true, .lasting = true, .check = check_setting},
     [WRITE_COUNT] = {'c', ACTION_REPAIR, .lasting = true, .check = check_count},
 };
 

@@ -15,13 +15,12 @@ enum action {
 enum write_kind {
     WRITE_BLOCK, /* switches a site off */
     WRITE_VALUE,
-    WRITE_ON_GUARD,   /* likewise, where the VM may put a jump of its own */
-    WRITE_GATE,       /* opens the branch by which a body asks to be recompiled */
-    WRITE_START,      /* lowers the count from which the VM measures a method's heat */
-    WRITE_FLAG,       /* sets one of the VM's flags */
-    WRITE_MARK,       /* clears the bits that bar a method from the optimiser */
-    WRITE_STALE_MARK, /* clears the bit that says it is queued */
-    WRITE_COUNT,      /* sets a count or a receiver in its profile */
+    WRITE_ON_GUARD, /* likewise, where the VM may put a jump of its own */
+    WRITE_GATE,     /* opens the branch by which a body asks to be recompiled */
+    WRITE_START,    /* lowers the count from which the VM measures a method's heat */
+    WRITE_FLAG,     /* sets one of the VM's flags */
+    WRITE_MARK, /* clears the bits that bar a method from the optimiser, or say that it is queued */
+    WRITE_COUNT, /* sets a count or a receiver in its profile */
     WRITE_KIND_COUNT
 };
 

@@ -41,7 +41,7 @@ static void print_steps(FILE *out, const struct repaired *entry, bool dry_run)
 static void print_result(FILE *out, const struct repaired *entry)
 {
     if (entry->verdict == VERDICT_UNKNOWN)
-        print_line(out, "  The JVM ran too little code to show what that won.");
+        print_line(out, "  The JVM ran too little of that code afterwards to show what was won.");
     else if (entry->symptom && !entry->taken_back)
         print_line(out, "  %s: %.0f%% of the CPU time was %s, and now %.0f%% is.",
                    entry->verdict == VERDICT_WORKED ? "It worked" : "It did not work",

@@ -59,3 +59,11 @@ struct profile_point *profile_add_point(struct method_profile *profile, enum poi
     g_array_append_val(profile->points, point);
     return &g_array_index(profile->points, struct profile_point, profile->points->len - 1);
 }
+
+const struct profile_point *profile_point_at(const struct method_profile *profile, int bci)
+{
+    for (guint i = 0; i < profile->points->len; i++)
+        if (g_array_index(profile->points, struct profile_point, i).bci == bci)
+            return &g_array_index(profile->points, struct profile_point, i);
+    return NULL;
+}

@@ -149,3 +149,6 @@ uint64_t point_passes(const struct profile_point *point);
 
 /* For VMs: appends a point without outcomes. The pointer lasts until the next one is added. */
 struct profile_point *profile_add_point(struct method_profile *profile, enum point_kind kind);
+
+/* NULL if the profile has no point there. */
+const struct profile_point *profile_point_at(const struct method_profile *profile, int bci);

@@ -19,6 +19,7 @@ enum repair_step {
     STEP_KEEP_TRACES,    /* in new code, give every exception its stack trace */
     STEP_COLLECT_SOFTLY, /* a collection that is asked for runs beside the application, if it can */
     STEP_RECLAIM,        /* free the code that is not used; no words, see runtime_reclaim */
+    STEP_OWE_DISCARD, /* no words: a note in the journal, that code which throws slowly has to go */
 
     STEP_UNBAR,     /* clear the marks of a method that is past the cutoff */
     STEP_UNQUEUE,   /* clear a "queued" mark that no compiler will */
@@ -26,6 +27,8 @@ enum repair_step {
     STEP_RESET,     /* empty its profile */
     STEP_REPROFILE, /* have it profiled for a while before it is optimised again */
     STEP_DISCARD,   /* its compiled code; no words, see runtime_discard */
+    STEP_DEMOTE,    /* likewise, although the VM will not compile it again */
+    STEP_FOLLOW,    /* no words: its code goes with that of a method which it inlines */
     STEP_RECOUNT,   /* put its count of discards back to what it was when this was planned */
     STEP_COUNT
 };
@@ -34,6 +37,11 @@ enum repair_step {
 static inline bool step_is_flag(enum repair_step step)
 {
     return step > STEP_NONE && step < STEP_UNBAR;
+}
+
+static inline bool step_discards(enum repair_step step)
+{
+    return step >= STEP_DISCARD && step <= STEP_FOLLOW;
 }
 
 struct data_word {
@@ -50,14 +58,20 @@ struct step_plan {
     GArray *words; /* struct data_word; the caller makes it */
 };
 
+enum step_moment {
+    MOMENT_NOW,
+    MOMENT_LATER, /* a compiler is in the way */
+    MOMENT_NEVER, /* its method has been unloaded */
+};
+
 struct repair_ops {
     bool (*may_repair)(const struct runtime *runtime, GError **error);
     bool (*plan)(const struct runtime *runtime, struct memory *memory, enum repair_step step,
                  taddr method, struct step_plan *plan, GError **error);
     bool (*is_there)(const struct runtime *runtime, struct memory *memory, enum repair_step step,
                      taddr address, uint32_t id);
-    bool (*may_write)(const struct runtime *runtime, struct memory *memory, enum repair_step step,
-                      taddr method);
+    enum step_moment (*moment)(const struct runtime *runtime, struct memory *memory,
+                               enum repair_step step, taddr method);
     const char *(*option)(enum repair_step step);
     bool (*may_discard)(const struct runtime *runtime, GError **error);
     bool (*discard)(const struct runtime *runtime, const GArray *methods, GError **error);
@@ -65,6 +79,10 @@ struct repair_ops {
     bool (*reclaim)(const struct runtime *runtime, GError **error);
     GArray *(*inliners)(const struct runtime *runtime, struct memory *memory, const GArray *bodies,
                         GHashTable *methods);
+    GArray *(*dependents)(const struct runtime *runtime, struct memory *memory,
+                          const GArray *bodies, GHashTable *methods);
+    const char *(*risk)(const struct runtime *runtime, struct memory *memory,
+                        const struct body *body);
     GArray *(*traceless)(const struct runtime *runtime, struct memory *memory, GError **error);
     GHashTable *(*throwers)(const struct runtime *runtime, struct memory *memory);
 };
@@ -88,8 +106,7 @@ static inline bool runtime_plan_step(const struct runtime *runtime, struct memor
            runtime->ops->repair->plan(runtime, memory, step, method, plan, error);
 }
 
-/* Whether a plan's words still belong to what they were planned for. The answer lasts only while
- * the target is stopped. */
+/* Whether a plan's words seem still to belong to what they were planned for. */
 static inline bool runtime_step_is_there(const struct runtime *runtime, struct memory *memory,
                                          enum repair_step step, taddr address, uint32_t id)
 {
@@ -97,11 +114,12 @@ static inline bool runtime_step_is_there(const struct runtime *runtime, struct m
            runtime->ops->repair->is_there(runtime, memory, step, address, id);
 }
 
-/* Whether the stopped threads are all at places where the step may be written. */
-static inline bool runtime_may_write_step(const struct runtime *runtime, struct memory *memory,
-                                          enum repair_step step, taddr method)
+/* Under the stop, for a step that seems to be there. Give it the stop's cache. */
+static inline enum step_moment runtime_step_moment(const struct runtime *runtime,
+                                                   struct memory *cache, enum repair_step step,
+                                                   taddr method)
 {
-    return runtime->ops->repair->may_write(runtime, memory, step, method);
+    return runtime->ops->repair->moment(runtime, cache, step, method);
 }
 
 /* The option that has a flag's step from the start: "-XX:-DontCompileHugeMethods". */
@@ -144,6 +162,21 @@ static inline GArray *runtime_inliners(const struct runtime *runtime, struct mem
                                        const GArray *bodies, GHashTable *methods)
 {
     return runtime->ops->repair->inliners(runtime, memory, bodies, methods);
+}
+
+/* Those of any tier that the VM discards along with any method in the set. It does so with the
+ * bodies that inline it, once an agent may redefine classes. */
+static inline GArray *runtime_dependents(const struct runtime *runtime, struct memory *memory,
+                                         const GArray *bodies, GHashTable *methods)
+{
+    return runtime->ops->repair->dependents(runtime, memory, bodies, methods);
+}
+
+/* A clause that says why the JVM would be slower after discarding the body, or NULL. */
+static inline const char *runtime_discard_risk(const struct runtime *runtime, struct memory *memory,
+                                               const struct body *body)
+{
+    return runtime->ops->repair->risk(runtime, memory, body);
 }
 
 /* The bodies that may throw an exception without a stack trace. NULL, with a clause, if it cannot

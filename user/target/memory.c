@@ -43,6 +43,7 @@ struct cache {
     size_t slots;
     taddr *addresses;
     uint8_t *pages;
+    GHashTable *notes; /* NULL until asked for */
 };
 
 static const uint8_t *cached_page(struct cache *cache, taddr page)
@@ -91,6 +92,14 @@ void memory_cache_flush(struct memory *memory)
 {
     struct cache *cache = (struct cache *)memory;
     memset(cache->addresses, 0, cache->slots * sizeof(taddr));
+    g_clear_pointer(&cache->notes, g_hash_table_unref);
+}
+
+GHashTable *memory_cache_notes(struct memory *memory)
+{
+    struct cache *cache = (struct cache *)memory;
+    cache->notes = cache->notes ?: g_hash_table_new(NULL, NULL);
+    return cache->notes;
 }
 
 void memory_cache_free(struct memory *memory)
@@ -98,6 +107,7 @@ void memory_cache_free(struct memory *memory)
     struct cache *cache = (struct cache *)memory;
     if (!cache)
         return;
+    g_clear_pointer(&cache->notes, g_hash_table_unref);
     g_free(cache->addresses);
     g_free(cache->pages);
     g_free(cache);

@@ -44,5 +44,8 @@ void *memory_copy(struct memory *memory, taddr address, size_t size);
 typedef struct memory MemoryCache;
 struct memory *memory_cache_new(struct memory *source, size_t pages);
 void memory_cache_flush(struct memory *memory);
+
+/* A table by address, for what a long walk has found. It is emptied with the pages. */
+GHashTable *memory_cache_notes(struct memory *memory);
 void memory_cache_free(struct memory *memory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MemoryCache, memory_cache_free)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * All of the work in the JVM's /tmp is done by a thread that has taken the JVM's user and group,
- * and so has no capabilities. Whatever the JVM's user has put there can gain nothing from it.
+ * and has no capabilities. Whatever the JVM's user has put there can gain nothing from it.
  */
 #include "runtime/hotspot/repair/attach.h"
 
@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/capability.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -52,13 +53,6 @@ static bool would_listen(const struct hotspot *vm, GError **error)
                : stop_possible(vm->runtime.target, error);
 }
 
-bool attach_possible(const struct hotspot *vm, GError **error)
-{
-    return would_listen(vm, error) &&
-           (flag(vm, "EnableDynamicAgentLoading", true) ||
-            fail(error, "the JVM runs with -XX:-EnableDynamicAgentLoading"));
-}
-
 /* A JVM that hangs in a pause would take the request up at some unknown time. */
 static bool wait_for_end_of_pause(const struct hotspot *vm, GError **error)
 {
@@ -87,12 +81,22 @@ static bool has_thread(const struct hotspot *vm, const char *wanted)
     return false;
 }
 
+static bool is_java_launcher(const struct target *target)
+{
+    char path[PATH_MAX] = "";
+    return readlinkat(target->proc, "exe", path, sizeof path - 1) > 0 &&
+           (g_str_has_suffix(path, "/java") || g_str_has_suffix(path, "/java (deleted)"));
+}
+
 static const char *why_no_signal(const struct hotspot *vm, const char *status)
 {
     const char *caught = file_field(status, "SigCgt:");
     if (flag(vm, "ReduceSignalUsage", true) || !caught ||
         !(strtoull(caught, NULL, 16) >> (SIGQUIT - 1) & 1) || !has_thread(vm, "Signal Dispatcher"))
         return "it does not handle SIGQUIT, which would ask for one";
+    if (!is_java_launcher(vm->runtime.target))
+        return "its program is not `java`, and may have taken SIGQUIT for itself; if not, "
+               "`jcmd PID VM.version` opens one";
     if (hotspot_release(vm) < 17 && has_thread(vm, "Attach Listener"))
         return "it may not make a second one";
     return NULL;
@@ -115,6 +119,15 @@ static bool become_user(const struct attachment *attachment, GError **error)
             syscall(SYS_setresgid, -1, attachment->gid, -1) == 0 &&
             syscall(SYS_setresuid, -1, attachment->uid, -1) == 0) ||
            fail(error, "acting as the JVM's user takes CAP_SETUID and CAP_SETGID");
+}
+
+/* This thread's only. A change of user does that too, but only from root to another. */
+static bool drop_capabilities(GError **error)
+{
+    cap_t none = cap_init();
+    bool dropped = cap_set_proc(none) == 0;
+    cap_free(none);
+    return dropped || fail(error, "capabilities cannot be dropped");
 }
 
 static bool exists(int directory, const char *name)
@@ -182,15 +195,18 @@ static bool start_listener(const struct attachment *attachment, int *fd, GError 
     bool sent =
         syscall(SYS_pidfd_send_signal, attachment->vm->runtime.target->proc, SIGQUIT, NULL, 0) == 0;
     int cause = errno;
-    for (nanos end = clock_now() + listener_patience; sent && *fd < 0 && clock_now() < end;) {
+    const struct target *target = attachment->vm->runtime.target;
+    for (nanos end = clock_now() + listener_patience; sent && *fd < 0 && target_alive(target);) {
+        if (clock_now() >= end)
+            return fail(error, "the JVM opened no attach socket within %s",
+                        duration_text(listener_patience).text);
         clock_sleep(poll_period);
         *fd = connect_to_listener(attachment);
     }
-    if (sent && *fd < 0)
-        return fail(error, "the JVM opened no attach socket within %s",
-                    duration_text(listener_patience).text);
     unlinkat(attachment->tmp, attachment->trigger_name, 0);
-    return sent || fail(error, "the JVM cannot be signalled (%s)", g_strerror(cause));
+    if (!sent)
+        return fail(error, "the JVM cannot be signalled (%s)", g_strerror(cause));
+    return *fd >= 0 || fail_as(error, ERROR_GONE, "the JVM exited after SIGQUIT");
 }
 
 /* A request is the protocol's version, a verb and three arguments. NULL unless the JVM has finished
@@ -212,7 +228,7 @@ static char *converse(int fd, const char *const parts[5], GError **error)
     }
     if (count == 0)
         return g_utf8_make_valid(g_strstrip(g_strdelimit(answer, "\n", ' ')), -1);
-    g_set_error(error, JITCTL_ERROR, ERROR_FAILED, "the JVM did not answer within %s",
+    g_set_error(error, JITCTL_ERROR, ERROR_BUSY, "the JVM did not answer within %s",
                 duration_text(answer_patience).text);
     return NULL;
 }
@@ -242,7 +258,7 @@ static bool collect(int fd, GError **error)
 static void *work_as_user(void *context)
 {
     struct attachment *attachment = context;
-    if (!become_user(attachment, &attachment->error))
+    if (!become_user(attachment, &attachment->error) || !drop_capabilities(&attachment->error))
         return NULL;
     auto_close int fd = connect_to_listener(attachment);
     if (fd < 0 && !start_listener(attachment, &fd, &attachment->error))
@@ -276,40 +292,65 @@ static void choose_names(struct attachment *attachment)
                    crc32_z(0, attachment->library->bytes, attachment->library->size));
 }
 
+/* All that can be told by reading. */
+static bool prepare(struct attachment *attachment, GError **error)
+{
+    const struct hotspot *vm = attachment->vm;
+    const struct target *target = vm->runtime.target;
+    if (!would_listen(vm, error))
+        return false;
+    if (attachment->library && !flag(vm, "EnableDynamicAgentLoading", true))
+        return fail(error, "the JVM runs with -XX:-EnableDynamicAgentLoading");
+    g_autofree char *status = target_file(target, "status");
+    attachment->tmp = open_tmp(target);
+    attachment->cwd = openat(target->proc, "cwd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct statvfs mount;
+    if (!status || !take_id(status, "Uid:", &attachment->uid) ||
+        !take_id(status, "Gid:", &attachment->gid) || attachment->tmp < 0 || attachment->cwd < 0 ||
+        fstatvfs(attachment->tmp, &mount) < 0)
+        return target_check_alive(target, error) && fail(error, "the JVM's /tmp cannot be opened");
+    if (attachment->library && mount.f_flag & (ST_NOEXEC | ST_RDONLY))
+        return fail(error, "the JVM's /tmp is mounted %s",
+                    mount.f_flag & ST_RDONLY ? "read-only" : "noexec");
+    attachment->why_no_signal = why_no_signal(vm, status);
+    choose_names(attachment);
+    return !attachment->why_no_signal || exists(attachment->tmp, attachment->socket_name) ||
+           fail(error, "the JVM has no attach socket, and %s", attachment->why_no_signal);
+}
+
+static void attachment_clear(struct attachment *attachment)
+{
+    close_if_open(&attachment->tmp);
+    close_if_open(&attachment->cwd);
+}
+
 static bool ask(const struct hotspot *vm, const struct library *library, const char *argument,
                 GError **error)
 {
-    const struct target *target = vm->runtime.target;
-    if (!wait_for_end_of_pause(vm, error))
+    __attribute__((cleanup(attachment_clear))) struct attachment attachment = {
+        vm, library, argument, .tmp = -1, .cwd = -1};
+    if (!prepare(&attachment, error) || !wait_for_end_of_pause(vm, error))
         return false;
-    g_autofree char *status = target_file(target, "status");
-    auto_close int tmp = open_tmp(target);
-    auto_close int cwd = openat(target->proc, "cwd", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    struct attachment attachment = {vm, library, argument, .tmp = tmp, .cwd = cwd};
-    struct statvfs mount;
-    if (!status || !take_id(status, "Uid:", &attachment.uid) ||
-        !take_id(status, "Gid:", &attachment.gid) || tmp < 0 || cwd < 0 ||
-        fstatvfs(tmp, &mount) < 0)
-        return target_check_alive(target, error) && fail(error, "the JVM's /tmp cannot be opened");
-    if (library && mount.f_flag & (ST_NOEXEC | ST_RDONLY))
-        return fail(error, "the JVM's /tmp is mounted %s",
-                    mount.f_flag & ST_RDONLY ? "read-only" : "noexec");
-
-    attachment.why_no_signal = why_no_signal(vm, status);
-    choose_names(&attachment);
     g_thread_join(g_thread_new("attach", work_as_user, &attachment));
     if (attachment.error)
         g_propagate_error(error, attachment.error);
     return !attachment.error;
 }
 
+bool attach_possible(const struct hotspot *vm, const struct library *library, GError **error)
+{
+    __attribute__((cleanup(attachment_clear))) struct attachment attachment = {
+        vm, library, .tmp = -1, .cwd = -1};
+    return prepare(&attachment, error);
+}
+
 bool attach_load(const struct hotspot *vm, const struct library *library, const char *argument,
                  GError **error)
 {
-    return attach_possible(vm, error) && ask(vm, library, argument, error);
+    return ask(vm, library, argument, error);
 }
 
 bool attach_collect(const struct hotspot *vm, GError **error)
 {
-    return would_listen(vm, error) && ask(vm, NULL, NULL, error);
+    return ask(vm, NULL, NULL, error);
 }

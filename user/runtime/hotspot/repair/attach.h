@@ -10,10 +10,10 @@ struct library {
 };
 
 /* Fails with a clause if the VM's flags or state rule a load out. It only reads. */
-bool attach_possible(const struct hotspot *vm, GError **error);
+bool attach_possible(const struct hotspot *vm, const struct library *library, GError **error);
 
 /* Has the VM load the library and call it with `argument`. Fails with a clause unless that returned
- * 0. After a timeout the VM may still do so later. */
+ * 0. After a timeout, ERROR_BUSY, the VM may still do so later. */
 bool attach_load(const struct hotspot *vm, const struct library *library, const char *argument,
                  GError **error);
 

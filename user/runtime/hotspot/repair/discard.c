@@ -4,6 +4,7 @@
 #include "runtime/hotspot/repair/attach.h"
 #include "runtime/hotspot/repair/repair.h"
 #include "runtime/hotspot/vm/metadata.h"
+#include "runtime/hotspot/vm/objects.h"
 #include "target/maps.h"
 
 enum {
@@ -96,16 +97,64 @@ static bool find_function(const struct hotspot *vm, const struct function *wante
 bool hotspot_may_discard(const struct runtime *runtime, GError **error)
 {
     taddr function;
-    return attach_possible(hotspot_of(runtime), error) &&
+    return attach_possible(hotspot_of(runtime), &helper, error) &&
            find_function(hotspot_of(runtime), &discarder, &function, error);
 }
 
-static void add_method(GString *argument, const struct hotspot *vm, taddr method)
+static taddr redefinition_note(const struct hotspot *vm)
 {
-    struct memory *memory = runtime_memory(&vm->runtime);
-    g_autofree char *holder = klass_name(vm, memory, method_holder(vm, memory, method));
-    if (holder)
-        g_string_append_printf(argument, "%lx %x ", method, helper_class_key(holder));
+    return tables_field(vm->tables, "JvmtiExport::_can_hotswap_or_post_breakpoint").offset;
+}
+
+/* From JDK 21, the first use of JVM TI makes each switch of a virtual thread slower, for good. The
+ * helper needs it only to keep a class loaded. */
+static enum helper_task task_for(const struct hotspot *vm, struct memory *memory, taddr method)
+{
+    return hotspot_release(vm) >= 21 && redefinition_note(vm) &&
+                   method_identity(vm, memory, STEP_DISCARD, method) &&
+                   class_is_permanent(vm, memory, method_holder(vm, memory, method))
+               ? HELPER_DISCARD_PERMANENT
+               : HELPER_DISCARD;
+}
+
+bool discard_slows_threads(const struct hotspot *vm, struct memory *memory, taddr method)
+{
+    if (hotspot_release(vm) < 21 || memory_u8(memory, redefinition_note(vm)) ||
+        task_for(vm, memory, method) == HELPER_DISCARD_PERMANENT)
+        return false;
+    taddr threads = preloaded_klass(vm, memory, "java.lang.VirtualThread");
+    return memory_u8(memory,
+                     threads + tables_field(vm->tables, "InstanceKlass::_init_state").offset) >=
+           tables_constant(vm->tables, "InstanceKlass::being_initialized", 0);
+}
+
+static bool ask_helper(const struct hotspot *vm, enum helper_task task, taddr function,
+                       const char *methods, GError **error)
+{
+    g_autofree char *argument =
+        g_strdup_printf("%x %lx %lx %s", task, function, redefinition_note(vm), methods);
+    return attach_load(vm, &helper, argument, error);
+}
+
+static bool discard_for(const struct hotspot *vm, enum helper_task task, taddr function,
+                        const GArray *methods, GError **error)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint next = 0; next < methods->len;) {
+        g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(&vm->runtime), 64);
+        g_string_truncate(list, 0);
+        for (unsigned count = 0; next < methods->len && count < HELPER_MAX_METHODS; next++) {
+            taddr method = g_array_index(methods, taddr, next);
+            g_autofree char *holder = klass_name(vm, cache, method_holder(vm, cache, method));
+            if (!holder || task_for(vm, cache, method) != task)
+                continue;
+            g_string_append_printf(list, "%lx %x ", method, helper_class_key(holder));
+            count++;
+        }
+        if (list->len && !ask_helper(vm, task, function, list->str, error))
+            return false;
+    }
+    return true;
 }
 
 bool hotspot_discard(const struct runtime *runtime, const GArray *methods, GError **error)
@@ -114,16 +163,10 @@ bool hotspot_discard(const struct runtime *runtime, const GArray *methods, GErro
     taddr function;
     if (!find_function(vm, &discarder, &function, error))
         return false;
-    g_autoptr(GString) argument = g_string_new(NULL);
-    guint next = 0;
-    do {
-        g_string_printf(argument, "%x %lx ", HELPER_DISCARD, function);
-        for (guint end = MIN(next + HELPER_MAX_METHODS, methods->len); next < end; next++)
-            add_method(argument, vm, g_array_index(methods, taddr, next));
-        if (!attach_load(vm, &helper, argument->str, error))
-            return false;
-    } while (next < methods->len);
-    return true;
+    return methods->len == 0
+               ? ask_helper(vm, HELPER_DISCARD, function, "", error)
+               : discard_for(vm, HELPER_DISCARD_PERMANENT, function, methods, error) &&
+                     discard_for(vm, HELPER_DISCARD, function, methods, error);
 }
 
 /* A sweep takes a discarded body one of the three steps to being freed. */
@@ -135,6 +178,5 @@ bool hotspot_reclaim(const struct runtime *runtime, GError **error)
     taddr function;
     if (!find_function(vm, hotspot_release(vm) == 8 ? &pauser : &sweeper, &function, error))
         return false;
-    g_autofree char *argument = g_strdup_printf("%x %lx ", HELPER_SWEEP, function);
-    return attach_load(vm, &helper, argument, error);
+    return ask_helper(vm, HELPER_SWEEP, function, "", error);
 }

@@ -22,6 +22,7 @@ static const struct flag {
     [STEP_COLLECT_SOFTLY] = {"ExplicitGCInvokesConcurrent", "-XX:+ExplicitGCInvokesConcurrent", 1,
                              true},
     [STEP_RECLAIM] = {"MethodFlushing", "the code cache", 1, true}, /* it must be so already */
+    [STEP_OWE_DISCARD] = {"StackTraceInThrowable", "code that throws", 1, true}, /* likewise */
 };
 
 taddr flag_address(const struct hotspot *vm, enum repair_step step)
@@ -61,7 +62,8 @@ static bool may_set(const struct hotspot *vm, struct memory *memory, enum repair
         return may_lower_cap(vm, memory, now, error);
     if ((step == STEP_FLUSH_CODE || step == STEP_RECLAIM) && !is_on(vm, memory, "MethodFlushing"))
         return fail(error, "with -XX:-MethodFlushing it never frees code");
-    if (step == STEP_KEEP_TRACES && !is_on(vm, memory, "StackTraceInThrowable"))
+    if ((step == STEP_KEEP_TRACES || step == STEP_OWE_DISCARD) &&
+        !is_on(vm, memory, "StackTraceInThrowable"))
         return fail(error, "with -XX:-StackTraceInThrowable no exception has a stack trace");
     return true;
 }
@@ -77,7 +79,8 @@ bool flag_plan(const struct hotspot *vm, struct memory *memory, enum repair_step
         return fail(error, "it has no flag %s", flag->name);
     if (!may_set(vm, memory, step, now, error))
         return false;
-    if (step == STEP_COLLECT_SOFTLY && !is_on(vm, memory, "UseG1GC"))
+    if (step == STEP_COLLECT_SOFTLY && !is_on(vm, memory, "UseG1GC") &&
+        !is_on(vm, memory, "UseShenandoahGC"))
         return true;
     if (step == STEP_RAISE_CUTOFF ? now >= 0 && now < flag->value : now != flag->value)
         plan_word(plan, plan->address, flag->size, (uint64_t)flag->value);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Whether a method is still there. Its memory is freed with its class, or once an agent has
- * replaced it, and may then look unchanged. So the VM's own lists have to lead to it. */
+ * replaced it, and may then look unchanged. So before a write, the VM's own lists have to lead to
+ * it. */
 #include <zlib.h>
 
 #include "runtime/hotspot/repair/repair.h"
@@ -9,6 +10,8 @@
 
 enum {
     MAX_LINKS = 1 << 21,
+    MAX_DEPTH = 1024,
+    MAX_LOADER_DATA = 1024, /* bytes */
     MAX_CLASS_METHODS = 1 << 17,
 };
 
@@ -28,18 +31,80 @@ static const struct wanted_field wanted[] = {
     REQUIRED(class_layout, array_data, "Array<Method*>::_data"),
 };
 
-/* The VM takes a class out of the tree of Object's subclasses before it frees it. */
-static bool is_loaded(const struct class_layout *layout, struct memory *memory, taddr klass)
+bool identity_check(const struct hotspot *vm, GError **error)
 {
-    taddr object = field_pointer(memory, 0, layout->object);
-    for (unsigned links = 0; klass && klass != object;) {
-        taddr super = field_pointer(memory, klass, layout->super);
-        taddr next = super ? field_pointer(memory, super, layout->subclass) : 0;
-        while (++links < MAX_LINKS && next && next != klass)
-            next = field_pointer(memory, next, layout->sibling);
-        klass = next == klass && links < MAX_LINKS ? super : 0;
+    struct class_layout layout;
+    return tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &layout, error);
+}
+
+/* 0 in JDK 8. */
+static taddr loader_data_of(const struct hotspot *vm, struct memory *memory, taddr klass)
+{
+    struct field field = tables_field(vm->tables, "Klass::_class_loader_data");
+    return field.exists ? field_pointer(memory, klass, field) : 0;
+}
+
+static bool is_builtin_loader(const struct hotspot *vm, struct memory *memory, taddr klass)
+{
+    g_autofree char *name = klass_name(vm, memory, klass);
+    return g_strcmp0(name, "jdk.internal.loader.ClassLoaders$AppClassLoader") == 0 ||
+           g_strcmp0(name, "jdk.internal.loader.ClassLoaders$PlatformClassLoader") == 0;
+}
+
+/* As ClassLoaderData::is_permanent_class_loader_data. That record has its loader's class in a field
+ * that is not exported. */
+bool class_is_permanent(const struct hotspot *vm, struct memory *memory, taddr klass)
+{
+    struct field loader = tables_field(vm->tables, "ClassLoaderData::_class_loader");
+    struct field apart = tables_field(vm->tables, "ClassLoaderData::_has_class_mirror_holder|"
+                                                  "ClassLoaderData::_is_anonymous");
+    if (!loader.exists || !apart.exists)
+        return false;
+    taddr data = loader_data_of(vm, memory, klass);
+    uint64_t words[MAX_LOADER_DATA / sizeof(uint64_t)];
+    size_t size = tables_type_size(vm->tables, "ClassLoaderData");
+    if (size > sizeof words || MAX(apart.offset, loader.offset) >= size ||
+        !memory_read(memory, data, words, size) || ((const uint8_t *)words)[apart.offset])
+        return false;
+    bool builtin = words[loader.offset / sizeof *words] == 0;
+    for (size_t i = 0; !builtin && i < size / sizeof *words; i++)
+        builtin = words[i] && is_builtin_loader(vm, memory, words[i]);
+    return builtin;
+}
+
+/* The notes have each class that was passed, under its superclass's own key the last of them. */
+static bool is_subclass(const struct class_layout *layout, struct memory *memory, taddr super,
+                        taddr klass)
+{
+    GHashTable *notes = memory_cache_notes(memory);
+    void *progress = GSIZE_TO_POINTER(super + 1);
+    taddr last = GPOINTER_TO_SIZE(g_hash_table_lookup(notes, progress));
+    while (g_hash_table_lookup(notes, GSIZE_TO_POINTER(klass)) != GSIZE_TO_POINTER(super)) {
+        last = last ? field_pointer(memory, last, layout->sibling)
+                    : field_pointer(memory, super, layout->subclass);
+        if (!last || g_hash_table_size(notes) >= MAX_LINKS ||
+            !g_hash_table_insert(notes, GSIZE_TO_POINTER(last), GSIZE_TO_POINTER(super)))
+            return false;
+        g_hash_table_insert(notes, progress, GSIZE_TO_POINTER(last));
     }
-    return klass;
+    return true;
+}
+
+/* The VM takes a class out of the tree of Object's subclasses before it frees it. */
+bool method_is_loaded(const struct hotspot *vm, struct memory *cache, taddr method)
+{
+    struct class_layout layout;
+    taddr klass = method_holder(vm, cache, method);
+    if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &layout, NULL))
+        return false;
+    if (class_is_permanent(vm, cache, klass))
+        return true;
+    taddr object = field_pointer(cache, 0, layout.object);
+    for (unsigned depth = 0; klass && klass != object && depth < MAX_DEPTH; depth++) {
+        taddr super = field_pointer(cache, klass, layout.super);
+        klass = super && is_subclass(&layout, cache, super, klass) ? super : 0;
+    }
+    return klass && klass == object;
 }
 
 static bool has_method(const struct class_layout *layout, struct memory *memory, taddr klass,
@@ -88,14 +153,15 @@ uint32_t method_identity(const struct hotspot *vm, struct memory *memory, enum r
     struct class_layout layout;
     taddr holder = method_holder(vm, memory, method);
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &layout, NULL) ||
-        !is_loaded(&layout, memory, holder) || !has_method(&layout, memory, holder, method))
+        !has_method(&layout, memory, holder, method))
         return 0;
 
     uLong sum = add_number(add_number(0, step), holder);
+    sum = add_number(sum, loader_data_of(vm, memory, holder));
     sum = add_text(sum, hotspot_method_name(&vm->runtime, memory, method));
     sum = add_text(sum, hotspot_method_signature(&vm->runtime, memory, method));
     taddr data = field_pointer(memory, method, vm->layout.method_data);
-    if (step != STEP_UNBAR && step != STEP_UNQUEUE && step != STEP_DISCARD)
+    if (step != STEP_UNBAR && step != STEP_UNQUEUE && !step_discards(step))
         sum = add_number(sum, data);
     if (step == STEP_RESET) {
         sum = add_number(sum, field_pointer(memory, method, vm->layout.method_counters));

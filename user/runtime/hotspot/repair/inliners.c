@@ -5,6 +5,10 @@
 #include "runtime/hotspot/vm/scopes.h"
 #include "runtime/inspect.h"
 
+enum {
+    EVOL_METHOD = 1
+};
+
 /* Only a method with a call or a trap in a body is sure to be among that body's metadata. */
 static bool has_code_of(const struct scope_layout *layout, struct memory *memory,
                         const struct body *body, GHashTable *methods)
@@ -18,8 +22,28 @@ static bool has_code_of(const struct scope_layout *layout, struct memory *memory
     return has;
 }
 
-GArray *hotspot_inliners(const struct runtime *runtime, struct memory *memory, const GArray *bodies,
-                         GHashTable *methods)
+static bool is_optimised(const struct scope_layout *layout G_GNUC_UNUSED,
+                         struct memory *memory G_GNUC_UNUSED, const struct body *body)
+{
+    return body->tier == TIER_C2;
+}
+
+/* Its dependencies are sorted by kind, and those on each inlined method's staying as it is come
+ * first. */
+static bool depends_on_inlined(const struct scope_layout *layout, struct memory *memory,
+                               const struct body *body)
+{
+    taddr first =
+        layout->immutable_data.exists
+            ? field_pointer(memory, body->address, layout->immutable_data)
+            : body->address + (taddr)field_int(memory, body->address, layout->dependencies_offset);
+    return body->tier != TIER_INTERPRETER && memory_u8(memory, first) == EVOL_METHOD;
+}
+
+static GArray *having_code(const struct runtime *runtime, struct memory *memory,
+                           const GArray *bodies, GHashTable *methods,
+                           bool (*counts)(const struct scope_layout *, struct memory *,
+                                          const struct body *))
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct body));
     struct scope_layout layout;
@@ -27,22 +51,34 @@ GArray *hotspot_inliners(const struct runtime *runtime, struct memory *memory, c
         return found;
     for (guint i = 0; i < bodies->len; i++) {
         const struct body *body = &g_array_index(bodies, struct body, i);
-        if (body->entrant && body->tier == TIER_C2 && has_code_of(&layout, memory, body, methods))
+        if (body->entrant && counts(&layout, memory, body) &&
+            has_code_of(&layout, memory, body, methods))
             g_array_append_val(found, *body);
     }
     return found;
 }
 
-static const struct profile_point *point_at(const struct method_profile *profile, int bci)
+GArray *hotspot_inliners(const struct runtime *runtime, struct memory *memory, const GArray *bodies,
+                         GHashTable *methods)
 {
-    for (guint i = 0; i < profile->points->len; i++)
-        if (g_array_index(profile->points, struct profile_point, i).bci == bci)
-            return &g_array_index(profile->points, struct profile_point, i);
-    return NULL;
+    return having_code(runtime, memory, bodies, methods, is_optimised);
+}
+
+GArray *hotspot_dependents(const struct runtime *runtime, struct memory *memory,
+                           const GArray *bodies, GHashTable *methods)
+{
+    return having_code(runtime, memory, bodies, methods, depends_on_inlined);
+}
+
+static bool is_throwing_reason(const char *reason)
+{
+    return g_strv_contains((const char *[]){"null_check", "range_check", "div0_check", NULL},
+                           reason);
 }
 
 /* The same reasons also stand for wrong guesses: a null at a cast, or a new class at a call. */
-static bool is_throw(const struct trap_place *place, const struct profile_point *point)
+static bool is_throw(const struct trap_place *place, const struct profile_point *point,
+                     bool may_have_thrown)
 {
     if (point && (point->kind == POINT_BRANCH || point->kind == POINT_SWITCH))
         return false;
@@ -50,16 +86,19 @@ static bool is_throw(const struct trap_place *place, const struct profile_point 
         return !g_str_equal(point->operation, "instanceof") &&
                (!g_str_equal(point->operation, "cast") ||
                 !g_str_equal(place->reason, "null_check"));
-    return g_strv_contains(
-        (const char *[]){"null_check", "range_check", "div0_check", "many", NULL}, place->reason);
+    return is_throwing_reason(place->reason) ||
+           (may_have_thrown && g_str_equal(place->reason, "many"));
 }
 
 static bool has_thrown(const struct runtime *runtime, struct memory *memory, taddr method)
 {
     g_autoptr(MethodProfile) profile = runtime_profile(runtime, memory, method);
+    bool may = false;
+    for (guint i = 0; i < profile->traps->len; i++)
+        may |= is_throwing_reason(g_array_index(profile->traps, struct trap_total, i).reason);
     for (guint i = 0; i < profile->trap_places->len; i++) {
         const struct trap_place *place = &g_array_index(profile->trap_places, struct trap_place, i);
-        if (is_throw(place, point_at(profile, place->bci)))
+        if (is_throw(place, profile_point_at(profile, place->bci), may))
             return true;
     }
     return false;

@@ -3,6 +3,7 @@
 #include "runtime/hotspot/repair/repair.h"
 #include "runtime/hotspot/sites/sites.h"
 #include "runtime/hotspot/vm/codecache.h"
+#include "runtime/hotspot/vm/lines.h"
 #include "runtime/hotspot/vm/methoddata.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     TOTALS = 4 * COUNTER,
     CELL = sizeof(uint64_t),
     ACC_NATIVE = 0x100,
+    HUGE_METHOD_LIMIT = 8000,
 
     /* In the byte of a method's marks. Only before JDK 21 is the first in that byte. */
     QUEUED = 1,
@@ -44,6 +46,7 @@ struct subject {
     struct memory *memory;
     struct method_layout layout;
     taddr method, data; /* `data` is 0 if it has no profile */
+    enum repair_step step;
     struct step_plan *plan;
 };
 
@@ -229,6 +232,22 @@ static bool is_optimised(const struct subject *subject, taddr blob)
            body.method == subject->method && body.tier == TIER_C2;
 }
 
+static bool would_be_compiled(const struct subject *subject, bool optimised)
+{
+    struct line_layout lines;
+    taddr byte, start;
+    uint32_t size;
+    unsigned shift;
+    if (!find_marks(subject, &byte, &shift) ||
+        !line_layout_resolve(&lines, subject->vm->tables, NULL) ||
+        !method_bytecodes(&lines, subject->memory, subject->method, &start, &size))
+        return false;
+    return !(memory_u8(subject->memory, byte) &
+             (optimised ? NO_C2 | NO_C2_LOOPS : NO_C1) >> shift) &&
+           (size <= HUGE_METHOD_LIMIT ||
+            !hotspot_flag(subject->vm, subject->memory, "DontCompileHugeMethods", 1, true));
+}
+
 /* The VM counts each optimised body that goes, whoever asked for that. */
 static bool plan_discard(const struct subject *subject, GError **error)
 {
@@ -240,7 +259,9 @@ static bool plan_discard(const struct subject *subject, GError **error)
         subject, field_pointer(subject->memory, subject->method, vm->layout.method_code));
     for (guint i = 0; i < loops->len; i++)
         bodies += is_optimised(subject, g_array_index(loops, taddr, i));
-    return bodies == 0 ||
+    if (subject->step != STEP_DEMOTE && !would_be_compiled(subject, bodies > 0))
+        return fail(error, "the JVM would not compile it again");
+    return bodies == 0 || subject->step == STEP_DEMOTE ||
            count_in(subject, subject->layout.decompiles) + bodies <=
                cutoff(subject, "PerMethodRecompilationCutoff") / 2 ||
            fail(error, "one more discard would take it too near the recompilation cutoff");
@@ -253,10 +274,12 @@ bool method_plan(const struct hotspot *vm, struct memory *memory, enum repair_st
         [STEP_UNBAR] = plan_unbar,         [STEP_UNQUEUE] = plan_unqueue,
         [STEP_FORGIVE] = plan_forgive,     [STEP_RESET] = plan_reset,
         [STEP_REPROFILE] = plan_reprofile, [STEP_DISCARD] = plan_discard,
+        [STEP_DEMOTE] = plan_discard,      [STEP_FOLLOW] = plan_discard,
         [STEP_RECOUNT] = plan_recount,
     };
-    struct subject subject = {vm, memory, .method = method, .plan = plan};
-    if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &subject.layout, error))
+    struct subject subject = {vm, memory, .method = method, .step = step, .plan = plan};
+    if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &subject.layout, error) ||
+        !identity_check(vm, error))
         return false;
     plan->address = method;
     plan->id = method_identity(vm, memory, step, method);

@@ -43,8 +43,8 @@ static bool is_there(const struct runtime *runtime, struct memory *memory, enum 
 
 /* A compiler copies a profile, and then reads each class in it once more. JDK 8 crashes if one has
  * gone in between. It does both within the VM, and everything else in native code. */
-static bool may_write(const struct runtime *runtime, struct memory *memory, enum repair_step step,
-                      taddr method)
+static bool is_clear_of_compilers(const struct runtime *runtime, struct memory *memory,
+                                  enum repair_step step, taddr method)
 {
     struct thread_layout layout;
     if (step != STEP_RESET && step != STEP_UNQUEUE)
@@ -62,6 +62,14 @@ static bool may_write(const struct runtime *runtime, struct memory *memory, enum
     return threads->len > 0;
 }
 
+static enum step_moment moment(const struct runtime *runtime, struct memory *cache,
+                               enum repair_step step, taddr method)
+{
+    if (!step_is_flag(step) && !method_is_loaded(hotspot_of(runtime), cache, method))
+        return MOMENT_NEVER;
+    return is_clear_of_compilers(runtime, cache, step, method) ? MOMENT_NOW : MOMENT_LATER;
+}
+
 static bool collects_code(const struct runtime *runtime)
 {
     return hotspot_collects_code(hotspot_of(runtime));
@@ -71,13 +79,15 @@ const struct repair_ops hotspot_repair_ops = {
     .may_repair = may_repair,
     .plan = plan_step,
     .is_there = is_there,
-    .may_write = may_write,
+    .moment = moment,
     .option = flag_option,
     .may_discard = hotspot_may_discard,
     .discard = hotspot_discard,
     .collects_code = collects_code,
     .reclaim = hotspot_reclaim,
     .inliners = hotspot_inliners,
+    .dependents = hotspot_dependents,
+    .risk = hotspot_risk,
     .traceless = hotspot_traceless,
     .throwers = hotspot_throwers,
 };

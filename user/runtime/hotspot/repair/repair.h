@@ -34,10 +34,22 @@ const char *flag_option(enum repair_step step);
 bool method_plan(const struct hotspot *vm, struct memory *memory, enum repair_step step,
                  taddr method, struct step_plan *plan, GError **error);
 
-/* Never 0, unless no loaded class has a method there. It changes if any of the memory that the step
- * writes to is put to another use. */
+/* Fails with a clause if the tables lack what the next two need. */
+bool identity_check(const struct hotspot *vm, GError **error);
+
+/* Never 0, unless no class seems to have a method there. It changes if any of the memory that the
+ * step writes to is put to another use. */
 uint32_t method_identity(const struct hotspot *vm, struct memory *memory, enum repair_step step,
                          taddr method);
+
+/* Whether the VM's lists lead to its class. The first answer from a cache may take a long walk. */
+bool method_is_loaded(const struct hotspot *vm, struct memory *cache, taddr method);
+
+/* True only if the VM never unloads it. */
+bool class_is_permanent(const struct hotspot *vm, struct memory *memory, taddr klass);
+
+/* Whether discarding the method's code would slow the JVM's virtual threads. */
+bool discard_slows_threads(const struct hotspot *vm, struct memory *memory, taddr method);
 
 /* These implement runtime/repair.h. */
 bool hotspot_may_discard(const struct runtime *runtime, GError **error);
@@ -45,5 +57,9 @@ bool hotspot_discard(const struct runtime *runtime, const GArray *methods, GErro
 bool hotspot_reclaim(const struct runtime *runtime, GError **error);
 GArray *hotspot_inliners(const struct runtime *runtime, struct memory *memory, const GArray *bodies,
                          GHashTable *methods);
+GArray *hotspot_dependents(const struct runtime *runtime, struct memory *memory,
+                           const GArray *bodies, GHashTable *methods);
+const char *hotspot_risk(const struct runtime *runtime, struct memory *memory,
+                         const struct body *body);
 GArray *hotspot_traceless(const struct runtime *runtime, struct memory *memory, GError **error);
 GHashTable *hotspot_throwers(const struct runtime *runtime, struct memory *memory);

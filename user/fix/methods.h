@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: MIT
+/* Lists of methods (taddr), and what discarding their code would take with it. */
+#pragma once
+
+#include "runtime/repair.h"
+
+GArray *methods_new(void);
+void methods_add(GArray *methods, taddr method); /* unless it is there */
+bool methods_have(const GArray *methods, taddr method);
+
+/* Adds the method of each body. */
+void methods_add_bodies(GArray *methods, const GArray *bodies);
+
+/* The same as a set, for the runtime. */
+GHashTable *methods_set(const GArray *methods);
+
+/* Those of the bodies that are in use, and are of these methods. */
+GArray *bodies_of(const GArray *bodies, const GArray *methods);
+
+/* Those that the VM would discard along with these methods' own. */
+GArray *bodies_following(const struct runtime *runtime, struct memory *memory, const GArray *bodies,
+                         const GArray *methods);
+
+/* Those of the methods whose discard would leave all the `kept` bodies in use. */
+GArray *methods_sparing(const struct runtime *runtime, struct memory *memory, const GArray *methods,
+                        const GArray *kept);
