@@ -63,7 +63,7 @@ def fill_to_a_warning(jvm: Jvm) -> None:
 
 
 def overfill(jvm: Jvm) -> None:
-    jvm.ask("fill 6000", 300)
+    jvm.ask("fill 12000", 300)
     start_work(jvm)
 
 
@@ -94,7 +94,7 @@ def cases() -> Iterator[Case]:
     yield real("not-compilable", "H2", flags=[LOW_CUTOFF], cure=[NO_CUTOFF])
     if home := os.environ.get("SPARK_HOME"):
         jars = sorted(Path(home, "jars").glob("*.jar"))
-        yield real("huge-method", "Spark", flags=SPARK, cure=[COMPILE_HUGE], jars=jars, turn=2)
+        yield real("huge-method", "Spark", flags=SPARK, cure=[COMPILE_HUGE], jars=jars, warm_up=8)
 
 
 def started(stack: ExitStack, jdk: Jdk, case: Case, cure: Sequence[str] = ()) -> Jvm:
@@ -117,7 +117,9 @@ def repair(jitctl: Jitctl, jvm: Jvm, case: Case) -> str:
     )
     jvm.ask("pause")
     repairs = done.json()["repairs"]
-    return "not repaired" if not repairs else "worked" if repairs[0]["worked"] else "failed"
+    if not repairs:
+        return str(done.json()["unrepaired"][0]["reason"])
+    return {True: "worked", False: "failed", None: "unknown"}[repairs[0]["worked"]]
 
 
 def compare(jitctl: Jitctl, jdk: Jdk, case: Case) -> list[object]:
