@@ -116,6 +116,22 @@ def test_an_owner_that_computes(any_jdk, jitctl):
     assert finding["methods"] == ["Troubles.computeLong", "Troubles.computeLocked"]
 
 
+def test_a_running_owner_is_named_only_for_what_it_does_with_the_lock(any_jdk, jitctl):
+    """The method that takes the lock also computes without it."""
+    with Jvm(any_jdk, "Outage") as jvm:
+        jvm.ask("crowd")
+        named = []
+
+        def names_an_owner():
+            (finding,) = find(jitctl, jvm, "threads-blocked", seconds=1)
+            named.extend(finding["methods"])
+            return finding["methods"][0] == "Outage.audit"
+
+        for _ in range(3):
+            wait_until(names_an_owner, "the owner's method is named")
+    assert set(named) == {"Outage.audit", "Outage.lambda$newOperation$0"}
+
+
 @pytest.mark.jdks(min=21)
 def test_virtual_threads_that_sleep_in_synchronized(jdk, jitctl):
     """They pin their carriers up to JDK 23. Later they only keep each other out."""

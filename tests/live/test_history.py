@@ -82,7 +82,7 @@ def check_the_finding(outage):
     exporter = outage.exporter
     [finding] = blocked(exporter, f"pid={outage.pid}&from=-2h&until=-30m")
     assert (finding["pid"], finding["severity"]) == (outage.pid, "critical")
-    assert "Outage.lambda$newOperation$0" in finding["methods"]
+    assert finding["methods"] == ["Outage.audit", "Outage.lambda$newOperation$0"]
     assert outage.start - 12 < finding["from"] < outage.start + 10
     assert outage.end - 10 < finding["until"] < outage.end + 12
     assert blocked(exporter, "from=-30m") == blocked(exporter, f"until={outage.start - 60}") == []

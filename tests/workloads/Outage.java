@@ -1,15 +1,15 @@
 /**
  * Forty workers that share a lock and mostly sleep. Between the commands "jam" and "calm", whoever has
- * the lock computes for long in `audit`.
+ * the lock computes for long in `audit`. After "crowd" they do not sleep, and hold it briefly.
  */
 public class Outage extends Workload {
     private static final Object LEDGER = new Object();
-    private static volatile boolean jammed;
+    private static volatile boolean jammed, crowded;
     private static long sink;
 
     static void audit() {
         long value = sink;
-        for (int i = 0; i < 50_000_000; i++) {
+        for (int i = 0; i < (crowded ? 300_000 : 50_000_000); i++) {
             value = value * 31 + (value >>> 7) + i;
         }
         sink = value;
@@ -32,14 +32,17 @@ public class Outage extends Workload {
                 }
             }
             serveQuickly();
-            Thread.sleep(100);
+            if (!crowded) {
+                Thread.sleep(100);
+            }
             return true;
         };
     }
 
     @Override
     protected String command(String name, String[] arguments) {
-        jammed = name.equals("jam");
+        crowded = name.equals("crowd");
+        jammed = !name.equals("calm");
         return "ok";
     }
 

@@ -35,6 +35,10 @@ static void examination_clear(struct examination *exam)
 static void on_sample(const struct observation *observation, void *context)
 {
     struct examination *exam = context;
+    if (observation->sample.measure == MEASURE_LOCK) {
+        observer_sample_lock(exam->observer, &observation->sample);
+        return;
+    }
     observer_sample(exam->observer, observation);
     if (exam->profile)
         profile_add(exam->profile, &observation->sample);
@@ -43,7 +47,7 @@ static void on_sample(const struct observation *observation, void *context)
 static void on_loss(const struct loss *loss, void *context)
 {
     struct examination *exam = context;
-    if (exam->profile)
+    if (exam->profile && loss->measure == MEASURE_CPU)
         profile_add_loss(exam->profile, loss);
 }
 
@@ -51,8 +55,12 @@ static void on_loss(const struct loss *loss, void *context)
 static struct session *start_sampling(struct examination *exam)
 {
     /* The rate bounds the work on a JVM with many busy CPUs. */
-    const struct session_options options = {{.interval = {.period = sample_period, .rate = 2000}},
-                                            .handlers = {on_sample, on_loss, exam}};
+    const struct session_options options = {
+        {.interval = {.period = sample_period, .rate = 2000},
+         .measures = MEASURE_BIT(MEASURE_CPU) | MEASURE_BIT(MEASURE_LOCK),
+         .tick_share = 0.05},
+        .optional = MEASURE_BIT(MEASURE_LOCK),
+        .handlers = {on_sample, on_loss, exam}};
     g_autoptr(GError) error = NULL;
     g_autoptr(Session) session = session_open(&options, &error);
     if (session && session_add(session, exam->runtime, NULL, &error))

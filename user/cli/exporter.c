@@ -182,7 +182,8 @@ static int run(int argc, char **argv)
 
     options.listen = listen ?: DEFAULT_LISTEN;
     options.hosts = hosts;
-    options.measures_named = event != NULL;
+    options.sampling.optional =
+        event ? 0 : options.sampling.profiler.measures & ~MEASURE_BIT(MEASURE_CPU);
     options.metrics_only = metrics_only;
     options.methods = (unsigned)method_count;
     options.matches = matches;

@@ -102,7 +102,7 @@ static bool tune(const struct runtime *runtime, struct tune_arguments *arguments
     const struct session_options sampling = {
         {.interval = coordinator_interval, .detail = DETAIL_BODY, .latency = COORDINATOR_STEP},
         RATE_ASKED,
-        {on_sample, NULL, coordinator}};
+        .handlers = {on_sample, NULL, coordinator}};
     g_autoptr(Session) session = coordinator ? session_open(&sampling, error) : NULL;
     if (!session)
         return false;

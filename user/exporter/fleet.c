@@ -105,25 +105,16 @@ static bool open_tuning(struct poller_commons *commons, GError **error)
     return commons->dispatcher;
 }
 
-/* An older kernel samples only CPU time, which is no reason to serve nothing. */
-static struct session *open_session(struct fleet *fleet, const struct exporter_options *options,
+static struct session *open_session(struct fleet *fleet, struct session_options sampling,
                                     GError **error)
 {
-    struct session_options sampling = options->sampling;
     if (fleet->recent)
         sampling.handlers = (struct profiler_handlers){on_sample, on_loss, fleet->recent};
-    fleet->measures = sampling.profiler.measures;
-    if (options->measures_named || fleet->measures == MEASURE_BIT(MEASURE_CPU))
-        return session_open(&sampling, error);
-
-    g_autoptr(GError) refusal = NULL;
-    struct session *session = session_open(&sampling, &refusal);
-    if (session)
-        return session;
-    fleet->measures = sampling.profiler.measures = MEASURE_BIT(MEASURE_CPU);
-    sampling.profiler.tick_share = 0;
-    if ((session = session_open(&sampling, error)))
-        log_warning("only CPU time is sampled: %s", refusal->message);
+    struct session *session = session_open(&sampling, error);
+    const char *refusal = NULL;
+    fleet->measures = session ? session_measures(session, &refusal) : 0;
+    if (refusal)
+        log_warning("only CPU time is sampled: %s", refusal);
     return session;
 }
 
@@ -150,7 +141,7 @@ struct fleet *fleet_start(const struct exporter_options *options, GError **error
         .recent = options->metrics_only ? NULL : recent_new(RECENT_SIZE),
         .scanned = clock_now(),
     };
-    fleet->commons.session = open_session(fleet, options, error);
+    fleet->commons.session = open_session(fleet, options->sampling, error);
     if (!fleet->commons.session || !open_tuning(&fleet->commons, error)) {
         recorder_close(recorder);
         fleet_free(fleet);

@@ -13,8 +13,7 @@ struct exporter_options {
     char *const *hosts; /* further names to answer to on loopback, or NULL */
     bool metrics_only;
     struct session_options sampling; /* but for its handlers */
-    bool measures_named; /* by the user, so that it is an error if one cannot be sampled */
-    unsigned methods;    /* series for each JVM */
+    unsigned methods;                /* series for each JVM */
 
     /* A JVM is watched if either list has it, or both are empty. */
     GArray *pids;         /* pid_t */

@@ -25,7 +25,6 @@
 
 enum {
     MAX_INBOX = 1 << 15,
-    INBOX_FRAMES = 32, /* enough to tell where the owner of a lock runs */
     MAX_METHODS = 4096,
     MOST_UNMOUNTED = 2000, /* virtual threads in a dump */
 };
@@ -51,13 +50,16 @@ struct reader {
     bool failing;
 };
 
-static void clear_observation(void *element)
+static void clear_observation(void *observation)
 {
-    struct observation *observation = element;
-    frame_unref((void *)observation->java_frame);
-    for (size_t i = 0; i < observation->sample.depth; i++)
-        frame_unref((void *)observation->sample.frames[i]);
-    g_free((void *)observation->sample.frames);
+    frame_unref((void *)((struct observation *)observation)->java_frame);
+}
+
+static GArray *holdings_inbox_new(void)
+{
+    GArray *inbox = g_array_new(FALSE, FALSE, sizeof(struct holding));
+    g_array_set_clear_func(inbox, holding_clear);
+    return inbox;
 }
 
 static GArray *inbox_new(void)
@@ -71,12 +73,29 @@ static void on_loss(const struct loss *loss, void *context)
 {
     struct poller *poller = context;
     HOLD(&poller->commons->lock);
-    totals_add_loss(&poller->cpu.sampled, loss);
+    if (loss->measure == MEASURE_CPU)
+        totals_add_loss(&poller->cpu.sampled, loss);
+}
+
+static void on_wait(struct poller *poller, const struct sample *sample)
+{
+    struct holding holding;
+    if (!holding_of(sample, &holding))
+        return;
+    HOLD(&poller->commons->lock);
+    if (poller->holdings->len < MAX_INBOX)
+        g_array_append_val(poller->holdings, holding);
+    else
+        holding_clear(&holding);
 }
 
 static void on_sample(const struct observation *observation, void *context)
 {
     struct poller *poller = context;
+    if (observation->sample.measure != MEASURE_CPU) {
+        on_wait(poller, &observation->sample);
+        return;
+    }
     HOLD(&poller->commons->lock);
     cpu_split_add(&poller->cpu, &observation->sample);
     if (poller->commons->options->methods && observation->java_frame) {
@@ -87,10 +106,8 @@ static void on_sample(const struct observation *observation, void *context)
     if (poller->inbox->len >= MAX_INBOX)
         return;
     struct observation kept = *observation;
-    kept.sample.depth = MIN(kept.sample.depth, INBOX_FRAMES);
-    kept.sample.frames = g_memdup2(kept.sample.frames, kept.sample.depth * sizeof(void *));
-    for (size_t i = 0; i < kept.sample.depth; i++)
-        frame_ref(kept.sample.frames[i]);
+    kept.sample.depth = 0;
+    kept.sample.frames = NULL;
     kept.sample.thread_name = "";
     if (kept.java_frame)
         frame_ref(kept.java_frame);
@@ -129,8 +146,12 @@ static void take_samples(struct reader *reader)
 {
     pthread_mutex_lock(&reader->poller->commons->lock);
     g_autoptr(GArray) inbox = reader->poller->inbox;
+    g_autoptr(GArray) holdings = reader->poller->holdings;
     reader->poller->inbox = inbox_new();
+    reader->poller->holdings = holdings_inbox_new();
     pthread_mutex_unlock(&reader->poller->commons->lock);
+    for (guint i = 0; i < holdings->len; i++)
+        wait_log_add_holding(&reader->observer->waits, &g_array_index(holdings, struct holding, i));
     for (guint i = 0; i < inbox->len; i++) {
         const struct observation *observation = &g_array_index(inbox, struct observation, i);
         observer_sample(reader->observer, observation);
@@ -393,6 +414,7 @@ static void poller_free(struct poller *poller)
     diagnosis_free(poller->diagnosis);
     g_hash_table_unref(poller->methods);
     g_array_unref(poller->inbox);
+    g_array_unref(poller->holdings);
     g_free(poller);
 }
 
@@ -417,8 +439,11 @@ static void *run(void *argument)
 bool poller_start(struct poller_commons *commons, pid_t pid)
 {
     struct poller *poller = g_new(struct poller, 1);
-    *poller = (struct poller){
-        .pid = pid, .commons = commons, .methods = method_times_new(), .inbox = inbox_new()};
+    *poller = (struct poller){.pid = pid,
+                              .commons = commons,
+                              .methods = method_times_new(),
+                              .inbox = inbox_new(),
+                              .holdings = holdings_inbox_new()};
     pthread_t thread;
     if (pthread_create(&thread, NULL, run, poller) != 0) {
         poller_free(poller);

@@ -39,8 +39,9 @@ struct poller {
     struct tuning_totals tuning;
     struct cpu_split cpu;
     GHashTable *methods; /* observe/method_times.h */
-    GArray *inbox; /* struct observation, with the tops of stacks: those that its thread has yet to
-                      see */
+    /* What its thread has yet to see. */
+    GArray *inbox;    /* struct observation, without stacks */
+    GArray *holdings; /* struct holding */
 };
 
 /* These need the lock. */

@@ -111,6 +111,15 @@ static void add_method_time(struct observer *observer, const struct observation 
     mark_body(locations, body->method, body->id, body->tier, body->osr);
 }
 
+void observer_sample_lock(struct observer *observer, const struct sample *sample)
+{
+    struct holding holding;
+    if (!holding_of(sample, &holding))
+        return;
+    wait_log_add_holding(&observer->waits, &holding);
+    holding_clear(&holding);
+}
+
 void observer_sample(struct observer *observer, const struct observation *observation)
 {
     const struct sample *sample = &observation->sample;
@@ -118,7 +127,6 @@ void observer_sample(struct observer *observer, const struct observation *observ
     nanos time = sample->value;
     totals_add(&observer->samples, sample);
     runqueue_follow(&observer->runqueue, sample->tid);
-    wait_log_sample(&observer->waits, observation);
     census_sample(&observer->census, observation);
 
     if (observation->unpacking) {

@@ -81,6 +81,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Observer, observer_free)
 /* Samples of the profiler's cheap mode will do. A sample counts from the next poll on. */
 void observer_sample(struct observer *observer, const struct observation *observation);
 
+/* One of MEASURE_LOCK. Without these, it is unknown where a running owner of a lock is. */
+void observer_sample_lock(struct observer *observer, const struct sample *sample);
+
 /* False if the JVM has exited. */
 bool observer_poll(struct observer *observer);
 

@@ -16,6 +16,7 @@ static const double least_rate = 10;
 struct session {
     struct session_options options;
     struct profiler *profiler;
+    char *refusal; /* of the optional measures */
     _Atomic nanos drained;
     _Atomic int asked;
 
@@ -29,19 +30,37 @@ struct session {
     } review;
 };
 
-struct session *session_open(const struct session_options *options, GError **error)
+static struct profiler *open_profiler(struct session_options *options, char **refusal,
+                                      GError **error)
 {
-    struct profiler *profiler = profiler_open(&options->profiler, error);
+    g_autoptr(GError) cause = NULL;
+    struct profiler *profiler =
+        profiler_open(&options->profiler, options->optional ? &cause : error);
+    if (!cause)
+        return profiler;
+    options->profiler.measures &= ~options->optional;
+    options->profiler.tick_share = 0;
+    profiler = profiler_open(&options->profiler, error);
+    *refusal = profiler ? g_strdup(cause->message) : NULL;
+    return profiler;
+}
+
+struct session *session_open(const struct session_options *asked, GError **error)
+{
+    struct session_options options = *asked;
+    char *refusal = NULL;
+    struct profiler *profiler = open_profiler(&options, &refusal, error);
     if (!profiler)
         return NULL;
     struct session *session = g_new(struct session, 1);
     *session = (struct session){
-        .options = *options,
+        .options = options,
+        .refusal = refusal,
         .profiler = profiler,
         .drained = clock_now(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .handlers = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .rate = options->profiler.interval.rate,
+        .rate = options.profiler.interval.rate,
         .review.start = clock_now(),
     };
     return session;
@@ -53,6 +72,7 @@ void session_close(struct session *session)
         return;
     profiler_close(session->profiler);
     g_hash_table_unref(session->handlers);
+    g_free(session->refusal);
     g_free(session);
 }
 
@@ -64,7 +84,7 @@ static void on_sample(const struct observation *observation, void *context)
         g_hash_table_lookup(session->handlers, GINT_TO_POINTER(observation->sample.pid));
     if (all->sample)
         all->sample(observation, all->context);
-    if (own && observation->sample.measure == MEASURE_CPU)
+    if (own)
         own->sample(observation, own->context);
 }
 
@@ -76,7 +96,7 @@ static void on_loss(const struct loss *loss, void *context)
         g_hash_table_lookup(session->handlers, GINT_TO_POINTER(loss->pid));
     if (all->loss)
         all->loss(loss, all->context);
-    if (own && own->loss && loss->measure == MEASURE_CPU)
+    if (own && own->loss)
         own->loss(loss, own->context);
 }
 
@@ -194,6 +214,12 @@ void session_ask_rate(struct session *session, int *asked, int rate)
 nanos session_drained(const struct session *session)
 {
     return session->drained;
+}
+
+measure_set session_measures(const struct session *session, const char **why)
+{
+    *why = session->refusal;
+    return session->options.profiler.measures;
 }
 
 struct profiler *session_profiler(const struct session *session)

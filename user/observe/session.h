@@ -19,16 +19,17 @@ struct session_options {
         RATE_THRIFTY, /* it falls while samples are costly */
         RATE_ASKED,   /* the sum of what session_ask_rate was given */
     } rate;
+    measure_set optional;              /* of its measures: an older kernel may lack them */
     struct profiler_handlers handlers; /* for the samples of all; each may be NULL */
 };
 
 typedef struct session Session;
 
-struct session *session_open(const struct session_options *options, GError **error);
+struct session *session_open(const struct session_options *asked, GError **error);
 void session_close(struct session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_close)
 
-/* Borrows the runtime. `own` gets this JVM's CPU samples too, and may be NULL. */
+/* Borrows the runtime. `own` gets this JVM's samples too, and may be NULL. */
 bool session_add(struct session *session, const struct runtime *runtime,
                  const struct profiler_handlers *own, GError **error);
 
@@ -55,5 +56,8 @@ void session_ask_rate(struct session *session, int *asked, int rate);
 
 /* When a drain last ended. */
 nanos session_drained(const struct session *session);
+
+/* Those that are sampled. If the optional ones are not, *why says why; else it is NULL. */
+measure_set session_measures(const struct session *session, const char **why);
 
 struct profiler *session_profiler(const struct session *session);

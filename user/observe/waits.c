@@ -6,17 +6,11 @@
 enum {
     MAX_SITES = 256,
     LEAST_ROUNDS = 3, /* that are kept, however old */
-    SAMPLED_FRAMES = 8,
 };
 
 /* A thread that waited in the last dump. */
 struct waiter {
     int64_t sleeps, owner_id;
-};
-
-/* The application's innermost frames in a thread's latest sample. */
-struct sampled {
-    const struct frame *frames[SAMPLED_FRAMES + 1];
 };
 
 /* What a stack, a state and a kind of wait come to. Many threads share one. */
@@ -48,30 +42,15 @@ void wait_log_clear(struct wait_log *log)
 {
     g_queue_clear_full(&log->rounds, waits_free);
     g_clear_pointer(&log->waiters, g_hash_table_unref);
-    g_clear_pointer(&log->samples, g_hash_table_unref);
+    g_clear_pointer(&log->holdings, g_hash_table_unref);
     dump_free(log->dump);
     dumper_close(log->dumper);
 }
 
-static void sampled_free(void *pointer)
+void wait_log_add_holding(struct wait_log *log, const struct holding *holding)
 {
-    struct sampled *sampled = pointer;
-    for (const struct frame **frame = sampled->frames; *frame; frame++)
-        frame_unref((void *)*frame);
-    g_free(sampled);
-}
-
-void wait_log_sample(struct wait_log *log, const struct observation *observation)
-{
-    const struct sample *sample = &observation->sample;
-    if (!log->samples || !observation->java_frame)
-        return;
-    const struct frame *const *frames = sample->depth ? sample->frames : &observation->java_frame;
-    struct sampled *sampled = g_new0(struct sampled, 1);
-    for (size_t i = 0, kept = 0; i < MAX(sample->depth, 1) && kept < SAMPLED_FRAMES; i++)
-        if (frames[i]->kind == FRAME_JAVA && is_application(frames[i]->name))
-            sampled->frames[kept++] = frame_ref(frames[i]);
-    g_hash_table_insert(log->samples, GINT_TO_POINTER(sample->tid), sampled);
+    log->holdings = log->holdings ?: holdings_new();
+    holdings_add(log->holdings, holding);
 }
 
 static bool same_site(const struct wait_site *a, const struct wait_site *b, bool by_owner)
@@ -126,18 +105,14 @@ static void locate(const struct dumped_stack *stack, const char **method, unsign
     *call = at > 0 ? stack->frames[at - 1]->name : NULL;
 }
 
-/* A running owner has no stack but in samples. One counts if the owner has kept the waiter out
- * since the last dump, or if it is inside the very method that takes the lock. */
-static void locate_running(const struct wait_log *log, pid_t tid, bool kept_out,
-                           struct wait_site *site)
+static void locate_running(const struct wait_log *log, struct wait_site *site)
 {
-    const struct sampled *sampled =
-        log->samples ? g_hash_table_lookup(log->samples, GINT_TO_POINTER(tid)) : NULL;
-    for (size_t i = 0; sampled && sampled->frames[i]; i++) {
-        if (kept_out || !g_strcmp0(sampled->frames[i]->name, site->method)) {
-            site->owner.method = sampled->frames[0]->name;
-            site->owner.line = sampled->frames[0]->line;
-        }
+    const struct frame *frame = log->holdings && site->method
+                                    ? holdings_owner(log->holdings, site->method, site->line)
+                                    : NULL;
+    if (frame) {
+        site->owner.method = frame->name;
+        site->owner.line = frame->line;
     }
 }
 
@@ -150,8 +125,8 @@ static void note_owner(const struct wait_log *log, const struct dumped_thread *t
                                       .sightings = 1};
     site->owner_still = same && owner->recent_cpu == 0;
     locate(owner->stack, &site->owner.method, &site->owner.line, &site->owner.call);
-    if (!site->owner.method)
-        locate_running(log, owner->tid, same && thread->recent_cpu == 0, site);
+    if (!site->owner.method && (owner->state == JAVA_RUNNING || owner->state == JAVA_RUNNABLE))
+        locate_running(log, site);
 }
 
 static void add_waiter(const struct wait_log *log, struct waits *round, GHashTable *waiters,
@@ -206,13 +181,11 @@ static const struct verdict *verdict_on(GHashTable *verdicts, const struct dumpe
     return verdict;
 }
 
-/* Returns whether an owner was running. */
-static bool add_waiters(struct wait_log *log, struct waits *round)
+static void add_waiters(struct wait_log *log, struct waits *round)
 {
     const struct dump *dump = log->dump;
     g_autoptr(GHashTable) verdicts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     GHashTable *waiters = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    bool owner_runs = false;
     log->counts = (struct thread_counts){.known = true, .lacks_virtual = round->lacks_virtual};
     for (guint i = 0; i < dump->threads->len; i++) {
         const struct dumped_thread *thread = dump->threads->pdata[i];
@@ -223,11 +196,9 @@ static bool add_waiters(struct wait_log *log, struct waits *round)
             round->behind_deadlock += !thread->deadlocked;
         else if (verdict->reason != REASON_NONE)
             add_waiter(log, round, waiters, thread, verdict);
-        owner_runs |= thread->wait.owner && thread->wait.owner->state == JAVA_RUNNING;
     }
     g_clear_pointer(&log->waiters, g_hash_table_unref);
     log->waiters = waiters;
-    return owner_runs;
 }
 
 /* An idle carrier is known by its name, which differs from a busy one's only in the number. */
@@ -266,9 +237,9 @@ void wait_log_dump(struct wait_log *log, const struct runtime *runtime, unsigned
     round->time = log->dump->time;
     round->lacks_virtual = log->dump->lacks_virtual;
     add_carriers(round, log->dump);
-    bool owner_runs = add_waiters(log, round);
-    g_clear_pointer(&log->samples, g_hash_table_unref);
-    log->samples = owner_runs ? g_hash_table_new_full(NULL, NULL, NULL, sampled_free) : NULL;
+    if (log->holdings)
+        holdings_expire(log->holdings, round->time - MAX(window / 4, SECOND));
+    add_waiters(log, round);
 
     g_queue_push_tail(&log->rounds, round);
     while (log->rounds.length > LEAST_ROUNDS &&

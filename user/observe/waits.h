@@ -3,8 +3,8 @@
 #pragma once
 
 #include "observe/dump.h"
+#include "observe/holdings.h"
 #include "observe/wait_reason.h"
-#include "unwind/observation.h"
 
 /* The threads that wait at one line for one reason. Any name may be NULL. */
 struct wait_site {
@@ -64,13 +64,13 @@ struct wait_log {
     struct dump *dump; /* the last, or NULL */
     struct thread_counts counts;
     struct dumper *dumper;
-    GQueue rounds;       /* struct waits of one dump each, the oldest first */
-    GHashTable *waiters; /* of the last dump, by Java id */
-    GHashTable *samples; /* by tid; NULL unless the last dump had an owner that was running */
+    GQueue rounds;        /* struct waits of one dump each, the oldest first */
+    GHashTable *waiters;  /* of the last dump, by Java id */
+    GHashTable *holdings; /* NULL at first */
 };
 
 void wait_log_clear(struct wait_log *log);
-void wait_log_sample(struct wait_log *log, const struct observation *observation);
+void wait_log_add_holding(struct wait_log *log, const struct holding *holding);
 
 /* Takes a dump, if the JVM's threads can be read, and forgets those that have left the window. */
 void wait_log_dump(struct wait_log *log, const struct runtime *runtime, unsigned most_unmounted,
