@@ -78,8 +78,9 @@ static void fill(struct recent *recent, nanos start, int count)
 static void history_replays_a_window(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Recent) recent = recent_new(64 << 20);
-    nanos start = clock_now();
+    nanos start = recent_hold(recent);
     fill(recent, start, 120000);
+    recent_expire(recent, start + 600 * SECOND);
     recent_add_loss(recent, &(struct loss){.time = start + 60 * SECOND, .pid = 1, .count = 5});
 
     struct recent_query query = {start + 40 * SECOND, start + 70 * SECOND, 1, NULL, MEASURE_CPU};
@@ -89,7 +90,8 @@ static void history_replays_a_window(G_GNUC_UNUSED void **state)
     assert_int_equal(profile->totals.lost, 5);
     assert_int_equal(profile->aggregates->len, 2);
 
-    recent_expire(recent, start + 2 * RECENT_TIME);
+    recent_release(recent, start);
+    recent_expire(recent, start + 600 * SECOND);
     g_autoptr(Profile) later = recent_profile(recent, &query);
     assert_int_equal(later->totals.samples, 0);
 }

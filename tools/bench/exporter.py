@@ -18,7 +18,7 @@ JVMS = 20
 SETTLING_SECONDS = float(os.environ.get("SETTLING_SECONDS", 60))
 ROUND_SECONDS, ROUNDS = 10, 3
 STARTS, AT_ONCE = 1000, 50
-HISTORY_SECONDS = 320
+RECENT_SECONDS = 110
 SMALL = ["-XX:+UseSerialGC", "-Xmx256m"]
 
 
@@ -107,8 +107,8 @@ def churn_rows(exporter: Exporter) -> Iterator[list[object]]:
         if started in (100, 250, 500, 750, STARTS):
             time.sleep(2)  # for the next scan, which frees what they had
             yield footprint(exporter, f"{started:,}")
-    # Their samples are kept for five minutes. Memory goes back to the system when a JVM ends.
-    time.sleep(HISTORY_SECONDS)
+    # Their samples are kept for over a minute. Memory goes back to the system when a JVM ends.
+    time.sleep(RECENT_SECONDS)
     with Jvm(jdk, "Idle", [*SMALL, "-Xint"]):
         exporter.wait_for("jvm_up", 1)
     time.sleep(4)

@@ -4,6 +4,10 @@
 
 #include "base/lock.h"
 
+/* Longer than a period of the history, and than the window of a finding. */
+#define LEAST_TIME (70 * SECOND)
+#define SEGMENT_TIME (30 * SECOND)
+
 enum {
     SEGMENTS = 6
 };
@@ -35,6 +39,7 @@ struct log {
 struct recent {
     pthread_mutex_t lock;
     struct log logs[MEASURE_COUNT];
+    GQueue holds; /* instants, the oldest first */
 };
 
 static void segment_free(void *element)
@@ -90,8 +95,7 @@ static struct segment *open_segment(struct recent *recent, enum measure measure,
     struct log *log = &recent->logs[measure];
     const size_t full = log->size / SEGMENTS;
     struct segment *segment = g_queue_peek_tail(&log->segments);
-    if (segment && time - segment->stacks->start < RECENT_TIME / SEGMENTS &&
-        segment_size(segment) < full)
+    if (segment && time - segment->stacks->start < SEGMENT_TIME && segment_size(segment) < full)
         return segment;
 
     if (segment)
@@ -153,13 +157,29 @@ void recent_add_loss(struct recent *recent, const struct loss *loss)
     g_array_append_val(segment->entries, entry);
 }
 
+nanos recent_hold(struct recent *recent)
+{
+    HOLD(&recent->lock);
+    nanos now = clock_now();
+    g_queue_push_tail(&recent->holds, GSIZE_TO_POINTER(now));
+    return now;
+}
+
+void recent_release(struct recent *recent, nanos hold)
+{
+    HOLD(&recent->lock);
+    g_queue_remove(&recent->holds, GSIZE_TO_POINTER(hold));
+}
+
 void recent_expire(struct recent *recent, nanos now)
 {
-    const nanos grace = 10 * SECOND; /* for the longest request to be answered */
     HOLD(&recent->lock);
+    nanos needed = now - LEAST_TIME;
+    if (recent->holds.head)
+        needed = MIN(needed, (nanos)GPOINTER_TO_SIZE(recent->holds.head->data));
     for (struct log *log = recent->logs; log < recent->logs + MEASURE_COUNT; log++)
-        for (const struct segment *oldest; (oldest = g_queue_peek_head(&log->segments)) &&
-                                           now - oldest->stacks->end > RECENT_TIME + grace;)
+        for (const struct segment *oldest;
+             (oldest = g_queue_peek_head(&log->segments)) && oldest->stacks->end < needed;)
             drop_oldest(log);
 }
 

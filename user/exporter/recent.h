@@ -4,18 +4,20 @@
 
 #include "profile/profile.h"
 
-#define RECENT_TIME (300 * SECOND)
-
 typedef struct recent Recent;
 
-/* It keeps samples for at least RECENT_TIME, unless those of CPU time take more than `size` bytes,
- * or those of another measure a third of that. */
+/* It keeps samples for over a minute, and for as long as they are held, unless those of CPU time
+ * take more than `size` bytes, or those of another measure a third of that. */
 struct recent *recent_new(size_t size);
 void recent_free(struct recent *recent);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recent, recent_free)
 
 void recent_add(struct recent *recent, const struct sample *sample);
 void recent_add_loss(struct recent *recent, const struct loss *loss);
+
+/* Returns the present instant, and keeps all from then on until that is released. */
+nanos recent_hold(struct recent *recent);
+void recent_release(struct recent *recent, nanos hold);
 
 /* Frees what has grown too old. */
 void recent_expire(struct recent *recent, nanos now);

@@ -9,7 +9,8 @@
 #include "formats/formats.h"
 
 enum {
-    DEFAULT_SECONDS = 30
+    DEFAULT_SECONDS = 30,
+    MAX_SECONDS = 300,
 };
 
 /* A profile takes memory while it is made, so only one is made at a time: one of the recent
@@ -73,9 +74,8 @@ static void keep_service(void *pid, void *name, void *services)
 
 /* The sampler runs all the time, so a request only waits, and then reads what is recent. */
 static enum http_status send_profile(struct http_request *request, FILE *body, struct fleet *fleet,
-                                     pid_t pid, nanos duration, enum measure measure)
+                                     pid_t pid, nanos start, nanos duration, enum measure measure)
 {
-    nanos start = clock_now();
     g_autoptr(GHashTable) services = fleet_services(fleet);
     if (!request_wait(request, duration))
         return refuse(body, HTTP_UNAVAILABLE, "the exporter is stopping, or the client has left");
@@ -106,16 +106,19 @@ static enum http_status answer_measure(struct http_request *request, FILE *body,
                       measures[measure].name);
     /* Alloy and Parca may repeat `seconds`. The first counts, as in Go's own server. */
     uint64_t seconds = DEFAULT_SECONDS;
-    if (!number_parameter(request, "seconds", RECENT_TIME / SECOND, &seconds))
-        return refuse(body, HTTP_BAD_REQUEST, "seconds must be a whole number from 1 to %.0f",
-                      to_seconds(RECENT_TIME));
+    if (!number_parameter(request, "seconds", MAX_SECONDS, &seconds))
+        return refuse(body, HTTP_BAD_REQUEST, "seconds must be a whole number from 1 to %d",
+                      MAX_SECONDS);
     pid_t pid = 0;
     enum http_status status = chosen_jvm(request, body, fleet, &pid);
     if (status != HTTP_OK)
         return status;
     if (pid && !is_sampled(fleet, pid))
         return refuse(body, HTTP_UNAVAILABLE, "JVM %d cannot be read; the page at / says why", pid);
-    return send_profile(request, body, fleet, pid, (nanos)seconds * SECOND, measure);
+    nanos start = recent_hold(fleet->recent);
+    status = send_profile(request, body, fleet, pid, start, (nanos)seconds * SECOND, measure);
+    recent_release(fleet->recent, start);
+    return status;
 }
 
 static enum http_status answer_profile(struct http_request *request, FILE *body, void *fleet)
