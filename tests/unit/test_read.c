@@ -19,8 +19,13 @@ enum {
 };
 
 static const char *const formats[] = {"json", "pprof", "jfr", "html", "collapsed"};
-static const enum measure recorded[] = {MEASURE_CPU, MEASURE_WALL, MEASURE_LOCK};
+static const char *const classes[] = {NULL, "shop.Ledger", "byte[]", "shop.Item[][]"};
 static const struct read_options whole = {.by_thread = true};
+
+static bool is_recorded(enum measure measure)
+{
+    return measure != MEASURE_CALL && measure != MEASURE_SAMPLES;
+}
 
 static void make_frames(const struct frame *frames[FRAMES])
 {
@@ -53,7 +58,8 @@ static struct profile *random_profile(GRand *random, enum measure measure, int s
         for (size_t j = 0; j < depth; j++)
             stack[j] = frames[g_rand_int_range(random, 0, FRAMES)];
         int luck = g_rand_int_range(random, 0, 16);
-        uint32_t repeats = measure == MEASURE_CPU ? 0 : (uint32_t)luck % 3;
+        uint32_t repeats =
+            measure == MEASURE_WALL || measure == MEASURE_LOCK ? (uint32_t)luck % 3 : 0;
         struct sample owner = {.depth = 2, .frames = frames + luck % 2, .thread_name = "owner"};
         struct sample sample = {
             .time = profile->start + i * 50 * MILLISECOND,
@@ -66,7 +72,9 @@ static struct profile *random_profile(GRand *random, enum measure measure, int s
             .repeats = repeats,
             .state = measure == MEASURE_WALL ? (enum java_state)(luck % JAVA_STATE_COUNT) : 0,
             .idle = measure == MEASURE_WALL && luck == 3,
-            .class_name = measure == MEASURE_LOCK && luck % 3 ? "shop.Ledger" : NULL,
+            .class_name = measure == MEASURE_LOCK    ? classes[luck % 3 > 0]
+                          : measure_is_time(measure) ? NULL
+                                                     : classes[luck % 4],
             .owner = measure == MEASURE_LOCK && luck % 4 ? &owner : NULL,
             .failed = luck == 0,
             .cut = luck == 1,
@@ -159,8 +167,10 @@ static void assert_same_lines(char *expected, char *actual, const char *format)
 static void each_format_gives_back_what_it_keeps(G_GNUC_UNUSED void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (size_t m = 0; m < G_N_ELEMENTS(recorded); m++) {
-        g_autoptr(Profile) profile = random_profile(random, recorded[m], 400);
+    for (enum measure m = 0; m < MEASURE_COUNT; m++) {
+        if (!is_recorded(m))
+            continue;
+        g_autoptr(Profile) profile = random_profile(random, m, 400);
         for (size_t f = 0; !g_str_equal(formats[f], "collapsed"); f++) {
             g_autoptr(GBytes) bytes = saved(profile, formats[f]);
             g_autoptr(Profile) again = read_bytes(bytes, NULL);
@@ -216,11 +226,11 @@ static GPtrArray *make_seeds(GRand *random)
 {
     GPtrArray *seeds = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
-        for (size_t m = 0; m <= G_N_ELEMENTS(recorded); m++) {
+        for (enum measure m = 0; m < MEASURE_COUNT; m++) {
             g_autofree char *path = g_strconcat("tests/live/samples/0.1.0.", formats[f], NULL);
             g_autoptr(GMappedFile) released = g_mapped_file_new(path, FALSE, NULL);
             assert_non_null(released);
-            g_autoptr(Profile) profile = m > 0 ? random_profile(random, recorded[m - 1], 6) : NULL;
+            g_autoptr(Profile) profile = is_recorded(m) ? random_profile(random, m, 6) : NULL;
             g_autoptr(GBytes) bytes =
                 profile ? saved(profile, formats[f]) : g_mapped_file_get_bytes(released);
             g_autoptr(GBytes) seed =
