@@ -2,6 +2,7 @@
 """What each repair wins, against a JVM that was restarted with the right flag."""
 
 import os
+import re
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +16,7 @@ from harness.workloads import ALWAYS_TRAPPING, workload_classpath
 from . import Series, alternate, print_table
 
 ROUNDS = 5
+EXACT = "record --exact"
 TIER1 = "-XX:TieredStopAtLevel=1"
 COMPILE_HUGE = "-XX:-DontCompileHugeMethods"
 LOW_CUTOFF = "-XX:PerMethodRecompilationCutoff=0"
@@ -52,14 +54,26 @@ def start_work(jvm: Jvm) -> None:
     jvm.ask("start")
 
 
-def fill_to_a_warning(jvm: Jvm) -> None:
+def await_warning(jvm: Jvm, fill: Callable[[], object]) -> None:
     def is_warned() -> bool:
-        jvm.ask("fill 200")
+        fill()
         return "filling" in jitctl("diagnose", jvm.pid, "-d", 0.1).stdout
 
     if FLUSHING not in Path(f"/proc/{jvm.pid}/cmdline").read_text():
         with Jitctl() as jitctl:
-            wait_until(is_warned, "the code cache is filling", 300, 0)
+            wait_until(is_warned, "the code cache is filling", 60, 0)
+
+
+def fill_to_a_warning(jvm: Jvm) -> None:
+    await_warning(jvm, lambda: jvm.ask("fill 200"))
+
+
+def run_to_a_warning(jvm: Jvm) -> None:
+    await_warning(jvm, lambda: None)
+
+
+def settle(jvm: Jvm) -> None:
+    cpu_turn(jvm, 15)
 
 
 def overfill(jvm: Jvm) -> None:
@@ -92,6 +106,18 @@ def cases() -> Iterator[Case]:
     yield real("tier-capped", "H2", flags=[TIER3], cure=[TIER1], warm_up=3, versions=[11, 17, 25])
     yield real("tier-capped", "Rhino", flags=[TIER3], cure=[TIER1], warm_up=4, versions=[8, 21])
     yield real("not-compilable", "H2", flags=[LOW_CUTOFF], cure=[NO_CUTOFF])
+    tight = ["-XX:ReservedCodeCacheSize=6m", NO_FLUSHING]
+    yield real(
+        "filling",
+        "H2",
+        flags=tight,
+        cure=[FLUSHING],
+        provoke=run_to_a_warning,
+        later=settle,
+        warm_up=0,
+        finding="code-cache-full",
+    )
+    yield real(EXACT, "H2", flags=[], cure=[], warm_up=12)
     if home := os.environ.get("SPARK_HOME"):
         jars = sorted(Path(home, "jars").glob("*.jar"))
         yield real("huge-method", "Spark", flags=SPARK, cure=[COMPILE_HUGE], jars=jars, warm_up=8)
@@ -111,7 +137,11 @@ def started(stack: ExitStack, jdk: Jdk, case: Case, cure: Sequence[str] = ()) ->
 
 def repair(jitctl: Jitctl, jvm: Jvm, case: Case) -> str:
     jvm.ask("resume")
-    watch = 5 if case.warm_up > 1 else 2
+    if case.name == EXACT:
+        jitctl("record", jvm.pid, "--exact", "-d", 1, timeout=600)
+        jvm.ask("pause")
+        return "-"
+    watch = 0.1 if case.later else 5 if case.warm_up > 1 else 2
     done = jitctl(
         "fix", "--json", jvm.pid, case.finding or case.name, "-d", watch, status=None, timeout=600
     )
@@ -142,8 +172,8 @@ def compare(jitctl: Jitctl, jdk: Jdk, case: Case) -> list[object]:
 
 
 def main() -> None:
-    """FIX_CASES picks some, by name or by workload."""
-    wanted = os.environ.get("FIX_CASES", "").split()
+    """FIX_CASES picks some, by a pattern for "REPAIR WORKLOAD"."""
+    wanted = os.environ.get("FIX_CASES", "")
     with Jitctl() as jitctl:
         print_table(
             ["Repair", "Workload", "JDK", "Verdict", "Gain", "Of a restarted JVM's speed"],
@@ -152,6 +182,6 @@ def main() -> None:
                 for case in cases()
                 for jdk in find_jdks()
                 if jdk.version in case.versions
-                and (not wanted or {case.name, case.workload} & set(wanted))
+                and re.search(wanted, f"{case.name} {case.workload}")
             ),
         )
