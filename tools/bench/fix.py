@@ -77,7 +77,7 @@ def settle(jvm: Jvm) -> None:
 
 
 def overfill(jvm: Jvm) -> None:
-    jvm.ask("fill 12000", 300)
+    jvm.ask("fill 6000", 300)
     start_work(jvm)
 
 

@@ -344,9 +344,9 @@ bool repairer_reclaim(struct repairer *repairer, GError **error)
         return false;
     guint end = repairer->made->len;
     g_autoptr(GError) why = NULL;
-    bool done = repairer_ask(repairer, STEP_RECLAIM, &why);
+    repairer_ask(repairer, STEP_RECLAIM, &why);
     if (!error_is(why, ERROR_BUSY))
-        done &= repairer_take_back(repairer, first, end, why ? NULL : &why);
+        repairer_take_back(repairer, first, end, why ? NULL : &why);
     g_ptr_array_remove_range(repairer->made, first, end - first);
-    return done || fail(error, "%s", why->message);
+    return !why || fail(error, "%s", why->message);
 }
