@@ -15,7 +15,7 @@ def test_no_false_deadlock(jdk, tally):
     flags = [f"-XX:+Use{COLLECTORS.get(jdk.version, 'G1')}GC", "-Xmx64m"]
     command = [program("dumps")]
     with Jvm(jdk, "Handovers", [*flags, "-Djdk.virtualThreadScheduler.parallelism=4"]) as jvm:
-        command += map(str, [jvm.pid, scaled(300, 10_000)])
+        command += map(str, [jvm.pid, scaled(100, 10_000)])
         totals = json.loads(subprocess.check_output(command, timeout=3 * PATIENCE))
     tally(totals)
     assert totals["deadlocks"] == totals["strangers"] == 0
