@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from stress import scaled
 
 from harness import Jvm, wait_until
 
@@ -12,6 +13,11 @@ WATCHED = ["-XX:+UseSerialGC", "-XX:+PrintCompilation", "-Xmx64m"]
 AHEAD = ["nice", "-n", "-15"]  # for a JVM whose first watch must have samples
 APART = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Faults::threeLoops"]
 FILLING = ["-XX:ReservedCodeCacheSize=4m", "-XX:-UseCodeCacheFlushing", "-Xbatch"]
+
+
+def on_some(*versions):
+    """The JDKs of a short run. With JITCTL_STRESS=full it is all of them."""
+    return pytest.mark.jdks(**scaled({"only": versions}, {"min": 8}))
 
 
 def start(jdk, workload, argument, *flags, **options):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Each repair, on each JDK."""
+"""Each repair."""
 
 import re
 import signal
@@ -18,6 +18,7 @@ from fixing import (
     flag,
     has_helper,
     has_journal,
+    on_some,
     repaired,
     start,
     steps,
@@ -29,6 +30,7 @@ from harness import TIER3
 from harness.workloads import ALWAYS_TRAPPING
 
 
+@on_some(17)
 def test_a_huge_method_is_compiled(jdk, jitctl):
     with start(jdk, "Troubles", "huge") as jvm:
         if jdk.version == 17:
@@ -53,6 +55,7 @@ def test_a_huge_method_is_compiled(jdk, jitctl):
             assert kept in compilations(jvm, "Troubles::huge")
 
 
+@on_some(8, 17, 25)
 def test_a_method_past_the_cutoff_is_optimised_again(jdk, jitctl):
     flags = [*ALWAYS_TRAPPING, "-XX:PerMethodRecompilationCutoff=0"]
     with start(jdk, "Troubles", "one-surprise", *flags) as jvm:
@@ -67,6 +70,7 @@ def test_a_method_past_the_cutoff_is_optimised_again(jdk, jitctl):
         assert flag(jvm, "PerMethodRecompilationCutoff") == "0" and not has_journal(jitctl)
 
 
+@on_some(11)
 def test_a_method_that_traps_for_ever_is_recompiled(jdk, jitctl):
     with start(jdk, "Troubles", "surprises", *ALWAYS_TRAPPING) as jvm:
         wait_for_tier(jvm, "Troubles::surprising", 4)
@@ -79,6 +83,7 @@ def test_a_method_that_traps_for_ever_is_recompiled(jdk, jitctl):
         assert last not in compilations(jvm, "Troubles::surprising")
 
 
+@on_some(8, 21)
 def test_a_stale_profile_is_made_anew(jdk, jitctl):
     fault, method = ("stale", "sum") if jdk.version in (11, 25) else ("stale-inlined", "sidesOf")
     inlining = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintInlining"]
@@ -95,6 +100,7 @@ def test_a_stale_profile_is_made_anew(jdk, jitctl):
         jvm.run_operations(10)
 
 
+@on_some(8, 25)
 def test_a_cap_is_lowered_to_the_tier_without_counters(jdk, jitctl):
     with start(jdk, "Faults", "loops", *APART, TIER3, prefix=AHEAD) as jvm:
         wait_for_tier(jvm, "Faults::threeLoops", 3)
@@ -117,7 +123,7 @@ def test_an_endless_loop_leaves_its_counters_too(any_jdk, jitctl):
         wait_for_tier(jvm, "Faults::endless", 1)
 
 
-@pytest.mark.jdks(only=[8, 17, 25])
+@on_some(17, 21)
 def test_flushing_keeps_the_compiler(jdk, jitctl):
     with start(jdk, "Faults", "idle", *FILLING, "-XX:TieredStopAtLevel=1") as jvm:
         fill_until(jvm, lambda: is_filling(jitctl, jvm))
@@ -145,6 +151,7 @@ def test_a_compiler_that_has_exited_is_left_so(any_jdk, jitctl):
         assert "threads have exited" in refusal["reason"] and not has_journal(jitctl)
 
 
+@on_some(11, 21, 25)
 def test_stack_traces_come_back_for_a_while(jdk, jitctl):
     end = signal.SIGKILL if jdk.version in (11, 21) else signal.SIGINT
     with start(jdk, "Faults", "null") as jvm:
@@ -163,6 +170,7 @@ def test_stack_traces_come_back_for_a_while(jdk, jitctl):
         assert not {"keep-traces", "owe-discard"} & {step for step, _ in steps(jitctl, jvm)}
 
 
+@on_some(8, 25)
 def test_an_exact_record_splits_inlined_loops(jdk, jitctl):
     with start(jdk, "Faults", "loops", *APART, "-XX:+UnlockDiagnosticVMOptions") as jvm:
         wait_for_tier(jvm, "Faults::threeLoops", 4)

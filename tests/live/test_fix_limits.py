@@ -21,6 +21,7 @@ from fixing import (
     fix_until,
     has_helper,
     has_journal,
+    on_some,
     repaired,
     start,
     steps,
@@ -83,7 +84,7 @@ def test_a_fault_that_only_passes_is_not_said_to_be_cured(any_jdk, jitctl):
     assert repair["worked"] is None
 
 
-@pytest.mark.jdks(only=[8, 25])
+@on_some(25)
 def test_code_from_a_better_profile_is_kept(jdk, jitctl):
     flags = [
         *WATCHED,

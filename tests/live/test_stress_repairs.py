@@ -9,7 +9,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
-from fixing import flag, has_journal, start, wait_for_traces
+from fixing import flag, has_journal, on_some, start, wait_for_traces
 from stress import (
     FULL,
     LONG_PAUSE,
@@ -59,6 +59,7 @@ def share_of_repairs(collector):
     return math.ceil(REPAIRS / sum(collector in collectors_of(jdk) for jdk in find_jdks()))
 
 
+@on_some(11, 25)
 @pytest.mark.parametrize("collector", scaled([None], COLLECTORS), ids=scaled(["seeded"], None))
 def test_repairs_under_churn(jdk, collector, jitctl, tmp_path, tally):
     """In a short run the seed picks one collector for each JDK."""
