@@ -18,11 +18,12 @@ enum {
 enum sample_flag {
     SAMPLE_IN_KERNEL = 1 << 0, /* the registers are those it entered the kernel with */
     SAMPLE_HAS_STACKS = 1 << 1,
-    SAMPLE_DESCRIBED = 1 << 2, /* the thread had a description, and was on a stack it names */
-    SAMPLE_CUT = 1 << 3,       /* the copy stops short of the stack's end */
-    SAMPLE_HOLES = 1 << 4,     /* pages of the stack were absent, and read as zeros */
-    SAMPLE_ASKED = 1 << 5,     /* taken on request, whatever the thread was doing */
-    SAMPLE_WAITS = 1 << 9,     /* the thread is off the CPUs, or is leaving */
+    SAMPLE_DESCRIBED = 1 << 2,  /* the thread had a description, and was on a stack it names */
+    SAMPLE_CUT = 1 << 3,        /* the copy stops short of the stack's end */
+    SAMPLE_HOLES = 1 << 4,      /* pages of the stack were absent, and read as zeros */
+    SAMPLE_ASKED = 1 << 5,      /* taken on request, whatever the thread was doing */
+    SAMPLE_WAITS = 1 << 9,      /* the thread is off the CPUs, or is leaving */
+    SAMPLE_ALLOCATES = 1 << 12, /* its value is in bytes */
 
     /* News of a thread, with no registers or stack. */
     SAMPLE_LEFT = 1 << 6,    /* it has left its CPU, and its stack was not copied */
@@ -31,7 +32,7 @@ enum sample_flag {
     SAMPLE_NEWS = SAMPLE_LEFT | SAMPLE_RESUMED | SAMPLE_ENDED,
 
     SAMPLE_OF_WAITS = SAMPLE_ASKED | SAMPLE_WAITS | SAMPLE_NEWS,
-    SAMPLE_NOT_OF_CLOCK = SAMPLE_OF_WAITS,
+    SAMPLE_NOT_OF_CLOCK = SAMPLE_OF_WAITS | SAMPLE_ALLOCATES,
 };
 
 /* Memory to copy with each sample. Each hop reads a pointer at the address and adds its offset, so
@@ -113,6 +114,13 @@ struct wait_details {
     __u32 key;   /* the kernel's own id for the thread */
 };
 
+/* What a sample adds when an object does not fit in its thread's buffer. */
+struct alloc_details {
+    __u64 class, size;
+    __u64 bytes;                    /* its size, and the part of that buffer which it stands for */
+    __u64 buffer_start, buffer_top; /* the former is 0 unless it was picked to be read */
+};
+
 /* The rest is between bpf/ and the files that load it. */
 
 struct thread_key {
@@ -129,6 +137,7 @@ struct sample_head {
     union {
         struct call_details call;
         struct wait_details wait;
+        struct alloc_details allocation;
     };
 };
 

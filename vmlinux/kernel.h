@@ -62,6 +62,7 @@ struct task_struct {
     struct mm_struct *mm;
     int pid, tgid;
     char comm[16];
+    __u64 start_time;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct thread_struct thread;

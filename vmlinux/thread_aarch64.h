@@ -29,3 +29,7 @@ struct thread_struct {
 
 /* Where compiled Java code keeps the VM's record of its thread. */
 #define interrupted_vm_thread(context) ((context)->regs.regs[28])
+
+/* At the entry of a probed function: one of its first three arguments, and its stack pointer. */
+#define probed_argument(context, n) (((struct user_pt_regs *)(context))->regs[n])
+#define probed_sp(context) (((struct user_pt_regs *)(context))->sp)

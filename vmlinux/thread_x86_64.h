@@ -26,3 +26,7 @@ struct thread_struct {
 
 /* Where compiled Java code keeps the VM's record of its thread. */
 #define interrupted_vm_thread(context) ((context)->regs.r15)
+
+/* At the entry of a probed function: one of its first three arguments, and its stack pointer. */
+#define probed_argument(regs, n) ((n) == 0 ? (regs)->rdi : (n) == 1 ? (regs)->rsi : (regs)->rdx)
+#define probed_sp(regs) ((regs)->rsp)

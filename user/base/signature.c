@@ -146,3 +146,29 @@ bool signature_fits(const struct signature *wanted, const char *descriptor)
             return false;
     return !wanted->result || g_strcmp0(wanted->result, actual->result) == 0;
 }
+
+char *signature_class_name(const char *type)
+{
+    size_t length = strlen(type), dimensions = 0;
+    for (; length > 2 && strncmp(type + length - 2, "[]", 2) == 0; length -= 2)
+        dimensions++;
+    g_autofree char *element = g_strdelimit(g_strndup(type, length), ".", '/');
+    g_autofree char *brackets = g_strnfill(dimensions, '[');
+    for (size_t i = 0; dimensions > 0 && primitive_names[i]; i++)
+        if (g_str_equal(element, primitive_names[i]))
+            return g_strdup_printf("%s%c", brackets, primitive_codes[i]);
+    return dimensions > 0 ? g_strdup_printf("%sL%s;", brackets, element) : g_strdup(element);
+}
+
+char *signature_class_type(const char *name)
+{
+    size_t dimensions = strspn(name, "[");
+    const char *code = name + dimensions;
+    if (dimensions > 0 && (*code != 'L' || !g_str_has_suffix(code, ";")))
+        return next_coded_type(&name);
+    GString *type =
+        dimensions > 0 ? g_string_new_len(code + 1, (gssize)strlen(code) - 2) : g_string_new(code);
+    while (dimensions-- > 0)
+        g_string_append(type, "[]");
+    return g_strdelimit(g_string_free(type, FALSE), "/", '.');
+}

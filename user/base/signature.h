@@ -21,3 +21,9 @@ char *signature_brief(const char *descriptor);
 
 /* Whether the JVM's `descriptor` is one that `wanted` could stand for. */
 bool signature_fits(const struct signature *wanted, const char *descriptor);
+
+/* The JVM's own name for a class that is written as in Java: "java/util/Map", "[[I". */
+char *signature_class_name(const char *type);
+
+/* The reverse: "java.util.Map$Entry[]". NULL if it names no type. */
+char *signature_class_type(const char *name);

@@ -189,12 +189,33 @@ static char **split_command(int *argc, char **argv)
     return NULL;
 }
 
+/* "512k", "2m" or "4096". */
+static bool parse_bytes(const char *text, uint64_t *bytes, GError **error)
+{
+    static const char prefixes[] = "kmg";
+    char *end;
+    uint64_t number = g_ascii_strtoull(text, &end, 10);
+    const char *prefix = *end ? strchr(prefixes, g_ascii_tolower(*end)) : NULL;
+    *bytes = MIN(number, UINT32_MAX) << (prefix ? 10 * (prefix - prefixes + 1) : 0);
+    end += prefix != NULL;
+    return (g_ascii_isdigit(*text) && (!*end || g_ascii_strcasecmp(end, "b") == 0) &&
+            *bytes >= 1 << 10 && *bytes <= 1 << 30) ||
+           fail_as(error, ERROR_USAGE,
+                   "--interval: '%s' is not a number of bytes from 1k to 1g, such as 512k", text);
+}
+
 static bool choose_source(const char *event, const char *interval, struct profiler_options *options,
                           GError **error)
 {
     options->interval.period = default_period;
-    if (!sources_named(event, &options->measures, error) ||
-        !interval_parse(interval, &options->interval, error))
+    if (!sources_named(event, &options->measures, error))
+        return false;
+    /* Among several measures, "1m" is a minute. */
+    if (interval &&
+        (options->measures == MEASURE_BIT(MEASURE_ALLOC) ||
+         (options->measures & MEASURE_BIT(MEASURE_ALLOC) && strpbrk(interval, "kKbBMG"))))
+        return parse_bytes(interval, &options->alloc_interval, error);
+    if (!interval_parse(interval, &options->interval, error))
         return false;
     if (sources_tick(options->measures) && options->interval.rate > 0)
         return fail_as(error, ERROR_USAGE,
@@ -219,11 +240,12 @@ static bool start(struct recording *recording, int argc, char **argv, GError **e
     g_auto(FilterOptions) filter = {0};
     const GOptionEntry options[] = {
         {"event", 'e', 0, G_OPTION_ARG_FILENAME, &event,
-         "cpu (the default), wall (all threads, running or not), lock; or several", "EVENT,..."},
+         "cpu (the default), wall (all threads, running or not), lock, alloc; or several",
+         "EVENT,..."},
         {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &duration,
          "How long to record; by default until Ctrl-C or the JVM's exit", "TIME"},
         {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &interval,
-         "Time between samples (10ms; down to 100us); for cpu also a rate such as 500/s",
+         "Time between samples (10ms), or for cpu a rate (500/s); for alloc, bytes (512k)",
          "INTERVAL"},
         {"loop", 0, 0, G_OPTION_ARG_FILENAME, &loop,
          "Start a new file this often; name it with %t (the time) and perhaps %p (the pid)",
@@ -284,11 +306,12 @@ static int run_record(int argc, char **argv)
 const struct command record_command = {
     .name = "record",
     .arguments = "[PID] | -- COMMAND...",
-    .summary = "Profile CPU time, elapsed time or waits for locks",
+    .summary = "Profile CPU time, elapsed time, locks or allocations",
     .examples = "  jitctl record -d 30 4242                    a summary of 30 seconds\n"
                 "  jitctl record -o profile.html Shop          a flame graph, until Ctrl-C\n"
                 "  jitctl record -e wall -d 30 Shop            where its threads run and wait\n"
                 "  jitctl record -e lock -d 30 Shop            who waits for locks, and for whom\n"
+                "  jitctl record -e alloc -d 30 Shop           who allocates, and which classes\n"
                 "  jitctl record --loop 1m -o cpu-%t.jfr Shop  a file for each minute\n"
                 "  jitctl record --exact -d 30 4242            with exact inlining and lines\n"
                 "  jitctl record -i 1ms -o start.jfr -- java -jar shop.jar\n"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Collapsed stacks: one line a stack, its frames from the root between semicolons, and a count. */
+/* Collapsed stacks: one line a stack, its frames from the root between semicolons, and a count
+ * of samples or of bytes. */
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -73,6 +74,7 @@ void collapsed_write(FILE *stream, const struct profile *profile,
             write_frame(stream, cache, g_ptr_array_steal_index(path, path->len - 1));
             fputc(path->len > 0 ? ';' : ' ', stream);
         }
-        fprintf(stream, "%" PRIu64 "\n", leaf->count);
+        fprintf(stream, "%" PRIu64 "\n",
+                measures[profile->measure].in_bytes ? (uint64_t)leaf->value : leaf->count);
     }
 }

@@ -171,6 +171,12 @@ static void put_lock(struct jfr *jfr, const struct pending *sample, uint64_t sta
                   sample->owner, address);
 }
 
+static void put_alloc(struct jfr *jfr, const struct pending *sample, uint64_t stack)
+{
+    PUT_EVENT(jfr, JFR_ALLOCATION_SAMPLE, sample->time, sample->thread, stack,
+              jfr_class_key(jfr->pools, sample->aggregate->class_name ?: "unknown"), sample->value);
+}
+
 static void put_cpu(struct jfr *jfr, const struct pending *sample, uint64_t stack)
 {
     const bool biased = false;
@@ -184,10 +190,8 @@ static void put_cpu(struct jfr *jfr, const struct pending *sample, uint64_t stac
 }
 
 static void (*const writers[MEASURE_COUNT])(struct jfr *, const struct pending *, uint64_t) = {
-    [MEASURE_CPU] = put_cpu,
-    [MEASURE_SAMPLES] = put_cpu,
-    [MEASURE_WALL] = put_wall,
-    [MEASURE_LOCK] = put_lock,
+    [MEASURE_CPU] = put_cpu,   [MEASURE_SAMPLES] = put_cpu, [MEASURE_WALL] = put_wall,
+    [MEASURE_LOCK] = put_lock, [MEASURE_ALLOC] = put_alloc,
 };
 
 /* What the standard events have no field for. All members are as wide, to be compared as bytes. */

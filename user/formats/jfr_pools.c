@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+#include "base/signature.h"
+
 enum {
     ACCESS_NATIVE = 0x100
 };
@@ -145,7 +147,7 @@ static uint64_t class_key(struct jfr_pools *pools, const char *name)
     g_autoptr(GString) value = g_string_new(NULL);
     jfr_put(value, 0); /* loader */
     jfr_put(value, text_key(pools, JFR_SYMBOL, name));
-    jfr_put(value, package_key(pools, name));
+    jfr_put(value, *name == '[' ? 0 : package_key(pools, name));
     jfr_put(value, 0); /* modifiers */
     jfr_put(value, false);
     return key_of(pools, JFR_CLASS, value);
@@ -153,8 +155,8 @@ static uint64_t class_key(struct jfr_pools *pools, const char *name)
 
 uint64_t jfr_class_key(struct jfr_pools *pools, const char *name)
 {
-    g_autofree char *slashed = g_strdelimit(g_strdup(name), ".", '/');
-    return class_key(pools, slashed);
+    g_autofree char *internal = signature_class_name(name);
+    return class_key(pools, internal);
 }
 
 /* Every method needs a class, so other code gets its library or its kind as one. */

@@ -13,7 +13,7 @@ void jfr_pools_free(struct jfr_pools *pools);
 uint64_t jfr_thread_key(struct jfr_pools *pools, const struct sample *sample);
 uint64_t jfr_stack_key(struct jfr_pools *pools, const struct sample *sample);
 uint64_t jfr_method_key(struct jfr_pools *pools, const struct frame *frame);
-uint64_t jfr_class_key(struct jfr_pools *pools, const char *name); /* with dots */
+uint64_t jfr_class_key(struct jfr_pools *pools, const char *name); /* as in Java */
 uint64_t jfr_state_key(struct jfr_pools *pools, const char *state);
 
 /* Gives the chunk all states, before any is used: async-profiler's converter refuses to select one

@@ -197,6 +197,13 @@ static const struct type_spec types[JFR_TYPE_COUNT] = {
         FIELD("samples", JFR_LONG, "Samples in Each Event"),
         FIELD("value", JFR_LONG, "Value of Each Event"),
         FIELD("ownerStack", JFR_STACK_TRACE, "Stack of the Owner")}},
+    [JFR_ALLOCATION_SAMPLE] = {"jdk.ObjectAllocationSample", "Object Allocation Sample",
+                               {"Java Application"}, .fields = {
+        START_TIME,
+        EVENT_THREAD,
+        STACK_TRACE,
+        FIELD("objectClass", JFR_CLASS, "Object Class"),
+        FIELD("weight", JFR_LONG, "Sample Weight", .content = JFR_DATA_AMOUNT, .unit = "BYTES")}},
 };
 // clang-format on
 

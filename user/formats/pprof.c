@@ -290,7 +290,8 @@ static void write_head(struct writer *writer, const struct profile *profile,
     int64_t comments[MEASURE_COUNT + 1];
     size_t used = 0;
     for (const struct profile *each; (each = format_profile(profile, options, used)); used++) {
-        values[used] = value_type(writer, measures[each->measure].pprof_value, "nanoseconds");
+        values[used] = value_type(writer, measures[each->measure].pprof_value,
+                                  measures[each->measure].in_bytes ? "bytes" : "nanoseconds");
         types[used + 1] = &values[used];
         g_autofree char *counts = summary_counts(each);
         comments[used] = string_index(writer, counts);

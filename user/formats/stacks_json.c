@@ -132,10 +132,10 @@ static json_t *aggregate_json(const struct aggregate *aggregate, enum measure me
         json_object_set_new(object, "state", json_string(java_state_name(aggregate->state)));
         json_object_set_new(object, "idle", json_boolean(aggregate->idle));
     }
-    if (measures[measure].has_locks) {
+    if (measures[measure].has_locks || measures[measure].in_bytes)
         json_object_set_new(object, "class", json_text(aggregate->class_name));
+    if (measures[measure].has_locks)
         json_object_set_new(object, "owner", stack_names_json(aggregate->owner));
-    }
     return object;
 }
 

@@ -325,6 +325,10 @@ static void write_profile(FILE *stream, const struct profile *profile,
         summary_write_waits(stream, profile);
         return;
     }
+    if (measures[profile->measure].in_bytes) {
+        summary_write_allocations(stream, profile);
+        return;
+    }
     if (profile->totals.samples == 0) {
         fputs("The JVM was idle: samples follow CPU time, so waiting threads give none.\n", stream);
         return;

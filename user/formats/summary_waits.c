@@ -55,7 +55,7 @@ static char *by_process(const struct aggregate *aggregate)
     return root ? cells(root->name, NULL) : NULL;
 }
 
-static char *by_waiter(const struct aggregate *aggregate)
+static char *by_class_and_place(const struct aggregate *aggregate)
 {
     g_autofree char *place = stack_place(aggregate->stack, true);
     return cells(aggregate->class_name ?: "unknown", place);
@@ -65,6 +65,16 @@ static char *by_owner(const struct aggregate *aggregate)
 {
     g_autofree char *place = aggregate->owner ? stack_place(aggregate->owner, false) : NULL;
     return cells(aggregate->class_name ?: "unknown", place ?: "unknown");
+}
+
+static char *by_class(const struct aggregate *aggregate)
+{
+    return cells(aggregate->class_name ?: "unknown", NULL);
+}
+
+static char *by_thread_alone(const struct aggregate *aggregate)
+{
+    return cells(aggregate->thread_name, NULL);
 }
 
 static int by_time(gconstpointer left, gconstpointer right)
@@ -98,17 +108,21 @@ static void write_rows(FILE *stream, const struct profile *profile, const char *
 {
     g_autoptr(GHashTable) rows = add_up(profile, name);
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(rows), by_time);
-    g_autoptr(Table) table = second ? table_new(">SHARE", ">TIME", ">THREADS", first, second)
-                                    : table_new(">SHARE", ">TIME", ">THREADS", first);
+    bool in_bytes = measures[profile->measure].in_bytes;
+    const char *amount = in_bytes ? ">BYTES" : ">TIME", *rate = in_bytes ? ">A SECOND" : ">THREADS";
+    g_autoptr(Table) table = table_new(">SHARE", amount, rate, first, second);
     double whole = (double)(profile->totals.value - profile->totals.idle_time);
     for (const GList *item = sorted; item && table_rows(table) < MAX_ROWS; item = item->next) {
         const struct row *row = item->data;
         table_cell(table, "%s", share_text((double)row->time / whole).text);
-        table_cell(table, "%s", duration_text(row->time).text);
-        if (profile->end > profile->start)
-            table_cell(table, "%.2f", (double)row->time / (double)(profile->end - profile->start));
-        else
+        table_cell(table, "%s", measure_text(profile->measure, row->time).text);
+        double each = (double)row->time / (double)MAX(profile->end - profile->start, 1);
+        if (profile->end <= profile->start)
             table_cell(table, "?");
+        else if (in_bytes)
+            table_cell(table, "%s", bytes_text((uint64_t)MIN(each * (double)SECOND, 1e18)).text);
+        else
+            table_cell(table, "%.2f", each);
         g_auto(GStrv) texts = g_strsplit(row->cells, "\t", -1);
         for (char **text = texts; *text; text++)
             table_cell(table, "%s", *text);
@@ -127,7 +141,7 @@ void summary_write_waits(FILE *stream, const struct profile *profile)
         if (totals->samples == 0)
             fputs("No thread was seen to wait for a lock.\n", stream);
         write_rows(stream, profile, "What the owners were doing", by_owner, "LOCK", "OWNER");
-        write_rows(stream, profile, "Who waited", by_waiter, "LOCK", "WAITER");
+        write_rows(stream, profile, "Who waited", by_class_and_place, "LOCK", "WAITER");
     } else {
         write_rows(stream, profile, "Time by state", by_state, "STATE", NULL);
         write_rows(stream, profile, "Top places", by_place, "STATE", "METHOD");
@@ -135,4 +149,15 @@ void summary_write_waits(FILE *stream, const struct profile *profile)
     write_rows(stream, profile, "Top processes", by_process, "PROCESS", NULL);
     if (profile->by_thread)
         write_rows(stream, profile, "Top threads", by_thread, "STATE", "THREAD");
+}
+
+void summary_write_allocations(FILE *stream, const struct profile *profile)
+{
+    if (profile->totals.samples == 0)
+        fputs("The JVM allocated nothing.\n", stream);
+    write_rows(stream, profile, "Top classes", by_class, "CLASS", NULL);
+    write_rows(stream, profile, "Top places", by_class_and_place, "CLASS", "METHOD");
+    write_rows(stream, profile, "Top processes", by_process, "PROCESS", NULL);
+    if (profile->by_thread)
+        write_rows(stream, profile, "Top threads", by_thread_alone, "THREAD", NULL);
 }

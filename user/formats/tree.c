@@ -102,6 +102,8 @@ static struct node *node_of(struct builder *builder, const struct aggregate *agg
         descend(builder, java_state_name(aggregate->state), STYLE_LABEL);
     if (measure->has_locks)
         descend_label(builder, aggregate->class_name ?: "unknown lock", STYLE_LABEL);
+    if (measure->in_bytes && aggregate->class_name)
+        descend_label(builder, aggregate->class_name, STYLE_LABEL);
     if (aggregate->owner && builder->shape.owners) {
         descend(builder, "held by", STYLE_LABEL);
         descend_stack(builder, aggregate->owner);

@@ -114,9 +114,16 @@ bool session_add(struct session *session, const struct runtime *runtime,
 void session_remove(struct session *session, pid_t pid)
 {
     HOLD(&session->lock);
-    profiler_drain(session->profiler, &(struct profiler_handlers){on_sample, on_loss, session});
+    const struct profiler_handlers handlers = {on_sample, on_loss, session};
+    profiler_drain(session->profiler, &handlers);
     profiler_remove(session->profiler, pid);
     g_hash_table_remove(session->handlers, GINT_TO_POINTER(pid));
+}
+
+bool session_demand(struct session *session, pid_t pid, nanos until, GError **error)
+{
+    HOLD(&session->lock);
+    return profiler_demand(session->profiler, pid, until, error);
 }
 
 /* The steps are bounded, so that one large library that had to be read does not end sampling. */

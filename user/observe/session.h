@@ -36,6 +36,9 @@ bool session_add(struct session *session, const struct runtime *runtime,
 /* Hands over the JVM's last samples first. */
 void session_remove(struct session *session, pid_t pid);
 
+/* As profiler_demand. */
+bool session_demand(struct session *session, pid_t pid, nanos until, GError **error);
+
 /* Hands over the samples that wait. False if another thread keeps the profiler for a second. */
 bool session_drain(struct session *session);
 

@@ -10,6 +10,8 @@ const struct measure_spec measures[MEASURE_COUNT] = {
                       .has_states = true},
     [MEASURE_LOCK] = {"lock", "seconds", "sample", "of waiting for locks", "samples", "delay",
                       .has_locks = true},
+    [MEASURE_ALLOC] = {"alloc", "bytes", "sample", "allocated", "samples", "alloc_space",
+                       .in_bytes = true},
     [MEASURE_SAMPLES] = {"samples", "samples", "sample", "samples", .pprof_count = "samples"},
 };
 

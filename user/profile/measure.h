@@ -9,6 +9,7 @@ enum measure {
     MEASURE_CALL, /* a sample's time is the call's start, and its leaf the method */
     MEASURE_WALL,
     MEASURE_LOCK,
+    MEASURE_ALLOC,
     MEASURE_SAMPLES, /* of a saved profile that only counts: each sample's value is 1 */
     MEASURE_COUNT
 };
@@ -24,6 +25,7 @@ struct measure_spec {
     const char *pprof_count, *pprof_value; /* the names that pprof's viewers know */
     bool has_states;                       /* its samples have the labels `state` and `idle` */
     bool has_locks;                        /* they have `class_name` and `owner` */
+    bool in_bytes; /* they stand for allocated objects, and have `class_name` */
 };
 
 extern const struct measure_spec measures[MEASURE_COUNT];

@@ -59,7 +59,7 @@ struct sample {
 
     enum java_state state;
     bool idle;                  /* the thread waits for work */
-    const char *class_name;     /* of the lock; NULL if unknown */
+    const char *class_name;     /* of the lock or the new object; NULL if unknown */
     const struct sample *owner; /* the lock's, at about the same time; NULL if unknown */
 
     bool failed; /* the stack does not reach its thread's first frame */

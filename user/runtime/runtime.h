@@ -80,8 +80,9 @@ struct runtime_ops {
     const struct health_ops *health;
     const struct inspect_ops *inspect;
     const struct thread_ops *threads;
-    const struct trace_ops *trace;   /* NULL if its calls cannot be timed */
-    const struct repair_ops *repair; /* NULL if it cannot be repaired */
+    const struct trace_ops *trace;           /* NULL if its calls cannot be timed */
+    const struct repair_ops *repair;         /* NULL if it cannot be repaired */
+    const struct allocation_ops *allocation; /* NULL if allocations cannot be read */
 };
 
 /* Fails with ERROR_BUSY for a JVM that is still starting, and ERROR_GONE if there is no process. */

@@ -243,6 +243,14 @@ void profiler_remove(struct profiler *profiler, pid_t pid)
         sampler_remove(profiler->host.sampler, pid);
 }
 
+bool profiler_demand(struct profiler *profiler, pid_t pid, nanos until, GError **error)
+{
+    for (struct source *source = profiler->sources; source->ops; source++)
+        if (source->ops->demand && !source->ops->demand(source->state, pid, until, error))
+            return false;
+    return true;
+}
+
 pid_t profiler_spawn(struct profiler *profiler, char *const *argv, struct jvm_handler handler,
                      GError **error)
 {
@@ -267,9 +275,9 @@ struct sampler *profiler_sampler(const struct profiler *profiler)
 
 size_t profiler_drain(struct profiler *profiler, const struct profiler_handlers *handlers)
 {
+    profiler->host.handlers = handlers;
     if (profiler->tree)
         process_tree_update(profiler->tree);
-    profiler->host.handlers = handlers;
     profiler->clock_cost = 0;
     nanos now = clock_now(), before = cost_so_far(profiler);
     size_t count = drain_sampler(profiler);

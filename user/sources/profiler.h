@@ -15,9 +15,13 @@ void profiler_close(struct profiler *profiler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profiler, profiler_close)
 
 /* Borrows the runtime until profiler_remove or profiler_close. Remove each JVM that has exited.
- * Samples that were not drained before the removal are dropped. */
+ * Samples that were not drained before the removal are dropped, and those that were held back go
+ * to the handlers of the last drain. */
 bool profiler_add(struct profiler *profiler, const struct runtime *runtime, GError **error);
 void profiler_remove(struct profiler *profiler, pid_t pid);
+
+/* Has the measures that are sampled on demand sampled in that JVM, until the instant. */
+bool profiler_demand(struct profiler *profiler, pid_t pid, nanos until, GError **error);
 
 /* Starts the command of a profiler that is `of_command`. It is sampled from its exec, with all its
  * descendants. Returns its pid, to be waited for, or -1. Origins last until profiler_close. */

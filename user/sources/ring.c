@@ -31,6 +31,7 @@ static void view(struct ring *ring, struct raw_sample *sample, const struct samp
         .value = (nanos)head->value,
         .call = head->call,
         .wait = head->wait,
+        .allocation = head->allocation,
         .flags = head->flags,
     };
     if (head->flags & SAMPLE_NEWS)

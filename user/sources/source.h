@@ -28,6 +28,8 @@ struct profiler_options {
     size_t cache_size;     /* addresses remembered for each JVM, at about 300 bytes; 0 for 32,768 */
     measure_set measures;  /* 0 for MEASURE_CPU; any other needs DETAIL_STACK */
     double tick_share;     /* if not 0, ticks come as often as this share of one CPU pays for */
+    uint64_t alloc_interval; /* the fewest bytes between samples; 0 for 512 KB */
+    bool alloc_on_demand;    /* allocations are sampled only after profiler_demand */
 };
 
 struct profiler_handlers {
@@ -75,6 +77,8 @@ struct source_ops {
     /* Borrows the runtime until `remove` or `close`. `remove` may name any process. */
     bool (*add)(void *source, const struct runtime *runtime, GError **error);
     void (*remove)(void *source, pid_t pid);
+
+    bool (*demand)(void *source, pid_t pid, nanos until, GError **error);
 
     void (*take)(void *source, const struct raw_sample *raw);
     /* Each sample of the CPU clock, if a wanted measure uses that. */

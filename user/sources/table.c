@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "sources/table.h"
 
-extern const struct source_ops cpu_source, waits_source;
+extern const struct source_ops cpu_source, waits_source, alloc_source;
 
 const struct source_row sources[MEASURE_COUNT] = {
     [MEASURE_CPU] = {&cpu_source, .uses_cpu_clock = true},
     [MEASURE_WALL] = {&waits_source, .uses_cpu_clock = true},
     [MEASURE_LOCK] = {&waits_source},
+    [MEASURE_ALLOC] = {&alloc_source},
 };
 
 static bool add_named(const char *name, measure_set *set, GError **error)

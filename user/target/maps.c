@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "target/maps.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
+
+#include "base/cleanup.h"
+#include "target/container.h"
 
 static void clear_mapping(void *mapping)
 {
@@ -67,4 +72,29 @@ const struct mapping *maps_find(const GArray *maps, taddr address)
     if (maps->len == 0)
         return NULL;
     return bsearch(&address, maps->data, maps->len, sizeof(struct mapping), compare_address);
+}
+
+/* Looks before it opens, since a device can be mapped too. */
+static int open_mapped(const struct target *target, const struct mapping *mapping)
+{
+    g_autofree char *link = g_strdup_printf("map_files/%lx-%lx", mapping->start, mapping->end);
+    auto_close int handle = openat(target->proc, link, O_PATH | O_CLOEXEC);
+    struct stat status;
+    if (handle < 0 || fstat(handle, &status) < 0 || !S_ISREG(status.st_mode))
+        return -1;
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", handle);
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int maps_open(const struct target *target, const struct mapping *mapping)
+{
+    int file = open_mapped(target, mapping);
+    if (file >= 0 || mapping->deleted)
+        return file;
+    struct stat status;
+    file = container_open_file(target, mapping->path);
+    if (file >= 0 && fstat(file, &status) == 0 && status.st_ino == mapping->inode)
+        return file;
+    close_if_open(&file);
+    return -1;
 }

@@ -18,3 +18,7 @@ GArray *maps_read(const struct target *target);
 
 /* The mapping that holds the address, or NULL. */
 const struct mapping *maps_find(const GArray *maps, taddr address);
+
+/* The file behind a mapping, for reading, or -1. One that is deleted or replaced needs
+ * CAP_CHECKPOINT_RESTORE. */
+int maps_open(const struct target *target, const struct mapping *mapping);

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "unwind/library.h"
 
-#include <fcntl.h>
 #include <pthread.h>
-#include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "target/container.h"
 
 enum {
     MAX_TABLES = 64 << 20, /* of call frame information, which libelf reads whole */
@@ -42,34 +39,13 @@ static size_t read_part(const void *file, uint64_t offset, void *buffer, size_t 
     return got > 0 ? (size_t)got : 0;
 }
 
-/* Looks before it opens, since a device can be mapped too. Needs CAP_CHECKPOINT_RESTORE. */
-static int open_mapped(const struct target *target, const struct mapping *mapping)
-{
-    g_autofree char *link = g_strdup_printf("map_files/%lx-%lx", mapping->start, mapping->end);
-    auto_close int handle = openat(target->proc, link, O_PATH | O_CLOEXEC);
-    struct stat status;
-    if (handle < 0 || fstat(handle, &status) < 0 || !S_ISREG(status.st_mode))
-        return -1;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", handle);
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
 static bool open_file(struct library *library, const struct target *target,
                       const struct mapping *mapping)
 {
-    struct stat status;
-    library->fd = open_mapped(target, mapping);
-    bool by_path = library->fd < 0 && !mapping->deleted;
-    if (by_path)
-        library->fd = container_open_file(target, mapping->path);
-    if (library->fd >= 0 && fstat(library->fd, &status) == 0 &&
-        (!by_path || status.st_ino == mapping->inode)) {
-        library->size = (size_t)status.st_size;
-        return true;
-    }
-    close_if_open(&library->fd);
-    library->fd = -1;
-    return false;
+    library->fd = maps_open(target, mapping);
+    off_t size = library->fd < 0 ? 0 : lseek(library->fd, 0, SEEK_END);
+    library->size = (size_t)MAX(size, 0);
+    return library->fd >= 0;
 }
 
 static bool is_part(const struct mapping *part, const struct mapping *mapping)

@@ -17,8 +17,9 @@ struct raw_sample {
     unsigned flags;       /* enum sample_flag */
     char thread_name[16]; /* the kernel's: cut short, and any bytes */
     struct registers registers;
-    struct call_details call; /* only from the tracer */
-    struct wait_details wait; /* only from the program for waits */
+    struct call_details call;        /* only from the tracer */
+    struct wait_details wait;        /* only from the program for waits */
+    struct alloc_details allocation; /* with SAMPLE_ALLOCATES */
 
     /* Leaf first; none unless both SAMPLE_HAS_STACKS and SAMPLE_IN_KERNEL. */
     const struct frame *const *kernel_frames;

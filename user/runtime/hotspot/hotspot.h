@@ -51,5 +51,6 @@ extern const struct facts_ops hotspot_facts_ops;
 extern const struct health_ops hotspot_health_ops;
 extern const struct inspect_ops hotspot_inspect_ops;
 extern const struct thread_ops hotspot_thread_ops;
+extern const struct allocation_ops hotspot_allocation_ops;
 extern const struct trace_ops hotspot_trace_ops;
 extern const struct repair_ops hotspot_repair_ops;

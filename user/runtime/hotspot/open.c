@@ -39,6 +39,7 @@ static const struct runtime_ops ops = {
     .health = &hotspot_health_ops,
     .inspect = &hotspot_inspect_ops,
     .threads = &hotspot_thread_ops,
+    .allocation = &hotspot_allocation_ops,
     .trace = &hotspot_trace_ops,
     .repair = &hotspot_repair_ops,
 };

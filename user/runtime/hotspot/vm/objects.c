@@ -213,13 +213,27 @@ taddr klass_mirror(const struct object_layout *layout, struct memory *memory, ta
     return object_root(layout, memory, in_handle ? memory_pointer(memory, slot) : slot);
 }
 
+taddr header_klass(const struct object_layout *layout, const uint8_t *header)
+{
+    uint64_t word;
+    uint32_t narrow;
+    if (!layout->narrow_klasses) {
+        memcpy(&word, header + sizeof word, sizeof word);
+        return word;
+    }
+    memcpy(&word, header, sizeof word);
+    if (layout->compact_headers)
+        narrow = (uint32_t)(word >> COMPACT_KLASS_SHIFT);
+    else
+        memcpy(&narrow, header + sizeof word, sizeof narrow);
+    return layout->klass_base + ((taddr)narrow << layout->klass_shift);
+}
+
 taddr object_klass(const struct object_layout *layout, struct memory *memory, taddr object)
 {
-    if (!layout->narrow_klasses)
-        return memory_pointer(memory, object + sizeof(uint64_t));
-    taddr narrow = layout->compact_headers ? memory_u64(memory, object) >> COMPACT_KLASS_SHIFT
-                                           : memory_u32(memory, object + sizeof(uint64_t));
-    return layout->klass_base + (narrow << layout->klass_shift);
+    uint8_t header[2 * sizeof(uint64_t)];
+    return memory_read(memory, object, header, layout->array_length) ? header_klass(layout, header)
+                                                                     : 0;
 }
 
 /* A stale reference may lead to any of the application's data, which must not pass for text. */

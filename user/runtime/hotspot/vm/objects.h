@@ -39,6 +39,7 @@ taddr object_field(const struct object_layout *layout, struct memory *memory, ta
 taddr object_root(const struct object_layout *layout, struct memory *memory, taddr slot);
 
 taddr object_klass(const struct object_layout *layout, struct memory *memory, taddr object);
+taddr header_klass(const struct object_layout *layout, const uint8_t *header); /* from a copy */
 
 /* The java.lang.Class of a Klass, which holds its static fields. */
 taddr klass_mirror(const struct object_layout *layout, struct memory *memory, taddr klass);

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The slow path is MemAllocator::allocate_inside_tlab_slow, and in JDK 8
+ * CollectedHeap::allocate_from_tlab_slow. No symbol need name it: apart from code that runs at
+ * start-up, it alone reads the flag TLABWasteIncrement, itself or through a getter.
+ */
+#include "runtime/hotspot/heap/slow_path.h"
+
+#include <stdlib.h>
+
+#include "isa/references.h"
+#include "target/functions.h"
+#include "target/maps.h"
+
+enum {
+    CHUNK = 256 << 10,
+    OVERLAP = 128, /* so that no reference is cut in two */
+    MAX_CODE = 256 << 20,
+    MAX_GETTER = 48,
+    MAX_FUNCTION = 4096,
+};
+
+struct search {
+    struct memory *memory;
+    const struct mapping *code;
+    struct functions functions;
+    struct slow_path *path;
+};
+
+static void add_entry(struct search *search, taddr function)
+{
+    struct slow_path *path = search->path;
+    taddr entry = probe_point(search->memory, function);
+    for (size_t i = 0; i < path->count; i++)
+        if (path->entries[i] == entry)
+            return;
+    if (path->count < MAX_SLOW_PATHS)
+        path->entries[path->count++] = entry;
+}
+
+/* Adds the functions that refer to `target`, and returns one that is only a getter, or 0. */
+static taddr add_users(struct search *search, taddr target)
+{
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(taddr));
+    g_autofree uint8_t *bytes = g_malloc(CHUNK + OVERLAP);
+    taddr end = MIN(search->code->end, search->code->start + MAX_CODE), getter = 0;
+    for (taddr at = search->code->start; at < end && places->len < CHUNK; at += CHUNK) {
+        size_t size = MIN(end - at, CHUNK + OVERLAP);
+        if (memory_read(search->memory, at, bytes, size))
+            references_find(bytes, size, at, target, places);
+    }
+    for (guint i = 0; i < MIN(places->len, 4 * MAX_SLOW_PATHS); i++) {
+        struct function user =
+            functions_find(&search->functions, search->memory, g_array_index(places, taddr, i));
+        if (user.start < search->code->start || user.start >= end || user.size > MAX_FUNCTION)
+            continue;
+        if (user.size <= MAX_GETTER)
+            getter = user.start;
+        else
+            add_entry(search, user.start);
+    }
+    return getter;
+}
+
+static const struct mapping *code_of(const GArray *maps, taddr library)
+{
+    const struct mapping *first = maps_find(maps, library);
+    for (guint i = 0; first && i < maps->len; i++) {
+        const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
+        if (mapping->executable && mapping->start >= first->start &&
+            mapping->inode == first->inode && mapping->device == first->device)
+            return mapping;
+    }
+    return NULL;
+}
+
+/* A MemAllocator starts with its vtable, and before JDK 13 with the heap. */
+static uint32_t request_offset(const struct hotspot *vm)
+{
+    long release = strtol(vm->runtime.version, NULL, 10);
+    return (release < 11 ? 0 : release < 13 ? 2 : 1) * sizeof(taddr);
+}
+
+static const char *bypass_of(const struct hotspot *vm, struct memory *memory)
+{
+    if (!vm->layout.heap.exists || hotspot_flag(vm, memory, "UseG1GC", 1, false))
+        return NULL;
+    return "on JDK 8, code that is not yet optimised allocates unseen, except under -XX:+UseG1GC";
+}
+
+bool slow_path_find(const struct hotspot *vm, struct slow_path *path, GError **error)
+{
+    struct memory *memory = runtime_memory(&vm->runtime);
+    if (!hotspot_flag(vm, memory, "UseTLAB", 1, true))
+        return fail(error, "it runs with -XX:-UseTLAB, so a probe would slow every allocation");
+    *path =
+        (struct slow_path){.layout.request = request_offset(vm), .bypass = bypass_of(vm, memory)};
+
+    g_autoptr(GArray) maps = maps_read(vm->runtime.target);
+    struct search search = {memory, maps ? code_of(maps, vm->library) : NULL, .path = path};
+    taddr flag = GPOINTER_TO_SIZE(g_hash_table_lookup(vm->flags, "TLABWasteIncrement"));
+    if (search.code && flag && functions_open(&search.functions, memory, vm->library)) {
+        taddr getter = add_users(&search, flag);
+        if (getter)
+            add_users(&search, getter);
+    }
+    return path->count > 0 ||
+           fail(error, "the code that refills allocation buffers was not found in its libjvm.so");
+}

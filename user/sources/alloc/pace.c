@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: MIT
+#include "sources/alloc/pace.h"
+
+/* At the default interval. A shorter one raises both in proportion. */
+static const double hit_budget = 3000;    /* for each second of the JVM's CPU time */
+static const double sample_budget = 1000; /* a second */
+static const double most_zeal = 10;
+
+static const double fading = 0.9;
+static const double least_duty = 0.002, full_duty = 0.85;
+
+void alloc_pace_start(struct alloc_pace *pace, uint64_t least_interval)
+{
+    *pace = (struct alloc_pace){least_interval, .duty = 1, .scale = 1, .interval = least_interval};
+}
+
+static void fade(double *sum, double more)
+{
+    *sum = *sum * fading + more;
+}
+
+/* A JVM that gets little CPU time keeps its budget, so that a short profile is not empty. */
+static double affordable_duty(const struct alloc_pace *pace, double zeal)
+{
+    double cpus = MAX(pace->cpu / pace->length, 1);
+    double duty = zeal * hit_budget * cpus * pace->probed / MAX(pace->hits, 1);
+    return duty >= full_duty ? 1 : MAX(duty, least_duty);
+}
+
+void alloc_pace_update(struct alloc_pace *pace, const struct alloc_cycle *cycle)
+{
+    fade(&pace->planned, pace->duty * to_seconds(MAX(cycle->length, 1)));
+    fade(&pace->length, to_seconds(MAX(cycle->length, 1)));
+    fade(&pace->probed, to_seconds(MAX(cycle->probed, 1)));
+    fade(&pace->cpu, to_seconds(cycle->cpu));
+    fade(&pace->hits, (double)cycle->hits);
+    fade(&pace->bytes, (double)cycle->bytes);
+
+    double zeal =
+        CLAMP((double)ALLOC_DEFAULT_INTERVAL / (double)pace->least_interval, 1, most_zeal);
+    double rate = pace->bytes / pace->length;
+    pace->duty = affordable_duty(pace, zeal);
+    /* Gaps last longer than planned, and so do windows on a busy machine. */
+    pace->scale = pace->duty < 1 ? MAX(pace->planned / pace->probed / pace->duty, 1) : 1;
+    pace->interval = MAX(pace->least_interval, (uint64_t)MIN(rate / sample_budget / zeal, 1e12));
+}

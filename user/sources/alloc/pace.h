@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: MIT
+/*
+ * How much of the time the probe is in, so that the JVM loses a bounded share of its speed; and by
+ * how much the bytes seen meanwhile are scaled. Both change slowly: if they followed the
+ * application's phases, some of those would count for more than others.
+ */
+#pragma once
+
+#include "base/clock.h"
+
+#define ALLOC_CYCLE (60 * MILLISECOND) /* on average, with the probe in and then out */
+
+enum {
+    ALLOC_DEFAULT_INTERVAL = 512 << 10
+};
+
+/* What one cycle added. */
+struct alloc_cycle {
+    nanos length, probed;
+    nanos cpu; /* of the JVM */
+    uint64_t hits, bytes;
+};
+
+struct alloc_pace {
+    uint64_t least_interval;
+
+    /* For the next cycle. */
+    double duty, scale;
+    uint64_t interval;
+
+    /* Sums in which older cycles fade. */
+    double length, planned, probed, cpu, hits, bytes;
+};
+
+void alloc_pace_start(struct alloc_pace *pace, uint64_t least_interval);
+void alloc_pace_update(struct alloc_pace *pace, const struct alloc_cycle *cycle);

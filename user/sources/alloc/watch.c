@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+#include "sources/alloc/watch.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "sources/alloc/pace.h"
+
+/* Short, since a JVM may overflow its buffers all the time. */
+static const nanos first_window = 5 * MILLISECOND;
+
+struct alloc_watch {
+    const struct target *target;
+    struct uprobe *probe;
+    volatile struct alloc_jvm *shared;
+    struct alloc_pace pace;
+    struct alloc_cycle totals;
+    pthread_t thread;
+    sem_t stop;
+};
+
+/* False if it is time to stop. */
+static bool sleep_until(struct alloc_watch *watch, nanos until)
+{
+    struct timespec deadline = {until / SECOND, until % SECOND};
+    return TEMP_FAILURE_RETRY(sem_clockwait(&watch->stop, CLOCK_MONOTONIC, &deadline)) != 0;
+}
+
+static struct alloc_cycle read_totals(const struct alloc_watch *watch)
+{
+    const volatile struct alloc_jvm *shared = watch->shared;
+    return (struct alloc_cycle){clock_now(), 0, target_cpu_time(watch->target), shared->hits,
+                                shared->seen + shared->unseen};
+}
+
+static void publish(struct alloc_watch *watch)
+{
+    watch->shared->scale = (uint64_t)(watch->pace.scale * ALLOC_UNIT_SCALE + 0.5);
+    watch->shared->interval = watch->pace.interval;
+}
+
+/* A cycle ends with its window, in which the threads have told what they did in the gap. */
+static void end_cycle(struct alloc_watch *watch, nanos window_start)
+{
+    struct alloc_cycle now = read_totals(watch), before = watch->totals;
+    watch->totals = now;
+    alloc_pace_update(&watch->pace,
+                      &(struct alloc_cycle){now.length - before.length, now.length - window_start,
+                                            MAX(now.cpu - before.cpu, 0), now.hits - before.hits,
+                                            now.bytes - before.bytes});
+}
+
+static nanos about(double share)
+{
+    return (nanos)(share * ALLOC_CYCLE * g_random_double_range(0.5, 1.5));
+}
+
+static void *keep_pace(void *argument)
+{
+    struct alloc_watch *watch = argument;
+    pthread_setname_np(pthread_self(), "pace");
+    nanos start = watch->totals.length, window = first_window;
+    while (sleep_until(watch, start + window)) {
+        end_cycle(watch, start);
+        double duty = watch->pace.duty;
+        start = watch->totals.length;
+        if (duty < 1 || watch->probe->link_count == 0) {
+            uprobe_clear(watch->probe);
+            if (!sleep_until(watch, start + about(1 - duty)))
+                break;
+            watch->shared->window++;
+            publish(watch);
+            /* If it fails, the bytes go unseen, and the next cycle tries again. */
+            if (target_alive(watch->target))
+                uprobe_set(watch->probe);
+            start = clock_now();
+        }
+        publish(watch);
+        window = about(duty);
+    }
+    uprobe_clear(watch->probe);
+    return NULL;
+}
+
+struct alloc_watch *alloc_watch_start(const struct target *target, struct uprobe *probe,
+                                      struct alloc_jvm *shared, uint64_t interval, GError **error)
+{
+    g_autofree struct alloc_watch *watch = g_new(struct alloc_watch, 1);
+    *watch = (struct alloc_watch){target, probe, .shared = shared};
+    alloc_pace_start(&watch->pace, interval);
+    publish(watch);
+    shared->since = (uint64_t)clock_now();
+    shared->window = 0;
+    if (!uprobe_set(probe)) {
+        uprobe_refused(errno, error);
+        return NULL;
+    }
+    watch->totals = read_totals(watch);
+    sem_init(&watch->stop, 0, 0);
+    if (pthread_create(&watch->thread, NULL, keep_pace, watch) == 0)
+        return g_steal_pointer(&watch);
+    uprobe_clear(probe);
+    g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
+                "cannot start a thread; raise the limit on processes");
+    return NULL;
+}
+
+void alloc_watch_end(struct alloc_watch *watch)
+{
+    sem_post(&watch->stop);
+}
+
+void alloc_watch_stop(struct alloc_watch *watch)
+{
+    if (!watch)
+        return;
+    alloc_watch_end(watch);
+    pthread_join(watch->thread, NULL);
+    sem_destroy(&watch->stop);
+    g_free(watch);
+}
