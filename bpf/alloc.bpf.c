@@ -107,7 +107,8 @@ static __always_inline __u64 charge(struct account *account, struct alloc_jvm *j
     __u64 bytes = request->size + in_buffer - too_late;
 
     /* A collection took its buffer away. If it allocates little, this is all that is seen of it. */
-    if (request->used == 0 && account->window == jvm->window && request->size <= unseen) {
+    if (request->used == 0 && account->window == jvm->window && request->size <= unseen &&
+        unseen <= 4 * sizeof(__u64) * word_at(request->thread + jvm->layout.desired)) {
         bytes += unseen;
         unseen = 0;
     }

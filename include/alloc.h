@@ -17,6 +17,7 @@ struct alloc_layout {
     __u32 request;
     /* Offsets in a thread. */
     __u32 start, top, end; /* of its buffer, which is used as far as `top` */
+    __u32 desired;         /* of the words that it asks for in a new one */
     __u32 waste;           /* of the most words that it leaves unused when it takes a new buffer */
     __u32 allocated;       /* the bytes that it has allocated, without those in that buffer */
     __u32 stack_end, stack_size;

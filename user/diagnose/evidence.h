@@ -3,6 +3,7 @@
 #pragma once
 
 #include "observe/links.h"
+#include "observe/memory_use.h"
 #include "observe/optimiser.h"
 #include "observe/waits.h"
 #include "profile/profile.h"
@@ -116,6 +117,7 @@ typedef struct evidence {
     struct vm_totals rise; /* during the window */
     int64_t new_full_events;
     int64_t code_growth;   /* in bytes; 0 if unknown */
+    struct memory_use memory;
     struct heap heap;      /* its least use, and the cause of most of the time in collections */
     nanos open_pause;      /* how long a pause that has not ended has lasted, at least */
     bool open_pause_waits; /* for a thread to stop */

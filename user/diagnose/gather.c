@@ -228,6 +228,7 @@ struct evidence *gather_evidence(struct observer *observer)
     evidence->may_patch = runtime_may_patch(observer->runtime, NULL);
     evidence->sites_known = runtime_knows(observer->runtime, PART_SITES, NULL);
     evidence->has_edits = patched_any(observer->patched);
+    evidence->memory = observer->heap.use;
     summarise_heap(observer, evidence);
     summarise_quota(&first->quotas, &last->quotas, evidence);
     summarise_process(observer->runtime->target, evidence);

@@ -86,6 +86,17 @@ static void safepoint_seconds(struct exposition *out, const struct poller *polle
                  to_seconds(poller->health.totals.safepoint_time));
 }
 
+static void gc_pause_seconds(struct exposition *out, const struct poller *poller)
+{
+    expose_known(out, poller->memory.pause_time, to_seconds(poller->memory.pause_time));
+}
+
+static void allocators(struct exposition *out, const struct poller *poller)
+{
+    for (const struct allocator *thread = poller->memory.allocators; thread->rate > 0; thread++)
+        expose(out, thread->rate, "thread", thread->name);
+}
+
 static void threads(struct exposition *out, const struct poller *poller)
 {
     for (enum java_state state = 0; poller->threads.known && state < JAVA_STATE_COUNT; state++)
@@ -176,6 +187,24 @@ static const struct family {
      "Times that code found no room."},
     {WRITER(safepoint_seconds), "safepoint_seconds_total", "counter",
      "Time in safepoints, with that taken to reach them."},
+    {FIGURE(memory.heap.used), "heap_used_bytes", "gauge", "The Java heap's objects and garbage."},
+    {FIGURE(memory.heap.capacity), "heap_capacity_bytes", "gauge", "The heap's present size."},
+    {FIGURE(memory.heap.limit), "heap_max_bytes", "gauge", "The size to which it may grow."},
+    {FIGURE(memory.heap.live), "heap_live_bytes", "gauge", "What the last collection left."},
+    {FIGURE(memory.allocated), "heap_allocated_bytes_total", "counter",
+     "Bytes allocated since the exporter found the JVM."},
+    {WRITER(allocators), "thread_allocation_bytes_per_second", "gauge",
+     "Of the five threads that allocated most in the last minute or two."},
+    {FIGURE(memory.collections), "gc_collections_total", "counter",
+     "Collections; for a concurrent collector, their pauses or phases."},
+    {WRITER(gc_pause_seconds), "gc_pause_seconds_total", "counter", "Time in their pauses."},
+    {FIGURE(memory.heap.metaspace), "metaspace_used_bytes", "gauge", "What describes classes."},
+    {FIGURE(memory.heap.classes), "loaded_classes", "gauge", "Classes that are loaded now."},
+    {FIGURE(memory.process.resident), "resident_memory_bytes", "gauge", "The process's memory."},
+    {FIGURE(memory.process.held), "cgroup_memory_used_bytes", "gauge",
+     "What counts against the next and cannot be dropped."},
+    {FIGURE(memory.process.limit), "cgroup_memory_limit_bytes", "gauge",
+     "The limit with the least room, of the JVM's cgroup or one above."},
     {WRITER(threads), "threads", "gauge", "Platform threads, by their state in the last dump."},
     {WRITER(deadlocked), "deadlocked_threads", "gauge", "Threads that wait for each other."},
     {WRITER(findings), "finding", "gauge", "Whether diagnose makes this finding, if it can tell."},

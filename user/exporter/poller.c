@@ -184,6 +184,7 @@ static void publish_readings(const struct reader *reader)
         reader->coordinator ? coordinator_totals(reader->coordinator) : (struct tuning_totals){0};
     HOLD(&poller->commons->lock);
     poller->health = *observer_health(reader->observer);
+    poller->memory = reader->observer->heap.use;
     poller->stats = reader->stats;
     poller->threads = reader->observer->waits.counts;
     poller->tuning = totals;

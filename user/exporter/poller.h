@@ -32,6 +32,7 @@ struct poller {
     struct jvm *jvm;             /* NULL unless it is known to be a selected JVM that still runs */
     const struct target *target; /* NULL unless it is being read; what follows is then void */
     struct health health;
+    struct memory_use memory;
     struct diagnosis *diagnosis; /* NULL at first */
     bool knows_sites, tuned;
     struct code_stats stats;

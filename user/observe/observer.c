@@ -301,6 +301,7 @@ bool observer_poll(struct observer *observer)
     slice->cpu = cpu;
     poll_compilers(observer, slice, &health);
     poll_kernel(observer, slice, first);
+    memory_watch_poll(&observer->heap, &health);
     bool crowded = slice->runqueue.wait > slice->runqueue.cpu / 4;
     census_poll(&observer->census, observer->reader, &health, crowded, &slice->census,
                 slice->locations);
@@ -334,6 +335,7 @@ struct observer *observer_new(const struct runtime *runtime, nanos window, bool 
         .patched = patched_new(runtime),
         .patched_bodies = g_hash_table_new_full(body_hash, body_equal, g_free, NULL),
     };
+    memory_watch_init(&observer->heap, runtime, window);
     census_init(&observer->census, &runtime->ops->tiers);
     observer_poll(observer);
     return observer;
@@ -349,6 +351,7 @@ void observer_free(struct observer *observer)
     g_hash_table_unref(observer->locations);
     wait_log_clear(&observer->waits);
     links_free(observer->links);
+    memory_watch_clear(&observer->heap);
     census_clear(&observer->census);
     patched_free(observer->patched);
     g_hash_table_unref(observer->patched_bodies);

@@ -10,6 +10,7 @@
 #include "base/periodic.h"
 #include "observe/census.h"
 #include "observe/links.h"
+#include "observe/memory_use.h"
 #include "observe/optimiser.h"
 #include "observe/runqueue.h"
 #include "observe/waits.h"
@@ -64,6 +65,7 @@ typedef struct observer {
     struct optimiser_history optimiser, baseline;
     struct census_taker census;
     struct wait_log waits;
+    struct memory_watch heap;
     /* Callers may change these two. A thread dump costs some 50 us a thread. */
     struct periodic dumping;
     unsigned most_unmounted;

@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "report/memory_use.h"
 
 enum {
     WIDTH = 100,
@@ -122,6 +123,8 @@ void findings_print(FILE *stream, const struct incident *incident)
     g_autofree char *title = incident_title(incident), *overview = incident_overview(incident);
     print_wrapped(stream, title, 0);
     print_wrapped(stream, overview, 0);
+    g_autofree char *memory = memory_use_text(&incident->evidence->memory);
+    print_wrapped(stream, memory, 0);
 
     bool alarming = false;
     for (size_t i = 0; i < diagnosis->found; i++) {
@@ -174,9 +177,9 @@ json_t *findings_json(const struct incident *incident)
             evidence->samples.samples == 0
                 ? json_null()
                 : json_rounded(evidence_share(evidence, evidence->samples.category_time[i]), 3));
-    return json_pack("{si so so sI so so so so}", "pid", evidence->pid, "duration_seconds",
+    return json_pack("{si so so sI so so so so so}", "pid", evidence->pid, "duration_seconds",
                      json_seconds(evidence->length), "cpu_seconds", json_seconds(evidence->cpu),
-                     "samples", (json_int_t)evidence->samples.samples, "cpu_shares", shares,
-                     "findings", lists[RULE_FOUND], "ruled_out", lists[RULE_RULED_OUT],
-                     "not_examined", lists[RULE_NOT_EXAMINED]);
+                     "samples", (json_int_t)evidence->samples.samples, "cpu_shares", shares, "heap",
+                     memory_use_json(&evidence->memory), "findings", lists[RULE_FOUND], "ruled_out",
+                     lists[RULE_RULED_OUT], "not_examined", lists[RULE_NOT_EXAMINED]);
 }

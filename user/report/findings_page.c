@@ -3,6 +3,7 @@
 #include "formats/formats.h"
 #include "formats/page.h"
 #include "report/findings.h"
+#include "report/memory_use.h"
 
 static void write_paragraph(FILE *stream, const char *label, const char *text)
 {
@@ -118,6 +119,8 @@ void findings_write_page(FILE *stream, const struct incident *incident, const st
     page_printf(stream, "<p class=\"muted\">%s</p>\n", overview);
     if (incident->evidence->has_edits)
         write_patched(stream, incident->evidence->pid);
+    g_autofree char *memory = memory_use_text(&incident->evidence->memory);
+    page_printf(stream, "<p class=\"muted\">%s</p>\n", memory);
     write_findings(stream, incident->diagnosis);
     write_facts(stream, incident->evidence, facts);
     if (profile) {

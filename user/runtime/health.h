@@ -55,14 +55,28 @@ struct vm_totals {
 
 /* The Java heap, in bytes, and the present or last collection. */
 struct heap {
-    int64_t used, limit; /* each may be unknown */
-    char cause[40];      /* in the VM's words; "" if unknown */
+    /* Each may be unknown. */
+    int64_t used, capacity, limit; /* its capacity is what it has taken so far */
+    int64_t live;                  /* what the last collection left, with old garbage */
+    int64_t metaspace, classes;    /* the bytes that describe classes, and how many are loaded */
+    char cause[40];                /* in the VM's words; "" if unknown */
     enum collection_cause {
         CAUSE_OTHER,
         CAUSE_ALLOCATION, /* the heap, or a part of it, had filled */
         CAUSE_EXPLICIT,   /* System.gc() */
+        CAUSE_TOOL,       /* as for a heap dump */
+        CAUSE_METASPACE,
+        CAUSE_CODE,
+        CAUSE_TIMER,
+        CAUSE_CRITICAL, /* native code had held it up */
     } cause_kind;
 };
+
+#define UNKNOWN_HEAP                                                                               \
+    {                                                                                              \
+        HEALTH_UNKNOWN, HEALTH_UNKNOWN, HEALTH_UNKNOWN, HEALTH_UNKNOWN, HEALTH_UNKNOWN,            \
+            HEALTH_UNKNOWN                                                                         \
+    }
 
 /* One snapshot. It owns nothing, so it may be copied. */
 struct health {

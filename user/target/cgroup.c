@@ -85,6 +85,12 @@ char *cgroup_read(const char *directory, const char *name)
     return file_read(AT_FDCWD, checked, FILE_LIMIT);
 }
 
+bool cgroup_exists(const char *directory)
+{
+    g_autofree char *path = g_build_filename(directory, "cgroup.procs", NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 static char *cgroup_file(const struct target *target, const char *controller, const char *name)
 {
     g_autofree char *directory = cgroup_directory(target, controller);

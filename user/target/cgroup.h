@@ -12,5 +12,8 @@ char *cgroup_directory(const struct target *target, const char *controller);
  * nothing but a regular file is opened. */
 char *cgroup_read(const char *directory, const char *name);
 
+/* Whether a directory is a cgroup's. */
+bool cgroup_exists(const char *directory);
+
 /* Whether a freezer holds it, or is about to. */
 bool cgroup_frozen(const struct target *target);

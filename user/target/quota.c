@@ -17,11 +17,6 @@ static bool has_file(const char *directory, const char *name)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static bool is_cgroup(const char *directory)
-{
-    return has_file(directory, "cgroup.procs");
-}
-
 /* Of the whole hierarchy, rather than of the part that a container has mounted. */
 static bool is_root(const char *directory)
 {
@@ -62,9 +57,10 @@ static void add_level(struct quotas *quotas, const char *directory)
 
 struct quotas quotas_read(const char *directory)
 {
-    struct quotas quotas = {.known = directory && is_cgroup(directory)};
+    struct quotas quotas = {.known = directory && cgroup_exists(directory)};
     g_autofree char *level = g_strdup(directory);
-    while (quotas.known && quotas.count < MAX_QUOTAS && strchr(level, '/') && is_cgroup(level)) {
+    while (quotas.known && quotas.count < MAX_QUOTAS && strchr(level, '/') &&
+           cgroup_exists(level)) {
         add_level(&quotas, level);
         quotas.complete = is_root(level);
         *strrchr(level, '/') = '\0';

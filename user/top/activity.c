@@ -42,6 +42,8 @@ struct activity *activity_new(struct runtime *runtime, struct sweeper *sweeper)
         .followed = g_hash_table_new(NULL, NULL),
     };
     optimiser_poll(&activity->optimiser, activity->health);
+    memory_watch_init(&activity->heap, runtime, 0);
+    memory_watch_poll(&activity->heap, &activity->optimiser.last);
     start_period(activity);
     return activity;
 }
@@ -50,6 +52,7 @@ void activity_free(void *pointer)
 {
     struct activity *activity = pointer;
     activity_show_threads(activity, false);
+    memory_watch_clear(&activity->heap);
     health_close(activity->health);
     patched_free(activity->patched);
     rates_free(activity->rates);
@@ -264,6 +267,9 @@ void activity_report(struct activity *activity, struct top_jvm *jvm)
     jvm->exited = !optimiser_poll(&activity->optimiser, activity->health);
     cpu_time = jvm->exited ? jvm->sampled : cpu_time - activity->start_cpu_time;
     jvm->cores = (double)cpu_time / (double)jvm->duration;
+    if (!jvm->exited)
+        memory_watch_poll(&activity->heap, &activity->optimiser.last);
+    jvm->memory = activity->heap.use;
     add_health(activity, jvm);
     patched_refresh(activity->patched);
     add_rows(activity, jvm->rows);

@@ -15,6 +15,7 @@ struct activity {
     struct runtime *runtime;
     struct sweeper *sweeper;
     struct health_reader *health;
+    struct memory_watch heap;
     struct patched *patched;
     struct optimiser_history optimiser;
     struct thread_activity *threads; /* NULL unless they are shown */

@@ -11,6 +11,7 @@ enum {
     ROOMY_WIDTH = 50, /* below this, a line that wraps is not indented */
     ROOMY_HEIGHT = 16,
     PLAIN_BAR_WIDTH = 60,
+    THREAD_WIDTH = 24,
 };
 
 static const struct {
@@ -146,6 +147,41 @@ static void add_compilers(struct page *page, const struct top_jvm *jvm)
         flow(page, "has been full", COLOUR_RED, "");
 }
 
+/* "1 GB", or "1 GB of 2 GB"; nothing if the first is unknown. */
+static void flow_bytes(struct page *page, const char *label, int64_t bytes, int64_t of)
+{
+    g_autofree char *text = g_strconcat(bytes_text((uint64_t)bytes).text, of > 0 ? " of " : NULL,
+                                        bytes_text((uint64_t)of).text, NULL);
+    if (bytes >= 0)
+        flow(page, label, COLOUR_PLAIN, text);
+}
+
+static void add_memory(struct page *page, const struct memory_use *use)
+{
+    start_labelled(page, "Heap");
+    flow_bytes(page, "used", use->heap.used, use->heap.capacity);
+    flow_bytes(page, "max", use->heap.limit, 0);
+    flow_bytes(page, "live", use->heap.live, 0);
+    flow_bytes(page, "allocated/s", use->allocation_rate, 0);
+    if (use->allocators[0].rate > 0) {
+        g_autofree char *name = name_fitted(use->allocators[0].name, THREAD_WIDTH);
+        flow(page, "most by", COLOUR_PLAIN, name);
+    }
+    if (use->recent_collections >= 0 && use->span > 0) {
+        flow(page, "GC/s", COLOUR_PLAIN,
+             rate_text((double)use->recent_collections / to_seconds(use->span)).text);
+        flow(page, "paused", COLOUR_PLAIN,
+             share_text((double)use->recent_pause_time / (double)use->span).text);
+    }
+
+    start_labelled(page, "Memory");
+    flow_bytes(page, "resident", use->process.resident, 0);
+    flow_bytes(page, "cgroup", use->process.held, use->process.limit);
+    flow_bytes(page, "metaspace", use->heap.metaspace, 0);
+    if (use->heap.classes >= 0)
+        flow(page, "classes", COLOUR_PLAIN, count_text((uint64_t)use->heap.classes).text);
+}
+
 static void add_trouble(struct page *page, const struct top_jvm *jvm)
 {
     start_labelled(page, "Note");
@@ -180,6 +216,8 @@ void layout_header(struct page *page, const struct view *view)
         add_title(page, view, jvm);
         add_time(page, jvm);
         add_compilers(page, jvm);
+        if (page->height >= ROOMY_HEIGHT && page->width >= ROOMY_WIDTH && jvm->memory.span > 0)
+            add_memory(page, &jvm->memory);
         if (jvm->trouble[0])
             add_trouble(page, jvm);
     }

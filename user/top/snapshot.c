@@ -2,6 +2,7 @@
 #include "top/snapshot.h"
 
 #include "report/members.h"
+#include "report/memory_use.h"
 
 static void clear_row(void *element)
 {
@@ -180,6 +181,7 @@ static json_t *jvm_json(const struct top_jvm *jvm, size_t limit)
         {"compilations_per_second", json_rounded(jvm->compile_rate, 1)},
         {"code_cache_bytes", known_integer(jvm->code.capacity)},
         {"code_cache_free_bytes", known_integer(jvm->code.free)},
+        {"heap", memory_use_json(&jvm->memory)},
         {"trouble", json_text(jvm->trouble[0] ? jvm->trouble : NULL)},
         {"methods", methods},
         {"other", others_json(jvm, limit)},

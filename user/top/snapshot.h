@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/json.h"
+#include "observe/memory_use.h"
 #include "profile/profile.h"
-#include "runtime/health.h"
 
 enum {
     NO_COMPILER = -2
@@ -54,6 +54,7 @@ struct top_jvm {
 
     int baseline_queue, optimiser_queue; /* each may be HEALTH_UNKNOWN or NO_COMPILER */
     struct code_space code;
+    struct memory_use memory;
     double compile_rate; /* a second; NaN if unknown */
     char trouble[128];   /* why the optimiser cannot work, or "" */
 

@@ -164,7 +164,7 @@ function showOverview() {
     showLegend(...STYLES.filter((_, i) => present.has(i) && i !== MARK && i < LABEL).map(([title, colour]) => swatch(colour, title)));
   } else {
     const swatches = shares(times).map((text, i) => swatch(parts[i][1], text));
-    showLegend(...swatches.filter(used(times)), ...(byState ? [] : [element("b", `counter sites ${counters}`)]));
+    showLegend(...swatches.filter(used(times)), ...(byState || overview.valueUnit === "bytes" ? [] : [element("b", `counter sites ${counters}`)]));
   }
 
   const tallest = Math.max(...slices.map(busy));

@@ -75,7 +75,7 @@ static void read_health(struct health_reader *base, struct health *health)
         .time = clock_now(),
         .sparse = true,
         .paused = HEALTH_UNKNOWN,
-        .heap = {HEALTH_UNKNOWN, HEALTH_UNKNOWN},
+        .heap = UNKNOWN_HEAP,
         .baseline.queue = HEALTH_UNKNOWN,
         .optimiser.queue = HEALTH_UNKNOWN,
         .code = {.free = HEALTH_UNKNOWN, .times_full = HEALTH_UNKNOWN},

@@ -16,7 +16,7 @@ struct reader {
     const struct hotspot *vm;
     struct memory *memory; /* a cache, flushed before each use */
     struct thread_layout threads;
-    struct field buffer, start, top, end, waste, allocated;
+    struct field buffer, start, top, end, desired, waste, allocated;
 };
 
 static const struct wanted_field wanted[] = {
@@ -24,6 +24,7 @@ static const struct wanted_field wanted[] = {
     REQUIRED(reader, start, "ThreadLocalAllocBuffer::_start"),
     REQUIRED(reader, top, "ThreadLocalAllocBuffer::_top"),
     REQUIRED(reader, end, "ThreadLocalAllocBuffer::_end"),
+    REQUIRED(reader, desired, "ThreadLocalAllocBuffer::_desired_size"),
     REQUIRED(reader, waste, "ThreadLocalAllocBuffer::_refill_waste_limit"),
     REQUIRED(reader, allocated, "Thread::_allocated_bytes"),
 };
@@ -64,6 +65,7 @@ static bool find_slow_path(struct allocation_reader *base, struct slow_path *pat
         .start = (uint32_t)reader->start.offset,
         .top = (uint32_t)reader->top.offset,
         .end = (uint32_t)reader->end.offset,
+        .desired = (uint32_t)(reader->buffer.offset + reader->desired.offset),
         .waste = (uint32_t)(reader->buffer.offset + reader->waste.offset),
         .allocated = (uint32_t)reader->allocated.offset,
         .stack_end = (uint32_t)reader->threads.stack_base.offset,
