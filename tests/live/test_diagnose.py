@@ -12,7 +12,7 @@ from harness import TIER3, Jvm, application, nearest_jdk, process_state, thread_
 IDS = """counter-overhead compiler-stalled compiler-backlog code-cache-full tier-capped huge-method
 not-compilable deopt-storm megamorphic-call gc-bound safepoint-pauses cpu-throttled cpu-starved
 deadlock threads-blocked threads-waiting carriers-pinned warming-up patched unexplained
-exception-storm stale-profile""".split()
+memory-limit exception-storm stale-profile""".split()
 
 
 def alarms(report):

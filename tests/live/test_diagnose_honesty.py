@@ -62,10 +62,10 @@ def test_a_thread_that_is_late_in_the_vm_blames_no_loop(jdk, jitctl):
 
 def test_explicit_collections_ask_for_no_heap(jdk, jitctl):
     with Jvm(jdk, "Troubles", ["-Xmx1g"], ["collect"]) as jvm:
-        _, finding = report_with(jitctl, jvm, "gc-bound", seconds=0.5)
+        _, finding = report_with(jitctl, jvm, "gc-bound", "calls System.gc() in", seconds=0.5)
+        assert finding["methods"] == ["Troubles.collect"]
         assert "Stop the calls of System.gc()" in finding["advice"]
         assert "-Xmx" not in finding["advice"] and "at most 1024 MB" in finding["evidence"]
-        wait_until(lambda: "Troubles.collect" in jvm.jcmd("Thread.print"), "the caller shows")
         jvm.ask("mend")
         rule_out(jitctl, jvm, "gc-bound", seconds=0.3)
 

@@ -80,7 +80,7 @@ def test_tune_takes_the_counters_away(any_jdk, jitctl):
     "name, flags, troubles, word",
     [
         ("safepoint-pauses", [], ["dump-often", *["deep"] * 20], "ThreadDump"),
-        ("gc-bound", ["-XX:-UsePerfData"], ["collect"], "System.gc()"),
+        ("gc-bound", ["-XX:-UsePerfData", "-Xmx36m"], ["garbage"], "Allocation Failure"),
     ],
 )
 def test_the_log_names_an_unknown_cause(jdk, jitctl, name, flags, troubles, word):

@@ -32,6 +32,7 @@ static int healthy(void **state G_GNUC_UNUSED)
         .fresh_archive = "ARCHIVE",
     };
     evidence->pid = 42;
+    evidence->memory.process.known = true;
     evidence->length = 5 * SECOND;
     evidence->uptime = 60 * SECOND;
     evidence->cpus = 8;
@@ -444,8 +445,11 @@ TEST(pauses_for_garbage_are_reported_once)
 TEST(a_larger_heap_is_only_for_a_full_one)
 {
     evidence->rise.safepoint_time = evidence->rise.collection_time = 2 * SECOND;
-    evidence->heap = (struct heap){37 << 20, 2000 << 20, "Allocation Failure", CAUSE_ALLOCATION};
+    evidence->heap = (struct heap){37 << 20, .limit = 2000 << 20, .cause = "Allocation Failure",
+                                   CAUSE_ALLOCATION};
     says(expect("gc-bound:warning")->advice, "unknown");
+    evidence->memory.allocation_rate = 1 << 30;
+    says(expect("gc-bound:warning")->advice, "allocation rate");
     evidence->heap.used = 1500 << 20;
     says(expect("gc-bound:warning")->advice, "HEAP6000m");
     evidence->heap.cause_kind = CAUSE_EXPLICIT;

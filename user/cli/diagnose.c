@@ -15,11 +15,16 @@
 static const nanos poll_period = 100 * MILLISECOND;
 static const nanos sample_period = 4 * MILLISECOND;
 
+enum {
+    LOOKS = 5 /* at the collector, during a watch */
+};
+
 struct examination {
     const struct runtime *runtime;
     struct session *session; /* NULL if samples cannot be taken */
     struct observer *observer;
-    struct profile *profile; /* NULL unless a page is wanted */
+    struct profile *profile;     /* NULL unless a page is wanted */
+    struct profile *allocations; /* NULL unless the collector is busy */
     struct evidence *evidence;
 };
 
@@ -28,6 +33,8 @@ static void examination_clear(struct examination *exam)
     evidence_free(exam->evidence);
     if (exam->profile)
         profile_free(exam->profile);
+    if (exam->allocations)
+        profile_free(exam->allocations);
     observer_free(exam->observer);
     session_close(exam->session);
 }
@@ -35,6 +42,10 @@ static void examination_clear(struct examination *exam)
 static void on_sample(const struct observation *observation, void *context)
 {
     struct examination *exam = context;
+    if (observation->sample.measure == MEASURE_ALLOC) {
+        profile_add(exam->allocations, &observation->sample);
+        return;
+    }
     if (observation->sample.measure == MEASURE_LOCK) {
         observer_sample_lock(exam->observer, &observation->sample);
         return;
@@ -55,18 +66,32 @@ static void on_loss(const struct loss *loss, void *context)
 static struct session *start_sampling(struct examination *exam)
 {
     /* The rate bounds the work on a JVM with many busy CPUs. */
-    const struct session_options options = {
-        {.interval = {.period = sample_period, .rate = 2000},
-         .measures = MEASURE_BIT(MEASURE_CPU) | MEASURE_BIT(MEASURE_LOCK),
-         .tick_share = 0.05},
-        .optional = MEASURE_BIT(MEASURE_LOCK),
-        .handlers = {on_sample, on_loss, exam}};
+    const struct session_options options = {{.interval = {.period = sample_period, .rate = 2000},
+                                             .measures = MEASURE_BIT(MEASURE_CPU) |
+                                                         MEASURE_BIT(MEASURE_LOCK) |
+                                                         MEASURE_BIT(MEASURE_ALLOC),
+                                             .tick_share = 0.05,
+                                             .alloc_on_demand = true},
+                                            .optional = MEASURE_BIT(MEASURE_LOCK),
+                                            .handlers = {on_sample, on_loss, exam}};
     g_autoptr(GError) error = NULL;
     g_autoptr(Session) session = session_open(&options, &error);
     if (session && session_add(session, exam->runtime, NULL, &error))
         return g_steal_pointer(&session);
     log_warning("going on without CPU samples: %s", error->message);
     return NULL;
+}
+
+/* A JVM is probed only once its collector has been seen to be busy. */
+static void consider_allocations(struct examination *exam)
+{
+    g_autoptr(Evidence) so_far = gather_evidence(exam->observer);
+    g_autoptr(GError) error = NULL;
+    if (!gc_needs_allocators(so_far))
+        return;
+    exam->allocations = profile_new(MEASURE_ALLOC, clock_now(), false);
+    if (!session_demand(exam->session, so_far->pid, INT64_MAX, &error))
+        log_warning("going on without naming who allocates: %s", error->message);
 }
 
 static bool observe(struct examination *exam, nanos duration, bool for_page, GError **error)
@@ -85,13 +110,22 @@ static bool observe(struct examination *exam, nanos duration, bool for_page, GEr
                  duration_text(duration).text);
 
     nanos end = clock_now() + duration;
+    nanos next_look = clock_now() + duration / LOOKS;
     for (bool more = true; more;) {
         more = session_run(exam->session, poll_period, end);
         more &= observer_poll(exam->observer);
+        if (more && exam->session && !exam->allocations && clock_now() >= next_look) {
+            consider_allocations(exam);
+            next_look += duration / LOOKS;
+        }
     }
     if (exam->profile)
         profile_finish(exam->profile, clock_now());
     exam->evidence = gather_evidence(exam->observer);
+    if (exam->allocations) {
+        session_remove(exam->session, target->pid);
+        gather_allocations(exam->allocations, exam->evidence);
+    }
     return target_alive(target) ||
            fail_as(error, ERROR_GONE, "JVM %d exited during the watch; try a shorter -d",
                    target->pid);

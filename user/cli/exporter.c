@@ -67,14 +67,19 @@ static bool plan_sampling(const char *interval, bool tune, bool metrics_only,
     return interval_parse(interval, &sampling->profiler.interval, error);
 }
 
+/* Allocations are sampled all the time only if --event names them. */
+#define STEADY_ALLOC_INTERVAL (2 << 20)
+
 static bool choose_measures(const char *event, bool metrics_only, struct profiler_options *options,
                             GError **error)
 {
     if (event && metrics_only)
         return fail_as(error, ERROR_USAGE, "--event has no effect with --metrics-only");
-    if (!sources_named(metrics_only ? NULL : event ?: "cpu,wall,lock", &options->measures, error))
+    if (!sources_named(metrics_only ? NULL : event ?: "cpu,wall,lock,alloc", &options->measures, error))
         return false;
     options->measures |= MEASURE_BIT(MEASURE_CPU); /* the metrics need it */
+    options->alloc_on_demand = true;
+    options->alloc_interval = event ? STEADY_ALLOC_INTERVAL : 0;
     options->tick_share = sources_tick(options->measures) ? tick_share : 0;
     return true;
 }
@@ -144,7 +149,7 @@ static int run(int argc, char **argv)
         {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &interval,
          "CPU time between samples, or a rate for all JVMs (10 to 100/s, by their cost)", "TIME|RATE"},
         {"event", 'e', 0, G_OPTION_ARG_FILENAME, &event,
-         "What to profile beside CPU time (wall,lock); cpu for nothing else", "EVENT,..."},
+         "What to profile all the time (cpu,wall,lock; and alloc only on request)", "EVENT,..."},
         {"metrics-only", 0, 0, G_OPTION_ARG_NONE, &metrics_only,
          "Take no stacks: no pprof and no flame graph", NULL},
         {"methods", 0, 0, G_OPTION_ARG_FILENAME, &methods,

@@ -30,6 +30,7 @@ static const struct rule_entry {
     {"deopt-storm", rule_deopt_storm, DETAIL | PROCESS | PROGRESS},
     {"stale-profile", rule_stale_profile, DETAIL | PROCESS | PROGRESS},
     {"megamorphic-call", rule_megamorphic_call, DETAIL | PROCESS | PROGRESS},
+    {"memory-limit", rule_memory_limit, 0},
     {"gc-bound", rule_gc_bound, PROCESS},
     {"safepoint-pauses", rule_safepoint_pauses, DETAIL | PROCESS},
     {"cpu-throttled", rule_cpu_throttled, PROCESS},

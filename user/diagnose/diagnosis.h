@@ -14,3 +14,6 @@ typedef struct diagnosis {
 struct diagnosis *diagnose(const struct evidence *evidence);
 void diagnosis_free(struct diagnosis *diagnosis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diagnosis, diagnosis_free)
+
+/* Whether `gc-bound` is likely, and would name who allocates. */
+bool gc_needs_allocators(const struct evidence *evidence);

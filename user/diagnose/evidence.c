@@ -53,6 +53,9 @@ struct evidence *evidence_new(void)
     evidence->stalls = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->late_in_loops = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->late_in_vm = owning_array(sizeof(struct hot_spot), clear_spot);
+    evidence->gc_parties = gc_parties_new();
+    evidence->allocators = owning_array(sizeof(struct hot_spot), clear_spot);
+    evidence->allocated_classes = owning_array(sizeof(struct hot_spot), clear_spot);
     return evidence;
 }
 
@@ -70,6 +73,9 @@ void evidence_free(struct evidence *evidence)
     g_array_unref(evidence->stalls);
     g_array_unref(evidence->late_in_loops);
     g_array_unref(evidence->late_in_vm);
+    g_array_unref(evidence->gc_parties);
+    g_array_unref(evidence->allocators);
+    g_array_unref(evidence->allocated_classes);
     g_free(evidence->polymorphic);
     g_free(evidence->baseline.task_method);
     g_free(evidence->optimiser.task_method);

@@ -2,6 +2,7 @@
 /* All that was seen of one JVM during a stretch of time. The rules see nothing else. */
 #pragma once
 
+#include "observe/gc_parties.h"
 #include "observe/links.h"
 #include "observe/memory_use.h"
 #include "observe/optimiser.h"
@@ -116,7 +117,7 @@ typedef struct evidence {
     struct health health;  /* at the end */
     struct vm_totals rise; /* during the window */
     int64_t new_full_events;
-    int64_t code_growth;   /* in bytes; 0 if unknown */
+    int64_t code_growth; /* in bytes; 0 if unknown */
     struct memory_use memory;
     struct heap heap;      /* its least use, and the cause of most of the time in collections */
     nanos open_pause;      /* how long a pause that has not ended has lasted, at least */
@@ -133,8 +134,14 @@ typedef struct evidence {
 
     unsigned censuses;
     struct waits *waits;
-    double stalled; /* the share of the censuses in which the VM kept a thread waiting */
-    GArray *stalls; /* struct hot_spot, the most crowded first */
+    double stalled;            /* the share of the censuses in which the VM kept a thread waiting */
+    GArray *stalls;            /* struct hot_spot, the most crowded first */
+    double stalled_allocating; /* the part of `stalled` at bytecodes that allocate */
+
+    GArray *gc_parties; /* struct gc_party, the most often seen first */
+    /* struct hot_spot with shares of the bytes, the greatest first; empty unless they were sampled.
+     */
+    GArray *allocators, *allocated_classes;
 } Evidence;
 
 /* Empty, with its arrays made. They own their strings. */

@@ -140,10 +140,14 @@ static nanos collecting_for(const struct observer *observer, const char *cause)
 static void summarise_heap(const struct observer *observer, struct evidence *evidence)
 {
     struct heap *heap = &evidence->heap;
-    *heap = (struct heap){.used = evidence->health.heap.used, .limit = evidence->health.heap.limit};
+    *heap = (struct heap){.used = evidence->health.heap.used,
+                          .limit = evidence->health.heap.limit,
+                          .eden_limit = evidence->health.heap.eden_limit};
     for (const GList *link = observer->slices.head; link; link = link->next) {
         const struct heap *then = &slice_of(link)->health.heap;
         heap->used = MIN(heap->used, then->used);
+        if (then->live != HEALTH_UNKNOWN && link->prev && collecting_in(link) > 0)
+            heap->used = MIN(heap->used, then->live);
         if (collecting_for(observer, then->cause) >= evidence->rise.collection_time / 3 * 2) {
             g_strlcpy(heap->cause, then->cause, sizeof heap->cause);
             heap->cause_kind = then->cause_kind;
@@ -152,9 +156,11 @@ static void summarise_heap(const struct observer *observer, struct evidence *evi
     /* A full heap is collected under several names. */
     nanos allocating = 0;
     for (const GList *link = observer->slices.head->next; link; link = link->next)
-        if (slice_of(link)->health.heap.cause_kind == CAUSE_ALLOCATION)
+        if (slice_of(link)->health.heap.cause_kind == CAUSE_ALLOCATION ||
+            slice_of(link)->health.heap.cause_kind == CAUSE_CRITICAL)
             allocating += collecting_in(link);
-    if (allocating > 0 && allocating >= evidence->rise.collection_time / 3 * 2)
+    if (heap->cause_kind != CAUSE_CRITICAL && allocating > 0 &&
+        allocating >= evidence->rise.collection_time / 3 * 2)
         heap->cause_kind = CAUSE_ALLOCATION;
 }
 
@@ -200,6 +206,7 @@ static void summarise_threads(const struct census_taker *taker, const struct cen
     evidence->open_pause = taker->open_pause;
     evidence->open_pause_waits = taker->late;
     evidence->censuses = census->censuses;
+    evidence->stalled_allocating = (double)census->allocating / MAX(census->censuses, 1);
     evidence->stalled = (double)census->stalled / MAX(census->censuses, 1);
 }
 
@@ -229,6 +236,7 @@ struct evidence *gather_evidence(struct observer *observer)
     evidence->sites_known = runtime_knows(observer->runtime, PART_SITES, NULL);
     evidence->has_edits = patched_any(observer->patched);
     evidence->memory = observer->heap.use;
+    gc_log_sum(&observer->collecting, evidence->gc_parties);
     summarise_heap(observer, evidence);
     summarise_quota(&first->quotas, &last->quotas, evidence);
     summarise_process(observer->runtime->target, evidence);

@@ -22,3 +22,6 @@ void gather_methods(struct observer *observer, Locations *locations,
 
 /* Likewise its calls and throws. */
 void gather_links(struct observer *observer, Locations *locations, struct evidence *evidence);
+
+/* Adds the methods and classes with most bytes in a profile of allocations. */
+void gather_allocations(const struct profile *profile, struct evidence *evidence);

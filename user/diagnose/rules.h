@@ -17,7 +17,7 @@ rule rule_tier_capped, rule_code_cache_full, rule_compiler_stalled, rule_compile
 rule rule_warming_up, rule_counter_overhead, rule_patched;
 rule rule_huge_method, rule_not_compilable, rule_megamorphic_call, rule_deopt_storm;
 rule rule_stale_profile, rule_exception_storm;
-rule rule_gc_bound, rule_safepoint_pauses;
+rule rule_gc_bound, rule_memory_limit, rule_safepoint_pauses;
 rule rule_cpu_throttled, rule_cpu_starved;
 rule rule_deadlock, rule_threads_blocked, rule_threads_waiting, rule_carriers_pinned;
 rule rule_unexplained;
@@ -67,6 +67,8 @@ bool has_stale_call(const struct evidence *evidence, const struct hot_spot *spot
 bool compilers_are_hindered(const struct evidence *evidence);
 bool is_warming_up(const struct evidence *evidence);
 bool is_gc_bound(const struct evidence *evidence);
+double gc_cpu_share(const struct evidence *evidence);
+double gc_pause_share(const struct evidence *evidence); /* of the window */
 bool is_in_long_pause(const struct evidence *evidence);
 bool has_stalled_threads(const struct evidence *evidence);
 double threads_awaiting_classes(const struct evidence *evidence);

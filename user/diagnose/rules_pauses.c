@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Findings about the JVM's collections and its other pauses. */
+/* Findings about the JVM's pauses. */
 #include "diagnose/rules.h"
 
-static const double gc_notable = 0.2, gc_warning = 0.35, gc_critical = 0.65;
-static const double full_share = 0.6;                          /* of the heap, at its emptiest */
+static const double collecting_notable = 0.2;                  /* of the CPU time */
 static const double pause_warning = 0.1, pause_critical = 0.4; /* of the window */
 static const double blamed_share = 0.3;                        /* of the waits for a late thread */
 static const double stalled_notable = 0.5;                     /* of the censuses */
@@ -24,7 +23,7 @@ bool has_stalled_threads(const struct evidence *evidence)
     return evidence->censuses >= 3 && evidence->stalled >= stalled_notable;
 }
 
-static double gc_cpu_share(const struct evidence *evidence)
+double gc_cpu_share(const struct evidence *evidence)
 {
     nanos time = evidence->samples.category_time[CATEGORY_GC];
     return has_samples(evidence) ? evidence_share(evidence, time) : 0;
@@ -42,78 +41,9 @@ static nanos gc_pause_time(const struct evidence *evidence)
     return only_gc && rise->collections > 0 ? MAX(counted, held) : counted;
 }
 
-bool is_gc_bound(const struct evidence *evidence)
+double gc_pause_share(const struct evidence *evidence)
 {
-    return MAX(gc_cpu_share(evidence), window_share(evidence, gc_pause_time(evidence))) >=
-           gc_warning;
-}
-
-static void advise_on_gc(const struct evidence *evidence, struct finding *finding)
-{
-    const struct heap *heap = &evidence->heap;
-    bool measured = heap->used != HEALTH_UNKNOWN && heap->limit > 0;
-    if (heap->cause[0])
-        add_evidence(finding, "The JVM's reason for most of that time: %s.", heap->cause);
-    if (measured)
-        add_evidence(finding, "At its emptiest the heap held %.0f of at most %.0f MB.",
-                     megabytes(heap->used), megabytes(heap->limit));
-
-    if (heap->cause_kind == CAUSE_EXPLICIT)
-        add_advice(finding,
-                   "Stop the calls of System.gc(). They may be the application's, a library's, or "
-                   "the JDK's own when direct buffers reach their limit. "
-                   "`jcmd %d Thread.print` shows a caller if it is in Runtime.gc just then.",
-                   evidence->pid);
-    else if (heap->cause_kind == CAUSE_ALLOCATION && measured &&
-             (double)heap->used >= full_share * (double)heap->limit)
-        add_advice(finding,
-                   "The heap stays nearly full: restart with a larger one, such as %s%.0fm.",
-                   evidence->remedies.heap_size, 4 * megabytes(heap->used));
-    else
-        add_advice(finding, "The cause is unknown. After a restart, %s describes each collection.",
-                   evidence->remedies.log_collections);
-}
-
-static void clear_gc(const struct evidence *evidence, struct finding *finding, double share)
-{
-    if (!evidence_idle(evidence) && lacks_samples(evidence, finding))
-        return;
-    if (evidence->rise.collections == HEALTH_UNKNOWN &&
-        evidence->samples.category_time[CATEGORY_GC] + evidence->open_pause > 0)
-        not_examined(finding, "the length of its pauses cannot be read");
-    else if (is_in_long_pause(evidence))
-        not_examined(finding, "the JVM is in a long pause");
-    else if (has_stalled_threads(evidence))
-        not_examined(finding, "threads wait inside the JVM, perhaps for a collection");
-    else
-        ruled_out(finding, "%.0f%% of the time goes to collecting garbage", 100 * share);
-}
-
-void rule_gc_bound(const struct evidence *evidence, struct finding *finding)
-{
-    bool counted = evidence->rise.collections != HEALTH_UNKNOWN;
-    if (!counted && lacks_samples(evidence, finding))
-        return;
-    /* One collecting thread can keep many others paused. */
-    double working = gc_cpu_share(evidence),
-           paused = window_share(evidence, gc_pause_time(evidence));
-    double share = MAX(working, paused);
-    if (share < gc_notable) {
-        clear_gc(evidence, finding, share);
-        return;
-    }
-    found(finding, grade(share, gc_warning, gc_critical),
-          share * evidence_cpus(evidence, evidence->cpu),
-          "%.0f%% of the %s goes to collecting garbage.", 100 * share,
-          working >= paused ? "CPU time" : "time");
-    if (counted)
-        add_evidence(finding,
-                     "Collections during the watch: %ld. Those that ended paused the application "
-                     "for %.0f%% of it.",
-                     evidence->rise.collections, 100 * paused);
-    else
-        add_evidence(finding, "That share of the samples fell in the collector's threads.");
-    advise_on_gc(evidence, finding);
+    return window_share(evidence, gc_pause_time(evidence));
 }
 
 static const struct hot_spot *blamed(const GArray *spots)
@@ -189,7 +119,7 @@ static void report_open_pause(const struct evidence *evidence, struct finding *f
         return;
     }
     add_evidence(finding, "No thread was seen to be late for the pause (a safepoint).");
-    if (gc_cpu_share(evidence) >= gc_notable)
+    if (gc_cpu_share(evidence) >= collecting_notable)
         add_advice(finding, "The collector is at work: see gc-bound.");
     else
         advise_on_operations(evidence, finding);

@@ -376,8 +376,12 @@ static struct runtime *open_and_sample(struct poller *poller, struct jvm *jvm)
     g_autoptr(GError) error = NULL;
     g_autoptr(Runtime) runtime = runtime_open(poller->pid, &error);
     const struct profiler_handlers handlers = {on_sample, on_loss, poller};
-    if (runtime && session_add(poller->commons->session, runtime, &handlers, &error))
+    if (runtime && session_add(poller->commons->session, runtime, &handlers, &error)) {
+        if (poller->commons->options->measures_named &&
+            !session_demand(poller->commons->session, poller->pid, INT64_MAX, &error))
+            log_warning("%s", error->message);
         return g_steal_pointer(&runtime);
+    }
     jvm->state = JVM_UNREADABLE;
     jvm->problem = g_strdup(error->message);
     return NULL;

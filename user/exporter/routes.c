@@ -91,6 +91,20 @@ static enum http_status send_profile(struct http_request *request, FILE *body, s
     return HTTP_OK;
 }
 
+/* Fails if there are JVMs, and none of them can be probed. */
+static bool demand_allocations(struct fleet *fleet, pid_t pid, nanos duration, GError **error)
+{
+    g_autoptr(GHashTable) services = fleet_services(fleet);
+    g_autoptr(GList) pids = g_hash_table_get_keys(services);
+    g_autoptr(GError) refusal = NULL;
+    bool any = false;
+    for (const GList *item = pids; item; item = item->next)
+        if (!pid || pid == GPOINTER_TO_INT(item->data))
+            any |= session_demand(fleet->commons.session, GPOINTER_TO_INT(item->data),
+                                  clock_now() + duration, refusal ? NULL : &refusal);
+    return any || !refusal || fail(error, "%s", refusal->message);
+}
+
 static enum http_status answer_measure(struct http_request *request, FILE *body,
                                        struct fleet *fleet, enum measure measure)
 {
@@ -115,6 +129,10 @@ static enum http_status answer_measure(struct http_request *request, FILE *body,
         return status;
     if (pid && !is_sampled(fleet, pid))
         return refuse(body, HTTP_UNAVAILABLE, "JVM %d cannot be read; the page at / says why", pid);
+    g_autoptr(GError) error = NULL;
+    if (measure == MEASURE_ALLOC &&
+        !demand_allocations(fleet, pid, (nanos)seconds * SECOND, &error))
+        return refuse(body, HTTP_UNAVAILABLE, "%s", error->message);
     nanos start = recent_hold(fleet->recent);
     status = send_profile(request, body, fleet, pid, start, (nanos)seconds * SECOND, measure);
     recent_release(fleet->recent, start);
@@ -134,6 +152,11 @@ static enum http_status answer_wall(struct http_request *request, FILE *body, vo
 static enum http_status answer_mutex(struct http_request *request, FILE *body, void *fleet)
 {
     return answer_measure(request, body, fleet, MEASURE_LOCK);
+}
+
+static enum http_status answer_allocs(struct http_request *request, FILE *body, void *fleet)
+{
+    return answer_measure(request, body, fleet, MEASURE_ALLOC);
 }
 
 static json_t *target_json(const struct poller *poller, const char *host)
@@ -185,6 +208,7 @@ static const struct http_route routes[] = {
     {"/debug/pprof/profile", PPROF, 128, answer_profile, {"seconds", PERIOD}},
     {"/debug/pprof/wall", PPROF, 128, answer_wall, {"seconds", PERIOD}},
     {"/debug/pprof/mutex", PPROF, 128, answer_mutex, {"seconds", PERIOD}},
+    {"/debug/pprof/allocs", PPROF, 128, answer_allocs, {"seconds", PERIOD}},
     {"/findings", JSON, 8, past_findings, {PERIOD}},
     {"/timeline", JSON, 8, past_timeline, {PERIOD}},
     {"/incident/report", HTML, 4, past_report, {"id"}},

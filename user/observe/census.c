@@ -18,6 +18,7 @@ void census_totals_merge(struct census_totals *totals, const struct census_total
 {
     totals->censuses += more->censuses;
     totals->stalled += more->stalled;
+    totals->allocating += more->allocating;
     totals->late += more->late;
 }
 
@@ -109,13 +110,17 @@ static bool stall_is_real(struct census_taker *taker, const struct target *targe
     return inner_tid && sched_read(target, taker->outer_witness, &sched) && !sched.runnable;
 }
 
-static void add_stalls(const GArray *noted, Locations *locations)
+/* Returns whether one of them was allocating. */
+static bool add_stalls(const GArray *noted, Locations *locations)
 {
+    bool allocating = false;
     for (guint i = 0; i < noted->len; i++) {
         const struct noted_thread *thread = &g_array_index(noted, struct noted_thread, i);
         locations_add(locations, thread->method, WHOLE_METHOD, AMOUNT_STALLED,
                       thread->note == NOTE_STALLED);
+        allocating |= thread->note == NOTE_STALLED && thread->allocates;
     }
+    return allocating;
 }
 
 void census_poll(struct census_taker *taker, struct health_reader *reader,
@@ -129,9 +134,8 @@ void census_poll(struct census_taker *taker, struct health_reader *reader,
         taker->next_census = health->time + census.threads * census_pause;
         blame_latecomer(taker, noted, crowded, locations);
         bool stalled = stall_is_real(taker, reader->runtime->target, noted);
-        if (stalled)
-            add_stalls(noted, locations);
-        census_totals_merge(totals, &(struct census_totals){1, stalled, taker->late});
+        bool allocating = stalled && add_stalls(noted, locations);
+        census_totals_merge(totals, &(struct census_totals){1, stalled, taker->late, allocating});
     }
     g_hash_table_remove_all(taker->sightings);
 }

@@ -10,8 +10,9 @@
 /* What some censuses found, in sum. */
 struct census_totals {
     unsigned censuses;
-    unsigned stalled; /* censuses with a stalled thread */
-    unsigned late;    /* censuses with a late one */
+    unsigned stalled;    /* censuses with a stalled thread */
+    unsigned late;       /* censuses with a late one */
+    unsigned allocating; /* those of `stalled` in which one was allocating */
 };
 
 void census_totals_merge(struct census_totals *totals, const struct census_totals *more);

@@ -308,6 +308,8 @@ bool observer_poll(struct observer *observer)
     if (!first && periodic_begin(&observer->dumping, 1)) {
         wait_log_dump(&observer->waits, observer->runtime, observer->most_unmounted,
                       observer->window);
+        if (observer->waits.dump)
+            gc_log_add(&observer->collecting, observer->waits.dump, observer->window);
         periodic_end(&observer->dumping);
     }
     patched_refresh(observer->patched);
@@ -351,6 +353,7 @@ void observer_free(struct observer *observer)
     g_hash_table_unref(observer->locations);
     wait_log_clear(&observer->waits);
     links_free(observer->links);
+    gc_log_clear(&observer->collecting);
     memory_watch_clear(&observer->heap);
     census_clear(&observer->census);
     patched_free(observer->patched);

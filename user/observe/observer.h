@@ -9,6 +9,7 @@
 
 #include "base/periodic.h"
 #include "observe/census.h"
+#include "observe/gc_parties.h"
 #include "observe/links.h"
 #include "observe/memory_use.h"
 #include "observe/optimiser.h"
@@ -66,6 +67,7 @@ typedef struct observer {
     struct census_taker census;
     struct wait_log waits;
     struct memory_watch heap;
+    struct gc_log collecting;
     /* Callers may change these two. A thread dump costs some 50 us a thread. */
     struct periodic dumping;
     unsigned most_unmounted;

@@ -59,6 +59,7 @@ struct heap {
     int64_t used, capacity, limit; /* its capacity is what it has taken so far */
     int64_t live;                  /* what the last collection left, with old garbage */
     int64_t metaspace, classes;    /* the bytes that describe classes, and how many are loaded */
+    int64_t eden_limit;            /* to which the space for new objects may grow */
     char cause[40];                /* in the VM's words; "" if unknown */
     enum collection_cause {
         CAUSE_OTHER,
@@ -75,7 +76,7 @@ struct heap {
 #define UNKNOWN_HEAP                                                                               \
     {                                                                                              \
         HEALTH_UNKNOWN, HEALTH_UNKNOWN, HEALTH_UNKNOWN, HEALTH_UNKNOWN, HEALTH_UNKNOWN,            \
-            HEALTH_UNKNOWN                                                                         \
+            HEALTH_UNKNOWN, HEALTH_UNKNOWN                                                         \
     }
 
 /* One snapshot. It owns nothing, so it may be copied. */
@@ -103,7 +104,7 @@ struct noted_thread {
     pid_t inner_tid;
     taddr method;   /* its last Java frame's; 0 if unknown */
     int bci;        /* there; -1 if unknown */
-    bool allocates; /* that bytecode makes an array */
+    bool allocates; /* that bytecode makes an array, or for a stalled thread any object */
 };
 
 /* What the Java threads are doing at one instant. */

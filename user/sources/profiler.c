@@ -125,7 +125,8 @@ static struct sampler_options sampling_of(const struct profiler_options *options
         .mode = options->detail == DETAIL_STACK ? SAMPLER_STACKS : SAMPLER_REGISTERS,
         .latency = options->latency,
         .follow = options->of_command,
-        .is_shared = options->measures != MEASURE_BIT(MEASURE_CPU) && options->tick_share == 0,
+        .is_shared = options->measures != MEASURE_BIT(MEASURE_CPU) && options->tick_share == 0 &&
+                     !options->alloc_on_demand,
         .no_clock = true,
     };
     for (enum measure i = 0; i < MEASURE_COUNT; i++)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "sources/alloc/pace.h"
 
-/* At the default interval. A shorter one raises both in proportion. */
+/* At the default interval. Both go with the rate that another one asks for. */
 static const double hit_budget = 3000;    /* for each second of the JVM's CPU time */
 static const double sample_budget = 1000; /* a second */
-static const double most_zeal = 10;
+static const double least_zeal = 0.25, most_zeal = 10;
 
 static const double fading = 0.9;
 static const double least_duty = 0.002, full_duty = 0.85;
@@ -37,7 +37,7 @@ void alloc_pace_update(struct alloc_pace *pace, const struct alloc_cycle *cycle)
     fade(&pace->bytes, (double)cycle->bytes);
 
     double zeal =
-        CLAMP((double)ALLOC_DEFAULT_INTERVAL / (double)pace->least_interval, 1, most_zeal);
+        CLAMP((double)ALLOC_DEFAULT_INTERVAL / (double)pace->least_interval, least_zeal, most_zeal);
     double rate = pace->bytes / pace->length;
     pace->duty = affordable_duty(pace, zeal);
     /* Gaps last longer than planned, and so do windows on a busy machine. */

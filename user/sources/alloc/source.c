@@ -28,6 +28,7 @@ struct probed_jvm {
 struct allocations {
     struct source_host *host;
     struct alloc_bpf *bpf;
+    int refusal;      /* the errno of loading it, or 0 */
     GHashTable *jvms; /* by pid */
 };
 
@@ -72,9 +73,10 @@ static void *open_source(struct source_host *host, GError **error)
     struct allocations *all = g_new0(struct allocations, 1);
     all->host = host;
     all->jvms = g_hash_table_new_full(NULL, NULL, NULL, free_jvm);
-    if (load(all))
+    all->refusal = load(all) ? 0 : errno ?: EINVAL;
+    if (!all->refusal || host->options.alloc_on_demand)
         return all;
-    kernel_refused("sampling allocations", errno, error);
+    uprobe_refused(all->refusal, error);
     close_source(all);
     return NULL;
 }
@@ -107,6 +109,8 @@ static bool watch_until(struct allocations *all, struct probed_jvm *jvm, nanos u
     jvm->until = MAX(jvm->until, until);
     if (jvm->watch)
         return true;
+    if (all->refusal)
+        return uprobe_refused(all->refusal, error);
     if (!jvm->reader && !prepare(all, jvm, &cause))
         return target_check_alive(target, error) &&
                fail(error, "cannot sample the allocations of JVM %d: %s", target->pid,

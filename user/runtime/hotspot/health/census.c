@@ -40,9 +40,9 @@ static bool is_stalled_at(const struct census_layout *layout, struct memory *mem
     return method && !(memory_u16(memory, method + layout->access_flags.offset) & ACC_NATIVE);
 }
 
-/* newarray, anewarray and multianewarray. */
-static bool makes_array(const struct census_layout *layout, struct memory *memory,
-                        struct scope scope)
+/* newarray, anewarray and multianewarray, and unless `only_arrays` also new. */
+static bool allocates(const struct census_layout *layout, struct memory *memory, struct scope scope,
+                      bool only_arrays)
 {
     taddr start;
     uint32_t size;
@@ -50,7 +50,7 @@ static bool makes_array(const struct census_layout *layout, struct memory *memor
         (uint32_t)scope.bci >= size)
         return false;
     uint8_t code = memory_u8(memory, start + (uint32_t)scope.bci);
-    return code == 0xbc || code == 0xbd || code == 0xc5;
+    return code == 0xbc || code == 0xbd || code == 0xc5 || (code == 0xbb && !only_arrays);
 }
 
 /* What the thread may be, before a look at its last frame. False if it is of no interest. */
@@ -83,7 +83,8 @@ void census_take(const struct census_layout *layout, struct memory *memory, bool
             located[note]++ < MAX_LOCATED)
             scope = census_last_scope(layout, memory, thread->address);
         struct noted_thread noted = {note, thread->inner_tid, scope.method, scope.bci,
-                                     note == NOTE_LATE_IN_VM && makes_array(layout, memory, scope)};
+                                     note != NOTE_LATE_IN_JAVA &&
+                                         allocates(layout, memory, scope, note != NOTE_STALLED)};
         if (note != NOTE_STALLED || is_stalled_at(layout, memory, scope.method))
             g_array_append_val(census->noted, noted);
     }

@@ -102,6 +102,8 @@ struct heap heap_read(const struct hotspot *vm, struct memory *memory, GHashTabl
     if (!read_cause(memory, perfdata_find(perfdata, "sun.gc.cause"), &heap))
         read_cause(memory, perfdata_find(perfdata, "sun.gc.lastCause"), &heap);
     heap.classes = MAX(heap.classes - MAX(read_sum(memory, perfdata, unloaded), 0), HEALTH_UNKNOWN);
+    int64_t young = hotspot_flag(vm, memory, "MaxNewSize", 8, HEALTH_UNKNOWN);
+    heap.eden_limit = young > 0 && young <= heap.limit ? young : HEALTH_UNKNOWN;
     heap.live = read_live(vm, memory, perfdata, &heap);
     return heap;
 }
