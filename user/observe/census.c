@@ -107,7 +107,10 @@ static bool stall_is_real(struct census_taker *taker, const struct target *targe
         taker->outer_witness = sched_outer_tid(target, inner_tid);
     }
     struct sched sched;
-    return inner_tid && sched_read(target, taker->outer_witness, &sched) && !sched.runnable;
+    /* Some waits spin. */
+    const struct sighting *seen = g_hash_table_lookup(taker->sightings, GINT_TO_POINTER(inner_tid));
+    return inner_tid && sched_read(target, taker->outer_witness, &sched) &&
+           (!sched.runnable || (seen && seen->native));
 }
 
 /* Returns whether one of them was allocating. */
