@@ -134,7 +134,7 @@ static void add_spot(GArray *spots, const char *method, double amount, bool at_b
 TEST(health_rules_everything_out)
 {
     expect("");
-    assert_int_equal(diagnosis->count, 22);
+    assert_int_equal(diagnosis->count, 23);
     for (size_t i = 0; i < diagnosis->count; i++)
         assert_int_equal(diagnosis->findings[i].outcome, RULE_RULED_OUT);
 }
@@ -148,6 +148,7 @@ TEST(the_unknown_is_never_ruled_out)
     evidence->optimiser = evidence->baseline =
         (struct compiler_evidence){.last_queue = HEALTH_UNKNOWN};
     evidence->censuses = evidence->waits->dumps = 0;
+    evidence->memory.process.known = false;
     expect("");
     for (size_t i = 0; i < diagnosis->count; i++)
         assert_int_equal(examined(diagnosis->findings[i].id),
