@@ -24,8 +24,8 @@ def _mount_point(controller: str, version: int) -> Optional[Path]:
 
 class Cgroup:
     """
-    A new group with the "cpu" or the "freezer" controller, on v2 if that has it. `below` adds
-    levels, such as a container runtime's names. The end of a `with` statement thaws the group,
+    A new group with the "cpu", "memory" or "freezer" controller, on v2 if that has it. `below`
+    adds levels, such as a container runtime's names. The end of a `with` statement thaws the group,
     moves its processes out and removes it.
     """
 
@@ -86,6 +86,11 @@ class Cgroup:
         else:
             (self.path / "cpu.cfs_period_us").write_text(str(micros))
             (self.path / "cpu.cfs_quota_us").write_text(str(quota or -1))
+
+    def limit_memory(self, limit: int, above: int = 0) -> None:
+        """Of this group, or of the one so many levels above."""
+        name = "memory.max" if self.version == 2 else "memory.limit_in_bytes"
+        (self._levels[above] / name).write_text(str(limit))
 
     def throttled_periods(self) -> int:
         words = (self.path / "cpu.stat").read_text().split()
