@@ -33,7 +33,6 @@ VIRTUAL, GENERATIONS = "JavaThread::_vthread", "ZGlobalsForVMStructs::_ZPointerL
 ONLY_WITH = {
     "ClassLoaderData::_klasses": VIRTUAL,
     "Klass::_class_loader_data": VIRTUAL,
-    "Klass::_layout_helper": VIRTUAL,
     "Klass::_next_link": VIRTUAL,
     "Symbol::_vm_symbols[0]": VIRTUAL,
     "ZHeap::_page_allocator": GENERATIONS,

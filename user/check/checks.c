@@ -268,6 +268,7 @@ static const struct feature {
     {"totals", "top, diagnose, exporter", CHECK_LIMITED, .part = PART_TOTALS},
     {"calls", "trace", CHECK_LIMITED, .works = trace_supports},
     {"waits", "threads, record, diagnose", CHECK_LIMITED, .part = PART_WAITS},
+    {"heap", "record, top, diagnose, exporter", CHECK_LIMITED, .part = PART_HEAP},
     {"details", "record, trace", CHECK_LIMITED, .part = PART_DETAILS},
 };
 

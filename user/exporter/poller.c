@@ -248,7 +248,7 @@ static void pace_dumps(struct reader *reader, double own)
     dumping->least_pause = 3 * SECOND;
     dumping->longest_pause =
         CLAMP((nanos)((double)dumping->cost / single_dump_share), WINDOW / 3, 2 * WINDOW);
-    dumping->share = dump_share * own;
+    dumping->share = reader->observer->heap.counting.share = dump_share * own;
 }
 
 /* A dump is paid for from its own share. False once the JVM has exited. */

@@ -23,6 +23,7 @@ bool runtime_knows(const struct runtime *runtime, enum runtime_part part, GError
         [PART_COMPILERS] = "follow the compilers",
         [PART_DETAILS] = "read the options and the threads' full names",
         [PART_WAITS] = "read the states and locks of the threads",
+        [PART_HEAP] = "read the allocations",
     };
     return !runtime->lacks[part] ||
            fail(error, "cannot %s of JVM %d (%s); use another JDK, or a later jitctl",

@@ -51,6 +51,7 @@ enum runtime_part {
     PART_COMPILERS, /* their tasks, the census and a method's limits, in runtime/health.h */
     PART_DETAILS,   /* without it, threads have the kernel's names, and some facts are NULL */
     PART_WAITS,     /* runtime/threads.h */
+    PART_HEAP,      /* runtime/allocation.h, and the live size of some heaps */
     PART_COUNT
 };
 

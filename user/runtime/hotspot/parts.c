@@ -72,6 +72,13 @@ static const struct wanted_name detail_names[] = {
     {0},
 };
 
+static const struct wanted_name heap_names[] = {
+    {.name = "Universe::_collectedHeap"},
+    {.name = "CollectedHeap::_reserved"},
+    {.name = "Klass::_layout_helper"},
+    {0},
+};
+
 static bool check_sites(struct hotspot *vm, GError **error)
 {
     GError **unknown = &vm->sites->unknown;
@@ -121,13 +128,18 @@ static bool check_waits(struct hotspot *vm, GError **error)
     return waits_check(vm->tables, error);
 }
 
+static bool check_heap(struct hotspot *vm, GError **error)
+{
+    return allocation_check(vm->tables, error) && tables_require(vm->tables, heap_names, error);
+}
+
 void parts_check(struct hotspot *vm)
 {
     static bool (*const checks[PART_COUNT])(struct hotspot *, GError **) = {
         [PART_SITES] = check_sites,         [PART_COUNTS] = check_counts,
         [PART_CALLS] = check_calls,         [PART_TOTALS] = check_totals,
         [PART_COMPILERS] = check_compilers, [PART_DETAILS] = check_details,
-        [PART_WAITS] = check_waits,
+        [PART_WAITS] = check_waits,         [PART_HEAP] = check_heap,
     };
     for (enum runtime_part part = 0; part < PART_COUNT; part++) {
         g_autoptr(GError) missing = NULL;

@@ -8,6 +8,7 @@
 void parts_check(struct hotspot *vm);
 
 /* What parts_check asks of other files. Each fails with a clause that names what is missing. */
+bool allocation_check(const struct tables *tables, GError **error);
 bool census_check(const struct tables *tables, GError **error);
 bool inspect_check(const struct tables *tables, GError **error);
 bool objects_check(const struct tables *tables, GError **error);

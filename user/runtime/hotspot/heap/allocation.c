@@ -2,6 +2,7 @@
 #include "base/signature.h"
 #include "runtime/hotspot/heap/buffer.h"
 #include "runtime/hotspot/heap/slow_path.h"
+#include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/vm/metadata.h"
 #include "runtime/hotspot/vm/threads.h"
 
@@ -29,6 +30,12 @@ static const struct wanted_field wanted[] = {
     REQUIRED(reader, allocated, "Thread::_allocated_bytes"),
 };
 
+bool allocation_check(const struct tables *tables, GError **error)
+{
+    struct reader reader;
+    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), &reader, error);
+}
+
 static struct reader *fresh(struct allocation_reader *base)
 {
     struct reader *reader = (struct reader *)base;
@@ -39,6 +46,10 @@ static struct reader *fresh(struct allocation_reader *base)
 static struct allocation_reader *open_reader(const struct runtime *runtime, GError **error)
 {
     struct reader reader = {.base = {runtime}, .vm = hotspot_of(runtime)};
+    if (runtime->lacks[PART_HEAP]) {
+        g_set_error_literal(error, JITCTL_ERROR, ERROR_FAILED, runtime->lacks[PART_HEAP]);
+        return NULL;
+    }
     if (!tables_resolve(reader.vm->tables, wanted, G_N_ELEMENTS(wanted), &reader, error) ||
         !thread_layout_resolve(&reader.threads, reader.vm, runtime_memory(runtime), error))
         return NULL;
