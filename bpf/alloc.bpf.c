@@ -19,6 +19,13 @@ struct pt_regs;
 
 struct alloc_jvm jvms[ALLOC_MAX_JVMS];
 
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, ALLOC_MAX_JVMS);
+    __type(key, __u32);   /* a pid */
+    __type(value, __u32); /* its index in `jvms` */
+} slots SEC(".maps");
+
 struct account {
     __u64 since, window;
     __u64 thread;   /* a native thread gets a new one each time it attaches */
@@ -59,6 +66,11 @@ static __always_inline bool read_request(struct pt_regs *context, const struct a
         return false;
     request->size *= sizeof(__u64);
 
+    return true;
+}
+
+static __always_inline bool read_buffer(const struct alloc_layout *layout, struct request *request)
+{
     __u64 thread = request->thread, top = word_at(thread + layout->top);
     request->start = word_at(thread + layout->start);
     request->used = top - request->start;
@@ -69,11 +81,9 @@ static __always_inline bool read_request(struct pt_regs *context, const struct a
 }
 
 /* The function was found by what it refers to, so make sure that it is the right one. */
-static __always_inline bool is_own_thread(struct pt_regs *context,
-                                          const struct alloc_layout *layout, __u64 thread)
+static __always_inline bool is_own_thread(const struct alloc_layout *layout, __u64 thread, __u64 sp)
 {
-    return word_at(thread + layout->stack_end) - probed_sp(context) <
-           word_at(thread + layout->stack_size);
+    return word_at(thread + layout->stack_end) - sp < word_at(thread + layout->stack_size);
 }
 
 static __always_inline __u64 random_below(__u64 limit)
@@ -152,40 +162,39 @@ static __always_inline bool is_wanted(struct alloc_jvm *jvm, const struct reques
     return true;
 }
 
-SEC("uprobe")
-int jitctl_allocate(struct pt_regs *context)
+static __always_inline struct alloc_jvm *jvm_of(const struct sampled_target *target)
 {
-    __u64 slot = bpf_get_attach_cookie(context);
-    struct task_struct *task = bpf_get_current_task_btf();
-    const struct sampled_target *target = target_of(task);
-    if (slot >= ALLOC_MAX_JVMS || !target)
-        return 0;
-    struct alloc_jvm *jvm = &jvms[slot];
-    __sync_fetch_and_add(&jvm->hits, 1);
+    __u32 pid = target ? target->pid : 0, *slot = bpf_map_lookup_elem(&slots, &pid);
+    __u64 index = slot ? *slot : ALLOC_MAX_JVMS;
+    barrier_var(index);
+    return index < ALLOC_MAX_JVMS ? &jvms[index] : NULL;
+}
 
-    struct request request;
+static __always_inline void count(struct alloc_jvm *jvm, struct task_struct *task, __u32 pid,
+                                  __u64 sp, const struct request *request)
+{
     struct account *account =
         bpf_task_storage_get(&accounts, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!account || !read_request(context, &jvm->layout, &request))
-        return 0;
-    if (account->since != jvm->since || account->thread != request.thread) {
-        if (!is_own_thread(context, &jvm->layout, request.thread))
-            return 0;
-        open_account(account, jvm, task, &request);
+    if (!account)
+        return;
+    if (account->since != jvm->since || account->thread != request->thread) {
+        if (!is_own_thread(&jvm->layout, request->thread, sp))
+            return;
+        open_account(account, jvm, task, request);
     }
 
-    __u64 bytes = charge(account, jvm, &request);
+    __u64 bytes = charge(account, jvm, request);
     __u64 value = draw(account, bytes * jvm->scale / ALLOC_UNIT_SCALE, jvm->interval);
-    bool surveyed = is_surveyed(jvm, &request);
-    if (!is_wanted(jvm, &request) && !value && !surveyed)
-        return 0;
+    bool surveyed = is_surveyed(jvm, request);
+    if (!is_wanted(jvm, request) && !value && !surveyed)
+        return;
 
     struct sample_head head = {.time = bpf_ktime_get_ns(), .value = value};
     head.flags = SAMPLE_ALLOCATES;
     head.allocation =
-        (struct alloc_details){request.class, request.size, bytes, surveyed ? request.start : 0,
-                               request.start + request.used};
-    capture_thread(&head, task, target->pid);
+        (struct alloc_details){request->class, request->size, bytes, surveyed ? request->start : 0,
+                               request->start + request->used};
+    capture_thread(&head, task, pid);
     struct sample_head *sample = copy_stacks((struct reader){false, task}, &head);
     if (sample) {
         set_kernel_depth(sample, 0);
@@ -195,5 +204,67 @@ int jitctl_allocate(struct pt_regs *context)
         __sync_fetch_and_add(&jvm->lost, 1);
         __sync_fetch_and_add(&jvm->lost_bytes, value);
     }
+}
+
+SEC("uprobe")
+int jitctl_allocate(struct pt_regs *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct sampled_target *target = target_of(task);
+    struct alloc_jvm *jvm = jvm_of(target);
+    struct request request;
+    if (!target || !jvm)
+        return 0;
+    __sync_fetch_and_add(&jvm->hits, 1);
+    if (read_request(context, &jvm->layout, &request) && read_buffer(&jvm->layout, &request))
+        count(jvm, task, target->pid, probed_sp(context), &request);
     return 0;
+}
+
+#ifdef __TARGET_ARCH_x86
+#include "eden_x86_64.h"
+
+static __always_inline __u64 size_of(const struct alloc_layout *layout,
+                                     const struct eden_take *take)
+{
+    __s32 helper = (__s32)word_at(take->class + layout->class_layout);
+    __u64 size = helper >= 0 ? helper & ~1 : (helper >> 16 & 0xff) + (take->length << (helper & 3));
+    return (size + 7) & ~7ULL;
+}
+
+static __always_inline bool read_taking(struct bpf_perf_event_data *context,
+                                        const struct alloc_layout *layout, struct request *request)
+{
+    struct eden_take take;
+    __u64 pc = interrupted_pc(context);
+    if (pc < layout->code_start || pc >= layout->code_end || !read_eden_take(context, &take))
+        return false;
+    *request = (struct request){interrupted_vm_thread(context), take.class,
+                                take.size ?: size_of(layout, &take)};
+    bool overflows = read_buffer(layout, request);
+    if (!take.size) /* the old buffer has been counted already */
+        request->position -= request->used;
+    return overflows;
+}
+#else
+#define read_taking(context, layout, request) false
+#endif
+
+/* Runs after each write of eden's top. Returning 1 switches the watchpoint off. */
+SEC("perf_event")
+int jitctl_take(struct bpf_perf_event_data *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct sampled_target *target = target_of(task);
+    struct alloc_jvm *jvm = jvm_of(target);
+    struct request request;
+    if (!target || !jvm || context->addr != jvm->layout.eden_top)
+        return 0;
+    __sync_fetch_and_add(&jvm->hits, ALLOC_WATCHPOINT_COST);
+    if (read_taking(context, &jvm->layout, &request))
+        count(jvm, task, target->pid, interrupted_sp(context), &request);
+    if (bpf_ktime_get_ns() < jvm->deadline)
+        return 0;
+    __sync_fetch_and_add(&jvm->expiries, 1);
+    return 1;
 }

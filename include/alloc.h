@@ -6,6 +6,7 @@
 
 enum {
     ALLOC_MAX_JVMS = 1024,
+    ALLOC_WATCHPOINT_COST = 6, /* in hits of a uprobe */
     ALLOC_UNIT_SCALE = 256,
     ALLOC_SIZE_CLASSES = 36, /* class n has the sizes from 2^n to just below twice that */
 };
@@ -21,21 +22,28 @@ struct alloc_layout {
     __u32 waste;           /* of the most words that it leaves unused when it takes a new buffer */
     __u32 allocated;       /* the bytes that it has allocated, without those in that buffer */
     __u32 stack_end, stack_size;
+
+    /* Where generated code takes memory without that call: the word that it writes, or 0. */
+    __u64 eden_top;
+    __u64 code_start, code_end;
+    __u32 class_layout; /* the offset of a class's layout helper */
 };
 
 struct alloc_jvm {
     /* Set by user space. */
     struct alloc_layout layout;
-    __u64 since;        /* the start of this recording */
-    __u64 window;       /* goes up each time the probe is put back */
-    __u64 scale;        /* of the bytes that are seen, which also stand for the unseen */
-    __u64 interval;     /* scaled bytes between samples */
+    __u64 since;    /* the start of this recording */
+    __u64 deadline; /* after which a watchpoint switches itself off, as jitctl must be stopped */
+    __u64 window;   /* goes up each time the probe is put back */
+    __u64 scale;    /* of the bytes that are seen, which also stand for the unseen */
+    __u64 interval; /* scaled bytes between samples */
     __u64 wanted_class; /* the next object of this class and size is to be sampled; or 0 */
     __u32 wanted_size_class;
     __u32 survey_period; /* one full buffer in so many is picked to be read */
 
     /* Totals. */
-    __u64 hits, refills;
+    __u64 hits; /* a watchpoint's count several times */
+    __u64 refills, expiries;
     __u64 seen, unseen; /* bytes that were put down to a call, and those that could not be */
     __u64 lost, lost_bytes;
 };

@@ -18,7 +18,7 @@ from harness.viewers import jfr_events, pprof
 
 # Each collector and each tier once; `make bench ONLY=alloc` tries them all on each JDK.
 FLAGS = {
-    8: ["-XX:+UseG1GC", "-XX:TieredStopAtLevel=3"],
+    8: ["-XX:+UseG1GC"],
     11: ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"],
     17: ["-XX:+UseParallelGC", "-XX:-UsePerfData"],
     21: ["-XX:+UseZGC"],
@@ -42,6 +42,15 @@ def test_the_split_and_the_total_on_a_stripped_jvm(jdk, jitctl, tmp_path):
     with allocators(stripped_jdk(jdk, tmp_path), FLAGS.get(jdk.version, [])) as jvm:
         for shape in ("small", "mixed", "reversed"):
             assert_right(measure(jitctl, jvm, SHAPES[shape], 4000))
+
+
+@pytest.mark.jdks(only=[8])
+@pytest.mark.parametrize("collector, tier", [("Parallel", 3), ("Serial", 1)])
+def test_code_that_bypasses_the_vm(jdk, jitctl, collector, tier):
+    flags = [f"-XX:+Use{collector}GC", f"-XX:TieredStopAtLevel={tier}"]
+    with allocators(jdk, flags) as jvm, debug_registers():
+        for shape in ("small", "mixed"):
+            assert_right(measure(jitctl, jvm, SHAPES[shape], 6000))
 
 
 def test_the_interpreter(any_jdk, jitctl):

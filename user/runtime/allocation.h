@@ -15,7 +15,7 @@ struct slow_path {
     taddr entries[MAX_SLOW_PATHS]; /* of all that may be it, in one mapping of the VM's library */
     size_t count;
     struct alloc_layout layout;
-    const char *bypass; /* a clause on what allocates without it and how to stop that, or NULL */
+    const char *bypass; /* a clause on what allocates without it, or NULL; see layout.eden_top */
 };
 
 struct thread_bytes {

@@ -76,6 +76,13 @@ static const struct wanted_name heap_names[] = {
     {.name = "Universe::_collectedHeap"},
     {.name = "CollectedHeap::_reserved"},
     {.name = "Klass::_layout_helper"},
+    {"ParallelScavengeHeap::_young_gen", .with = JDK_8},
+    {"PSYoungGen::_eden_space", .with = JDK_8},
+    {"MutableSpace::_top", .with = JDK_8},
+    {"GenCollectedHeap::_gch", .with = JDK_8},
+    {"GenCollectedHeap::_gens", .with = JDK_8},
+    {"DefNewGeneration::_eden_space", .with = JDK_8},
+    {"ContiguousSpace::_top", .with = JDK_8},
     {0},
 };
 

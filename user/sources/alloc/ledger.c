@@ -45,14 +45,13 @@ struct alloc_ledger {
 };
 
 struct alloc_ledger *alloc_ledger_new(struct source_host *host, struct allocation_reader *reader,
-                                      struct alloc_jvm *shared, const char *bypass)
+                                      struct alloc_jvm *shared)
 {
     struct alloc_ledger *ledger = g_new(struct alloc_ledger, 1);
     *ledger = (struct alloc_ledger){
         .host = host,
         .reader = reader,
         .shared = shared,
-        .bypass = bypass,
         .unsampled = frame_intern(&(struct frame){.name = "[not sampled]", .kind = FRAME_MARK}),
         .classes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .batch = alloc_batch_new(),
@@ -77,6 +76,11 @@ void alloc_ledger_free(struct alloc_ledger *ledger)
     alloc_batch_free(ledger->batch);
     allocated_clear(&ledger->allocated);
     g_free(ledger);
+}
+
+void alloc_ledger_expect_gaps(struct alloc_ledger *ledger, const char *bypass)
+{
+    ledger->bypass = bypass;
 }
 
 static const char *class_of(struct alloc_ledger *ledger, taddr class)
@@ -168,7 +172,7 @@ static void hand_over(struct alloc_ledger *ledger, int64_t bytes, bool is_last)
     double scale = (double)bytes / (double)MAX(alloc_batch_bytes(ledger->batch), 1);
     if (!is_last && alloc_batch_samples(ledger->batch) < FEW_SAMPLES)
         scale = 1;
-    bool disagrees = alloc_batch_empty(ledger->batch, CLAMP(scale, 0.6, ledger->bypass ? 1.2 : 1.6),
+    bool disagrees = alloc_batch_empty(ledger->batch, CLAMP(scale, 0.6, ledger->bypass ? 1.1 : 2),
                                        (struct alloc_sink){tell, ledger});
     ledger->budget = disagrees ? &in_doubt : &at_ease;
 }

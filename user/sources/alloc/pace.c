@@ -27,6 +27,14 @@ static double affordable_duty(const struct alloc_pace *pace, double zeal)
     return duty >= full_duty ? 1 : MAX(duty, least_duty);
 }
 
+/* Gaps last longer than planned, and a JVM may run slower while the probe is in. */
+static double scale_for(const struct alloc_pace *pace)
+{
+    double by_time = pace->length / pace->probed;
+    double by_bytes = pace->sees_all ? pace->bytes / MAX(pace->seen, 1) : 0;
+    return CLAMP(MAX(by_time, by_bytes) * pace->planned / pace->length / pace->duty, 1, 1e6);
+}
+
 void alloc_pace_update(struct alloc_pace *pace, const struct alloc_cycle *cycle)
 {
     fade(&pace->planned, pace->duty * to_seconds(MAX(cycle->length, 1)));
@@ -34,13 +42,13 @@ void alloc_pace_update(struct alloc_pace *pace, const struct alloc_cycle *cycle)
     fade(&pace->probed, to_seconds(MAX(cycle->probed, 1)));
     fade(&pace->cpu, to_seconds(cycle->cpu));
     fade(&pace->hits, (double)cycle->hits);
+    fade(&pace->seen, (double)cycle->seen);
     fade(&pace->bytes, (double)cycle->bytes);
 
     double zeal =
         CLAMP((double)ALLOC_DEFAULT_INTERVAL / (double)pace->least_interval, least_zeal, most_zeal);
     double rate = pace->bytes / pace->length;
     pace->duty = affordable_duty(pace, zeal);
-    /* Gaps last longer than planned, and so do windows on a busy machine. */
-    pace->scale = pace->duty < 1 ? MAX(pace->planned / pace->probed / pace->duty, 1) : 1;
+    pace->scale = pace->duty < 1 ? scale_for(pace) : 1;
     pace->interval = MAX(pace->least_interval, (uint64_t)MIN(rate / sample_budget / zeal, 1e12));
 }

@@ -18,18 +18,19 @@ enum {
 struct alloc_cycle {
     nanos length, probed;
     nanos cpu; /* of the JVM */
-    uint64_t hits, bytes;
+    uint64_t hits, bytes, seen;
 };
 
 struct alloc_pace {
     uint64_t least_interval;
+    bool sees_all; /* while the probe is in */
 
     /* For the next cycle. */
     double duty, scale;
     uint64_t interval;
 
     /* Sums in which older cycles fade. */
-    double length, planned, probed, cpu, hits, bytes;
+    double length, planned, probed, cpu, hits, bytes, seen;
 };
 
 void alloc_pace_start(struct alloc_pace *pace, uint64_t least_interval);

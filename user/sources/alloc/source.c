@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Allocated bytes by stack and class, from a probe on the VM's slow path: see bpf/alloc.bpf.c. */
 #include <alloc.h>
+#include <bpf/bpf.h>
 #include <errno.h>
 
 #include "alloc.skel.h"
@@ -18,7 +19,7 @@ struct probed_jvm {
     struct allocation_reader *reader; /* with the next three, set when it is first watched */
     struct alloc_jvm *shared;
     struct slow_path path;
-    struct uprobe probe;
+    struct alloc_probe probe;
 
     struct alloc_watch *watch; /* with the next, NULL while it is not watched */
     struct alloc_ledger *ledger;
@@ -42,7 +43,7 @@ static void free_jvm(void *pointer)
 {
     struct probed_jvm *jvm = pointer;
     stop_watching(jvm);
-    uprobe_close(&jvm->probe);
+    uprobe_close(&jvm->probe.uprobe);
     if (jvm->shared)
         *jvm->shared = (struct alloc_jvm){0};
     allocation_close(jvm->reader);
@@ -84,17 +85,19 @@ static void *open_source(struct source_host *host, GError **error)
 static bool prepare(struct allocations *all, struct probed_jvm *jvm, GError **error)
 {
     struct alloc_jvm *slots = all->bpf->bss->jvms;
-    size_t slot = 0;
+    uint32_t slot = 0;
     while (slot < ALLOC_MAX_JVMS && slots[slot].layout.top)
         slot++;
     if (slot == ALLOC_MAX_JVMS)
         return fail(error, "%d JVMs are sampled already", ALLOC_MAX_JVMS);
     g_autoptr(AllocationReader) reader = allocation_open(jvm->runtime, error);
     if (!reader || !allocation_ops(reader)->slow_path(reader, &jvm->path, error) ||
-        !uprobe_open(&jvm->probe, jvm->runtime->target, &jvm->path, error))
+        !uprobe_open(&jvm->probe.uprobe, jvm->runtime->target, &jvm->path, error))
         return false;
-    jvm->probe.program = bpf_program__fd(all->bpf->progs.jitctl_allocate);
-    jvm->probe.cookie = slot;
+    if (bpf_map_update_elem(bpf_map__fd(all->bpf->maps.slots), &jvm->runtime->target->pid, &slot,
+                            BPF_ANY))
+        return fail(error, "the kernel has no room for it: %s", g_strerror(errno));
+    jvm->probe.uprobe.program = bpf_program__fd(all->bpf->progs.jitctl_allocate);
     jvm->shared = &slots[slot];
     jvm->shared->layout = jvm->path.layout;
     jvm->reader = g_steal_pointer(&reader);
@@ -115,12 +118,17 @@ static bool watch_until(struct allocations *all, struct probed_jvm *jvm, nanos u
         return target_check_alive(target, error) &&
                fail(error, "cannot sample the allocations of JVM %d: %s", target->pid,
                     cause->message);
-    jvm->ledger = alloc_ledger_new(all->host, jvm->reader, jvm->shared, jvm->path.bypass);
+    int eden = bpf_program__fd(all->bpf->progs.jitctl_take);
+    jvm->probe.eden_program =
+        jvm->path.layout.eden_top && breakpoint_probe(eden, &jvm->probe.traits, NULL) ? eden : -1;
+    jvm->ledger = alloc_ledger_new(all->host, jvm->reader, jvm->shared);
     jvm->watch =
         alloc_watch_start(target, &jvm->probe, jvm->shared,
                           all->host->options.alloc_interval ?: ALLOC_DEFAULT_INTERVAL, error);
     if (!jvm->watch)
         stop_watching(jvm);
+    else if (!alloc_watch_sees_eden(jvm->watch))
+        alloc_ledger_expect_gaps(jvm->ledger, jvm->path.bypass);
     return jvm->watch;
 }
 
@@ -128,7 +136,7 @@ static bool add(void *source, const struct runtime *runtime, GError **error)
 {
     struct allocations *all = source;
     struct probed_jvm *jvm = g_new(struct probed_jvm, 1);
-    *jvm = (struct probed_jvm){.runtime = runtime, .probe.file = -1};
+    *jvm = (struct probed_jvm){.runtime = runtime, .probe.uprobe.file = -1};
     g_hash_table_insert(all->jvms, GINT_TO_POINTER(runtime->target->pid), jvm);
     return all->host->options.alloc_on_demand || watch_until(all, jvm, INT64_MAX, error);
 }
@@ -143,7 +151,10 @@ static void forget(void *source, pid_t pid)
     const struct probed_jvm *jvm = jvm_of(source, pid);
     if (jvm && jvm->ledger)
         alloc_ledger_settle(jvm->ledger, clock_now());
-    g_hash_table_remove(((struct allocations *)source)->jvms, GINT_TO_POINTER(pid));
+    const struct allocations *all = source;
+    if (jvm && jvm->shared)
+        bpf_map_delete_elem(bpf_map__fd(all->bpf->maps.slots), &pid);
+    g_hash_table_remove(all->jvms, GINT_TO_POINTER(pid));
 }
 
 static bool demand(void *source, pid_t pid, nanos until, GError **error)

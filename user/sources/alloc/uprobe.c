@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "sources/alloc/uprobe.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -66,15 +65,11 @@ void uprobe_close(struct uprobe *probe)
 
 static int link_all(const struct uprobe *probe, const char *path)
 {
-    uint64_t cookies[MAX_SLOW_PATHS];
-    for (size_t i = 0; i < probe->count; i++)
-        cookies[i] = probe->cookie;
     struct link_request request = {
         .program = (uint32_t)probe->program,
         .type = TRACE_UPROBE_MULTI,
         .path = (uintptr_t)path,
         .offsets = (uintptr_t)probe->offsets,
-        .cookies = (uintptr_t)cookies,
         .count = (uint32_t)probe->count,
         .pid = (uint32_t)probe->pid,
     };
@@ -91,9 +86,7 @@ static int link_event(const struct uprobe *probe, const char *path, uint64_t off
         .uprobe_path = (uintptr_t)path,
         .probe_offset = offset,
     };
-    auto_close int event = kernel_open_event(attributes, probe->pid, -1, -1);
-    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = probe->cookie);
-    return event < 0 ? -1 : bpf_link_create(probe->program, event, BPF_PERF_EVENT, &options);
+    return kernel_open_event(attributes, probe->pid, -1, probe->program);
 }
 
 bool uprobe_set(struct uprobe *probe)

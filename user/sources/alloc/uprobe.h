@@ -12,7 +12,6 @@ struct bpf_program;
 struct uprobe {
     pid_t pid;
     int file, program;
-    uint64_t cookie;
     size_t count;
     uint64_t offsets[MAX_SLOW_PATHS];
     int links[MAX_SLOW_PATHS];
@@ -22,7 +21,7 @@ struct uprobe {
 /* Comes before the program is loaded. */
 void uprobe_prepare(struct bpf_program *program);
 
-/* Fills in what the caller has not: all but `program` and `cookie`. Fails with a clause. */
+/* Fills in what the caller has not: all but `program`. Fails with a clause. */
 bool uprobe_open(struct uprobe *probe, const struct target *target, const struct slow_path *path,
                  GError **error);
 void uprobe_close(struct uprobe *probe);

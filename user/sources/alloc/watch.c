@@ -9,11 +9,15 @@
 
 /* Short, since a JVM may overflow its buffers all the time. */
 static const nanos first_window = 5 * MILLISECOND;
+static const nanos longest_window = SECOND;
 
 struct alloc_watch {
     const struct target *target;
-    struct uprobe *probe;
+    struct alloc_probe *probe;
     volatile struct alloc_jvm *shared;
+    struct breakpoint *eden; /* NULL while it is out */
+    uint64_t expiries;
+    bool sees_eden;
     struct alloc_pace pace;
     struct alloc_cycle totals;
     pthread_t thread;
@@ -30,13 +34,38 @@ static bool sleep_until(struct alloc_watch *watch, nanos until)
 static struct alloc_cycle read_totals(const struct alloc_watch *watch)
 {
     const volatile struct alloc_jvm *shared = watch->shared;
-    return (struct alloc_cycle){clock_now(), 0, target_cpu_time(watch->target), shared->hits,
-                                shared->seen + shared->unseen};
+    return (struct alloc_cycle){
+        clock_now(), 0, target_cpu_time(watch->target), shared->hits, shared->seen + shared->unseen,
+        shared->seen};
+}
+
+static bool put_in(struct alloc_watch *watch)
+{
+    const struct alloc_probe *probe = watch->probe;
+    if (!uprobe_set(&watch->probe->uprobe))
+        return false;
+    watch->expiries = watch->shared->expiries;
+    if (probe->eden_program >= 0)
+        watch->eden = breakpoint_watch(watch->shared->layout.eden_top, probe->eden_program,
+                                       &probe->traits, NULL);
+    return true;
+}
+
+static void take_out(struct alloc_watch *watch)
+{
+    g_clear_pointer(&watch->eden, breakpoint_clear);
+    uprobe_clear(&watch->probe->uprobe);
+}
+
+static bool is_in(const struct alloc_watch *watch)
+{
+    return watch->probe->uprobe.link_count > 0 && watch->expiries == watch->shared->expiries;
 }
 
 static void publish(struct alloc_watch *watch)
 {
     watch->shared->scale = (uint64_t)(watch->pace.scale * ALLOC_UNIT_SCALE + 0.5);
+    watch->shared->deadline = (uint64_t)(clock_now() + longest_window);
     watch->shared->interval = watch->pace.interval;
 }
 
@@ -48,7 +77,7 @@ static void end_cycle(struct alloc_watch *watch, nanos window_start)
     alloc_pace_update(&watch->pace,
                       &(struct alloc_cycle){now.length - before.length, now.length - window_start,
                                             MAX(now.cpu - before.cpu, 0), now.hits - before.hits,
-                                            now.bytes - before.bytes});
+                                            now.bytes - before.bytes, now.seen - before.seen});
 }
 
 static nanos about(double share)
@@ -65,25 +94,25 @@ static void *keep_pace(void *argument)
         end_cycle(watch, start);
         double duty = watch->pace.duty;
         start = watch->totals.length;
-        if (duty < 1 || watch->probe->link_count == 0) {
-            uprobe_clear(watch->probe);
+        if (duty < 1 || !is_in(watch)) {
+            take_out(watch);
             if (!sleep_until(watch, start + about(1 - duty)))
                 break;
             watch->shared->window++;
             publish(watch);
             /* If it fails, the bytes go unseen, and the next cycle tries again. */
             if (target_alive(watch->target))
-                uprobe_set(watch->probe);
+                put_in(watch);
             start = clock_now();
         }
         publish(watch);
         window = about(duty);
     }
-    uprobe_clear(watch->probe);
+    take_out(watch);
     return NULL;
 }
 
-struct alloc_watch *alloc_watch_start(const struct target *target, struct uprobe *probe,
+struct alloc_watch *alloc_watch_start(const struct target *target, struct alloc_probe *probe,
                                       struct alloc_jvm *shared, uint64_t interval, GError **error)
 {
     g_autofree struct alloc_watch *watch = g_new(struct alloc_watch, 1);
@@ -92,18 +121,27 @@ struct alloc_watch *alloc_watch_start(const struct target *target, struct uprobe
     publish(watch);
     shared->since = (uint64_t)clock_now();
     shared->window = 0;
-    if (!uprobe_set(probe)) {
+    if (!put_in(watch)) {
         uprobe_refused(errno, error);
         return NULL;
     }
+    watch->sees_eden = watch->eden;
+    if (!watch->eden)
+        probe->eden_program = -1;
+    watch->pace.sees_all = watch->eden || !shared->layout.eden_top;
     watch->totals = read_totals(watch);
     sem_init(&watch->stop, 0, 0);
     if (pthread_create(&watch->thread, NULL, keep_pace, watch) == 0)
         return g_steal_pointer(&watch);
-    uprobe_clear(probe);
+    take_out(watch);
     g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
                 "cannot start a thread; raise the limit on processes");
     return NULL;
+}
+
+bool alloc_watch_sees_eden(const struct alloc_watch *watch)
+{
+    return watch->sees_eden;
 }
 
 void alloc_watch_end(struct alloc_watch *watch)

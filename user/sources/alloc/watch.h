@@ -3,12 +3,21 @@
 #pragma once
 
 #include "sources/alloc/uprobe.h"
+#include "sources/calls/breakpoints.h"
+
+struct alloc_probe {
+    struct uprobe uprobe;
+    int eden_program; /* for a watchpoint on eden's top; -1 if there is none to be had */
+    struct breakpoint_traits traits;
+};
 
 struct alloc_watch;
 
 /* Sets the probe. Borrows all three until it is stopped. `shared` has its layout already. */
-struct alloc_watch *alloc_watch_start(const struct target *target, struct uprobe *probe,
+struct alloc_watch *alloc_watch_start(const struct target *target, struct alloc_probe *probe,
                                       struct alloc_jvm *shared, uint64_t interval, GError **error);
+
+bool alloc_watch_sees_eden(const struct alloc_watch *watch);
 
 /* Has the probe taken out, without waiting for that. */
 void alloc_watch_end(struct alloc_watch *watch);

@@ -21,11 +21,11 @@ struct breakpoint {
 };
 
 /* The kernel switches it off after `overflows` of them, unless that is 0. */
-static int open_event(taddr address, pid_t tid, int cpu, int program, int overflows)
+static int open_event(uint32_t type, taddr address, pid_t tid, int cpu, int program, int overflows)
 {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_BREAKPOINT,
-        .bp_type = HW_BREAKPOINT_X,
+        .bp_type = type,
         .bp_addr = address,
         .bp_len = sizeof(long),
         .sample_period = 1,
@@ -51,7 +51,8 @@ static bool refused(int code, GError **error)
     if (code == ENOSPC)
         return fail_as(error, ERROR_BUSY,
                        "too many of the CPUs' debug registers are in use; end the other `jitctl "
-                       "trace`, or the debugger or perf that has hardware breakpoints set");
+                       "trace`, a `record -e alloc` of JDK 8, or the debugger or perf that has "
+                       "hardware breakpoints set");
     if (code == ENOENT || code == EOPNOTSUPP || code == ENODEV)
         return no_registers(error);
     return kernel_refused("tracing", code, error);
@@ -72,7 +73,7 @@ static int64_t hit_self(int program, struct breakpoint_traits *traits)
 {
     void (*volatile function)(void) = probed_function;
     int overflows = traits->self_disabling ? 1 : TOO_MANY_HITS;
-    auto_close int event = open_event((taddr)function, 0, -1, program, overflows);
+    auto_close int event = open_event(HW_BREAKPOINT_X, (taddr)function, 0, -1, program, overflows);
     if (event < 0)
         return -1;
 
@@ -107,15 +108,15 @@ bool breakpoint_probe(int program, struct breakpoint_traits *traits, GError **er
     return hits >= PROBE_HITS || no_registers(error);
 }
 
-struct breakpoint *breakpoint_set(taddr address, int program,
-                                  const struct breakpoint_traits *traits, GError **error)
+static struct breakpoint *set(uint32_t type, taddr address, int program,
+                              const struct breakpoint_traits *traits, GError **error)
 {
     int cpus = kernel_count_cpus("tracing", TRACE_POINTS, error);
     if (!cpus)
         return NULL;
     struct breakpoint *breakpoint = g_malloc0(sizeof *breakpoint + (size_t)cpus * sizeof(int));
     for (int cpu = 0; cpu < cpus; cpu++) {
-        int event = open_event(address, -1, cpu, program, traits->self_disabling);
+        int event = open_event(type, address, -1, cpu, program, traits->self_disabling);
         if (event >= 0) {
             breakpoint->events[breakpoint->count++] = event;
         } else if (errno != ENODEV) {
@@ -125,6 +126,18 @@ struct breakpoint *breakpoint_set(taddr address, int program,
         }
     }
     return breakpoint;
+}
+
+struct breakpoint *breakpoint_set(taddr address, int program,
+                                  const struct breakpoint_traits *traits, GError **error)
+{
+    return set(HW_BREAKPOINT_X, address, program, traits, error);
+}
+
+struct breakpoint *breakpoint_watch(taddr address, int program,
+                                    const struct breakpoint_traits *traits, GError **error)
+{
+    return set(HW_BREAKPOINT_W, address, program, traits, error);
 }
 
 void breakpoint_clear(struct breakpoint *breakpoint)

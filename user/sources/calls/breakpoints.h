@@ -21,4 +21,7 @@ bool breakpoint_probe(int program, struct breakpoint_traits *traits, GError **er
 /* One address, on every CPU that is online. Fails with ERROR_BUSY if a CPU has no free register. */
 struct breakpoint *breakpoint_set(taddr address, int program,
                                   const struct breakpoint_traits *traits, GError **error);
+/* The same for writes of the word at an address. */
+struct breakpoint *breakpoint_watch(taddr address, int program,
+                                    const struct breakpoint_traits *traits, GError **error);
 void breakpoint_clear(struct breakpoint *breakpoint);

@@ -73,6 +73,10 @@ static bool find_slow_path(struct allocation_reader *base, struct slow_path *pat
         return false;
     path->layout = (struct alloc_layout){
         .request = path->layout.request,
+        .eden_top = path->layout.eden_top,
+        .code_start = reader->vm->heaps[0].low,
+        .code_end = reader->vm->heaps[0].limit,
+        .class_layout = (uint32_t)tables_field(reader->vm->tables, "Klass::_layout_helper").offset,
         .start = (uint32_t)reader->start.offset,
         .top = (uint32_t)reader->top.offset,
         .end = (uint32_t)reader->end.offset,

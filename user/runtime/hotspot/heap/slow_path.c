@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "isa/references.h"
+#include "runtime/hotspot/vm/conventions.h"
 #include "target/functions.h"
 #include "target/maps.h"
 
@@ -81,11 +82,23 @@ static uint32_t request_offset(const struct hotspot *vm)
     return (release < 11 ? 0 : release < 13 ? 2 : 1) * sizeof(taddr);
 }
 
-static const char *bypass_of(const struct hotspot *vm, struct memory *memory)
+static taddr follow(const struct hotspot *vm, taddr object, const char *name)
 {
-    if (!vm->layout.heap.exists || hotspot_flag(vm, memory, "UseG1GC", 1, false))
-        return NULL;
-    return "on JDK 8, code that is not yet optimised allocates unseen, except under -XX:+UseG1GC";
+    return field_pointer(runtime_memory(&vm->runtime), object, tables_field(vm->tables, name));
+}
+
+/* In JDK 8, generated code allocates from the eden of the Parallel, Serial and CMS collectors. */
+static taddr eden_top(const struct hotspot *vm)
+{
+    taddr young = follow(vm, 0, "ParallelScavengeHeap::_young_gen");
+    taddr heap = follow(vm, 0, "GenCollectedHeap::_gch");
+    if (!vm->layout.heap.exists || (!young && !heap))
+        return 0;
+    taddr eden = young ? follow(vm, young, "PSYoungGen::_eden_space")
+                       : follow(vm, follow(vm, heap, "GenCollectedHeap::_gens"),
+                                "DefNewGeneration::_eden_space");
+    return eden +
+           tables_field(vm->tables, young ? "MutableSpace::_top" : "ContiguousSpace::_top").offset;
 }
 
 bool slow_path_find(const struct hotspot *vm, struct slow_path *path, GError **error)
@@ -93,8 +106,13 @@ bool slow_path_find(const struct hotspot *vm, struct slow_path *path, GError **e
     struct memory *memory = runtime_memory(&vm->runtime);
     if (!hotspot_flag(vm, memory, "UseTLAB", 1, true))
         return fail(error, "it runs with -XX:-UseTLAB, so a probe would slow every allocation");
-    *path =
-        (struct slow_path){.layout.request = request_offset(vm), .bypass = bypass_of(vm, memory)};
+    taddr top = eden_top(vm);
+    *path = (struct slow_path){
+        .layout = {request_offset(vm), .eden_top = conventions_of(vm).eden_is_watched ? top : 0},
+        .bypass = top ? "on JDK 8 without G1, code that is not yet optimised is seen only on "
+                        "x86-64, with a debug register"
+                      : NULL,
+    };
 
     g_autoptr(GArray) maps = maps_read(vm->runtime.target);
     struct search search = {memory, maps ? code_of(maps, vm->library) : NULL, .path = path};

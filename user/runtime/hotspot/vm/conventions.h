@@ -16,6 +16,8 @@ struct conventions {
     /* The interpreter's operands have a pointer of their own. The stack pointer stays below the
      * most that they may need, and so below the start of a callee's frame. */
     bool has_operand_pointer;
+
+    bool eden_is_watched; /* bpf/ can read the registers of code that allocates from eden */
 };
 
 struct conventions conventions_of(const struct hotspot *vm);

@@ -15,5 +15,6 @@ struct conventions conventions_of(const struct hotspot *vm)
         .bcp = REGISTER_R13,
         .throwing_pc = REGISTER_RDX,
         .sender_sp = REGISTER_R13,
+        .eden_is_watched = true,
     };
 }
