@@ -165,6 +165,7 @@ const char *past_route(enum measure measure)
         [MEASURE_CPU] = "/debug/pprof/profile",
         [MEASURE_WALL] = "/debug/pprof/wall",
         [MEASURE_LOCK] = "/debug/pprof/mutex",
+        [MEASURE_ALLOC] = "/debug/pprof/allocs",
     };
     return paths[measure];
 }

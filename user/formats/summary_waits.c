@@ -154,7 +154,7 @@ void summary_write_waits(FILE *stream, const struct profile *profile)
 void summary_write_allocations(FILE *stream, const struct profile *profile)
 {
     if (profile->totals.samples == 0)
-        fputs("The JVM allocated nothing.\n", stream);
+        fputs("No allocation was seen.\n", stream);
     write_rows(stream, profile, "Top classes", by_class, "CLASS", NULL);
     write_rows(stream, profile, "Top places", by_class_and_place, "CLASS", "METHOD");
     write_rows(stream, profile, "Top processes", by_process, "PROCESS", NULL);
