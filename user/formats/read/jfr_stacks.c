@@ -133,11 +133,8 @@ bool jfr_stacks_push(struct jfr_stacks *stacks, struct jfr_value trace, GPtrArra
 /* An array's name is a descriptor. */
 static char *class_text(const char *name)
 {
-    g_autofree char *descriptor = g_strconcat("(", name, ")V", NULL);
-    g_autoptr(Signature) array = *name == '[' ? signature_parse(descriptor) : NULL;
-    g_autofree char *plain =
-        g_strdup(array && array->parameters->len == 1 ? array->parameters->pdata[0] : name);
-    return stable_name(g_strdelimit(plain, "/", '.'));
+    g_autofree char *type = signature_class_type(name);
+    return stable_name(type ?: name);
 }
 
 const char *jfr_stacks_class(struct jfr_stacks *stacks, struct jfr_value class)

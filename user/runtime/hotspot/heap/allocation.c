@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/signature.h"
+#include "base/stable.h"
 #include "runtime/hotspot/heap/buffer.h"
 #include "runtime/hotspot/heap/slow_path.h"
 #include "runtime/hotspot/parts.h"
@@ -135,7 +136,8 @@ static char *read_class_name(struct allocation_reader *base, taddr class)
 {
     const struct reader *reader = fresh(base);
     g_autofree char *name = klass_name(reader->vm, reader->memory, class);
-    return name ? signature_class_type(name) : NULL;
+    g_autofree char *type = name ? signature_class_type(name) : NULL;
+    return type ? stable_name(type) : NULL;
 }
 
 const struct allocation_ops hotspot_allocation_ops = {
