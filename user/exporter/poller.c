@@ -377,7 +377,8 @@ static struct runtime *open_and_sample(struct poller *poller, struct jvm *jvm)
     g_autoptr(Runtime) runtime = runtime_open(poller->pid, &error);
     const struct profiler_handlers handlers = {on_sample, on_loss, poller};
     if (runtime && session_add(poller->commons->session, runtime, &handlers, &error)) {
-        if (poller->commons->options->measures_named &&
+        /* Set if --event was given, which names what to sample all the time. */
+        if (poller->commons->options->sampling.profiler.alloc_interval &&
             !session_demand(poller->commons->session, poller->pid, INT64_MAX, &error))
             log_warning("%s", error->message);
         return g_steal_pointer(&runtime);
