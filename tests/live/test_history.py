@@ -120,7 +120,9 @@ def check_the_profiles(outage):
 
     readings = outage.exporter.json(f"/timeline?pid={outage.pid}&from=-2h&until=-30m")["readings"]
     assert max(reading["threads_blocked"] or 0 for reading in readings) >= 32
-    assert all(reading["heap_used_bytes"] is not None for reading in readings[2:])
+    last = readings[-1]
+    assert 0 <= last["heap_used_bytes"] < last["heap_capacity_bytes"]
+    assert 0 < last["metaspace_bytes"] < last["resident_bytes"] and last["collection_share"] < 0.5
 
 
 def query_of(browser):

@@ -22,7 +22,8 @@ struct chronicle {
     struct recorder *recorder;
     struct track *track;
     struct observer *observer;
-    struct health noted;
+    struct memory_mark counted;
+    double allocation_rate, paused;
     nanos looked;
     GHashTable *courses; /* by the finding's id */
 };
@@ -35,7 +36,8 @@ struct chronicle *chronicle_open(struct recorder *recorder, const struct jvm *jv
         .recorder = recorder,
         .track = tracks_follow(recorder_tracks(recorder), jvm, service, observer->runtime->target),
         .observer = observer,
-        .noted = *observer_health(observer),
+        .paused = NAN,
+        .allocation_rate = NAN,
         .looked = clock_now(),
         .courses = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
     };
@@ -59,19 +61,38 @@ static double level(int64_t value)
     return value == HEALTH_UNKNOWN ? NAN : (double)value;
 }
 
+/* The heap's totals are read less often than the JVM is polled. */
+static void update_rates(struct chronicle *chronicle)
+{
+    const struct memory_watch *heap = &chronicle->observer->heap;
+    const struct memory_mark *then = &chronicle->counted;
+    struct memory_mark now = {heap->counted.time, heap->use.pause_time,
+                              .allocated = heap->use.allocated};
+    if (now.time == then->time)
+        return;
+    double length = then->time ? (double)(now.time - then->time) : NAN;
+    chronicle->allocation_rate = (level(now.allocated) - level(then->allocated)) / length * SECOND;
+    chronicle->paused = (level(now.pause_time) - level(then->pause_time)) / length;
+    chronicle->counted = now;
+}
+
 void chronicle_note(struct chronicle *chronicle)
 {
-    const struct health *now = observer_health(chronicle->observer), *then = &chronicle->noted;
+    const struct memory_use *use = &chronicle->observer->heap.use;
     const struct thread_counts *threads = &chronicle->observer->waits.counts;
-    double length = (double)MAX(now->time - then->time, 1);
-    double gauges[GAUGE_COUNT] = {[0 ... GAUGE_COUNT - 1] = NAN};
-    gauges[GAUGE_HEAP_USED] = level(now->heap.used);
-    gauges[GAUGE_PAUSED] =
-        (level(now->totals.collection_time) - level(then->totals.collection_time)) / length;
-    for (size_t i = 0; threads->known && i < JAVA_STATE_COUNT; i++)
-        gauges[GAUGE_THREADS + i] = threads->by_state[i];
+    update_rates(chronicle);
+    double gauges[GAUGE_COUNT] = {
+        [GAUGE_HEAP_USED] = level(use->heap.used),
+        [GAUGE_HEAP_CAPACITY] = level(use->heap.capacity),
+        [GAUGE_HEAP_LIVE] = level(use->heap.live),
+        [GAUGE_METASPACE] = level(use->heap.metaspace),
+        [GAUGE_RESIDENT] = level(use->process.resident),
+        [GAUGE_ALLOCATION] = chronicle->allocation_rate,
+        [GAUGE_PAUSED] = chronicle->paused,
+    };
+    for (size_t i = 0; i < JAVA_STATE_COUNT; i++)
+        gauges[GAUGE_THREADS + i] = threads->known ? (double)threads->by_state[i] : NAN;
     track_note(chronicle->track, gauges);
-    chronicle->noted = *now;
 }
 
 struct buffer {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What the exporter serves. No route writes to a JVM. */
+/* What the exporter serves. No route writes to a JVM; that of allocations has it probed. */
 #pragma once
 
 #include "exporter/fleet.h"
