@@ -106,7 +106,7 @@ def cases() -> Iterator[Case]:
     yield real("tier-capped", "H2", flags=[TIER3], cure=[TIER1], warm_up=3, versions=[11, 17, 25])
     yield real("tier-capped", "Rhino", flags=[TIER3], cure=[TIER1], warm_up=4, versions=[8, 21])
     yield real("not-compilable", "H2", flags=[LOW_CUTOFF], cure=[NO_CUTOFF])
-    tight = ["-XX:ReservedCodeCacheSize=6m", NO_FLUSHING]
+    tight = ["-XX:ReservedCodeCacheSize=4m", NO_FLUSHING]
     yield real(
         "filling",
         "H2",
