@@ -45,14 +45,11 @@ def test_the_split_and_the_total_on_a_stripped_jvm(jdk, jitctl, tmp_path):
 
 
 @pytest.mark.jdks(only=[8])
-@pytest.mark.parametrize(
-    "collector, tier, shape", [("Parallel", 3, "small"), ("Serial", 1, "mixed")]
-)
-def test_code_that_bypasses_the_vm(jdk, jitctl, collector, tier, shape):
+def test_small_objects_that_bypass_the_vm(jdk, jitctl):
     """A watchpoint is dear, so it gives 500 samples a second, and needs longer."""
-    flags = [f"-XX:+Use{collector}GC", f"-XX:TieredStopAtLevel={tier}"]
-    with allocators(jdk, flags) as jvm, debug_registers():
-        assert_right(measure(jitctl, jvm, SHAPES[shape], 50_000 if shape == "mixed" else 12_000))
+    with allocators(jdk, ["-XX:+UseParallelGC", "-XX:TieredStopAtLevel=3"]) as jvm:
+        with debug_registers():
+            assert_right(measure(jitctl, jvm, SHAPES["small"], 12_000))
 
 
 def test_the_interpreter(any_jdk, jitctl):

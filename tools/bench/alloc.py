@@ -19,6 +19,7 @@ COLLECTORS = {"Serial": 8, "Parallel": 8, "G1": 8, "Z": 11, "Shenandoah": 17}  #
 TIERS = {"0": "-Xint", "1": "-XX:TieredStopAtLevel=1", "3": "-XX:TieredStopAtLevel=3"}
 TOP_FRAMES = 3  # that make a stack, for the comparison
 ROUNDS, SECONDS = 30, 0.5
+SETTLING = 2.2  # seconds in which jitctl reads libraries, and more buffers than later
 
 
 def worst_errors(jitctl: Jitctl, jdk: Jdk, flags: Sequence[str], small: int = 64) -> str:
@@ -45,6 +46,7 @@ def accuracy(jitctl: Jitctl) -> Iterator[Sequence[object]]:
 def recording(jitctl: Jitctl, jvm: Jvm, *options: object) -> Iterator[None]:
     with jitctl.start("record", "-e", "alloc", *options, jvm.pid) as run:
         run.wait_for("recording")
+        time.sleep(SETTLING)
         yield
         run.stop()
 
@@ -103,13 +105,13 @@ def show_stacks(jitctl: Jitctl, workload: str) -> None:
     """In turn, since async-profiler shortens the buffers, and would hand jitctl its own samples."""
     with Jvm(nearest_jdk(17), workload, args=[1]) as jvm, tempfile.TemporaryDirectory() as place:
         ours, theirs = Path(place, "ours.collapsed"), Path(place, "theirs.collapsed")
-        jvm.run_cpu_seconds(20)
+        jvm.run_cpu_seconds(10)
         with recording(jitctl, jvm, "-o", ours):
-            time.sleep(10)
+            time.sleep(6)
         with async_profiler(
             jvm, "-e", "alloc", output=["--total", "-o", "collapsed", "-f", theirs]
         ):
-            time.sleep(10)
+            time.sleep(6)
         a, b = shares_in(ours), shares_in(theirs)
     print(f"{workload}, async-profiler's top ten:\n")
     print_table(
