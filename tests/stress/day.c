@@ -16,7 +16,7 @@
 
 enum {
     JVMS = 20,
-    DRAWS = 50, /* of each measure, JVM and period: 100 a second for the host */
+    DRAWS = 50, /* of each JVM and period: 100 a second for the host */
 };
 
 struct source {
@@ -69,7 +69,9 @@ static struct period *draw_period(struct jvm_model *jvm, nanos from, GRand *rand
     for (size_t i = 0; i < GAUGE_COUNT; i++)
         period->reading.gauges[i] = i < GAUGE_THREADS ? g_rand_double_range(random, 0, i ? 1e9 : 1)
                                                       : g_rand_int_range(random, 0, 50);
-    period->profiles[MEASURE_CPU] = draw_profile(jvm, MEASURE_CPU, random);
+    /* The CPU clock's samples are also the wall-clock samples of running threads. */
+    g_autoptr(GRand) again = g_rand_copy(random);
+    period->profiles[MEASURE_CPU] = draw_profile(jvm, MEASURE_CPU, again);
     period->profiles[MEASURE_WALL] = draw_profile(jvm, MEASURE_WALL, random);
     return period;
 }

@@ -178,7 +178,8 @@ static struct profile *profile_of(struct history *history, const struct history_
                                   enum measure measure)
 {
     g_autoptr(GHashTable) services = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return history_profile(history, range, measure, false, services, NULL);
+    return history_profile(history, range, &(struct profile_request){measure, .services = services},
+                           NULL);
 }
 
 /* Checks that the range gives periods `first` to `last`, as periods_of(n, 8, 5) makes them. */
@@ -224,6 +225,23 @@ static void any_range_gives_what_was_saved(void **state)
                                       .pid = i % 4 ? 99 + i % 4 : 0};
         check_range(history, &range, kept[i % G_N_ELEMENTS(kept)], first, last);
     }
+}
+
+static void a_page_gets_a_fair_part_of_many_stacks(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(History) history = open_history(NULL, FOREVER, ROOMY);
+    for (int number = 0; number < 12; number++)
+        assert_true(save(history, number, 2500, 3));
+    g_autoptr(GHashTable) services = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct profile_request request = {MEASURE_CPU, .services = services, .may_thin = true};
+    g_autoptr(Profile) part = history_profile(history, &everything, &request, NULL);
+    g_autoptr(Profile) whole = profile_of(history, &everything, MEASURE_CPU);
+    assert_true(request.stride > 1 && part->aggregates->len < whole->aggregates->len * 0.6);
+    assert_true(labs((long)(part->totals.samples - whole->totals.samples)) <= 3 * request.stride);
+    for (size_t i = 0; i < CATEGORY_COUNT; i++)
+        assert_true(
+            fabs((double)part->totals.category_time[i] / (double)whole->totals.category_time[i] -
+                 1) < 0.1);
 }
 
 static void readings_are_summed_over_jvms_and_averaged_over_time(G_GNUC_UNUSED void **state)
@@ -475,7 +493,7 @@ static void forged_blobs_are_read_safely(G_GNUC_UNUSED void **state)
     int accepted = 0;
     for (int round = 0; round < 1500; round++) {
         g_autoptr(Profile) profile = profile_new(MEASURE_LOCK, 0, false);
-        g_autoptr(ChapterReader) reader = chapter_reader_new(profile);
+        g_autoptr(ChapterReader) reader = chapter_reader_new(profile, 1 + (unsigned)round % 2);
         g_autoptr(GBytes) part = mutated(dictionary, random), stacks = mutated(samples, random);
         chapter_read_dictionary(reader, part);
         bool read = chapter_read_samples(reader, stacks, &(struct chapter_source){0});
@@ -505,6 +523,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_DISK(version_1_opens_whole),
         ON_DISK(any_range_gives_what_was_saved),
+        cmocka_unit_test(a_page_gets_a_fair_part_of_many_stacks),
         cmocka_unit_test(readings_are_summed_over_jvms_and_averaged_over_time),
         cmocka_unit_test(an_episode_keeps_its_worst_moment),
         ON_DISK(it_stays_within_its_size),

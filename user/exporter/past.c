@@ -152,7 +152,8 @@ enum http_status past_profile(struct http_request *request, FILE *body, struct f
     g_autoptr(GHashTable) services = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GError) error = NULL;
     g_autoptr(Profile) profile =
-        recorder_profile(fleet->commons.recorder, &range, measure, false, services, &error);
+        recorder_profile(fleet->commons.recorder, &range,
+                         &(struct profile_request){measure, .services = services}, &error);
     if (!profile)
         return refuse_for(body, error);
     pprof_write(body, profile, &(struct format_options){.services = services});

@@ -190,16 +190,15 @@ GPtrArray *recorder_episodes(struct recorder *recorder, const struct history_ran
 }
 
 struct profile *recorder_profile(struct recorder *recorder, const struct history_range *range,
-                                 enum measure measure, bool roots, GHashTable *services,
-                                 GError **error)
+                                 struct profile_request *request, GError **error)
 {
-    g_autoptr(GHashTable) names = tracks_name(recorder->tracks, range, services);
+    g_autoptr(GHashTable) names = tracks_name(recorder->tracks, range, request->services);
     const nanos saved = recorder->saved, offset = clock_to_epoch(0), now = clock_now();
     struct recent_query query = {MAX(range->from, saved) - offset, MIN(range->until - offset, now),
-                                 range->pid, roots ? names : NULL, measure};
+                                 range->pid, request->roots ? names : NULL, request->measure};
     g_autoptr(Profile) unsaved = NULL;
     if (query.from < query.until && g_hash_table_size(names) > 0 &&
-        (recorder->measures & MEASURE_BIT(measure))) {
+        (recorder->measures & MEASURE_BIT(request->measure))) {
         session_flush(recorder->session);
         unsaved = recent_profile(recorder->recent, &query);
     }
@@ -208,8 +207,7 @@ struct profile *recorder_profile(struct recorder *recorder, const struct history
 
     struct history_range earlier = *range;
     earlier.until = MIN(range->until, saved);
-    struct profile *profile =
-        history_profile(recorder->history, &earlier, measure, roots, services, error);
+    struct profile *profile = history_profile(recorder->history, &earlier, request, error);
     if (profile && unsaved) {
         profile_add_all(profile, unsaved);
         profile_finish(profile, unsaved->end);

@@ -32,8 +32,7 @@ GPtrArray *recorder_jvms(struct recorder *recorder, const struct history_range *
 GPtrArray *recorder_episodes(struct recorder *recorder, const struct history_range *range,
                              GError **error);
 struct profile *recorder_profile(struct recorder *recorder, const struct history_range *range,
-                                 enum measure measure, bool roots, GHashTable *services,
-                                 GError **error);
+                                 struct profile_request *request, GError **error);
 
 struct history *recorder_history(const struct recorder *recorder);
 

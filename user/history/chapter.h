@@ -24,8 +24,8 @@ bool chapter_is_full(const struct chapter_writer *writer);
 
 typedef struct chapter_reader ChapterReader;
 
-/* It borrows the profile, to which it adds samples. */
-struct chapter_reader *chapter_reader_new(struct profile *profile);
+/* It borrows the profile, to which it adds one sample in `stride`, each for that many. */
+struct chapter_reader *chapter_reader_new(struct profile *profile, unsigned stride);
 void chapter_reader_free(struct chapter_reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChapterReader, chapter_reader_free)
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A query mostly wants one JVM of many, so a frame or a stack is made only when a sample needs it.
  */
+#include <math.h>
+
 #include "base/gzip.h"
 #include "chapter.pb-c.h"
 #include "history/chapter.h"
@@ -25,6 +27,7 @@ struct read_stack {
 /* Entry 0 of each array is for "none". */
 struct chapter_reader {
     struct profile *profile;
+    uint64_t stride, passed; /* the latter: samples since the last that was taken */
     GPtrArray *strings;
     GArray *frames, *stacks;
     GPtrArray *path;
@@ -37,11 +40,13 @@ static void release_frame(void *element)
         frame_unref((void *)frame->interned);
 }
 
-struct chapter_reader *chapter_reader_new(struct profile *profile)
+struct chapter_reader *chapter_reader_new(struct profile *profile, unsigned stride)
 {
     struct chapter_reader *reader = g_new(struct chapter_reader, 1);
     *reader = (struct chapter_reader){
         .profile = profile,
+        .stride = stride,
+        .passed = stride / 2,
         .strings = g_ptr_array_new_with_free_func(g_free),
         .frames = g_array_new(FALSE, TRUE, sizeof(struct read_frame)),
         .stacks = g_array_new(FALSE, TRUE, sizeof(struct read_stack)),
@@ -160,6 +165,13 @@ static bool are_sound(const struct chapter_reader *reader, const Chapter__Sample
     return true;
 }
 
+static uint64_t thin(struct chapter_reader *reader, uint64_t count)
+{
+    uint64_t all = reader->passed + count;
+    reader->passed = all % reader->stride;
+    return all - reader->passed;
+}
+
 bool chapter_read_samples(struct chapter_reader *reader, GBytes *packed,
                           const struct chapter_source *source)
 {
@@ -168,6 +180,9 @@ bool chapter_read_samples(struct chapter_reader *reader, GBytes *packed,
     if (!samples || !are_sound(reader, samples))
         return false;
     for (size_t i = 0; i < samples->n_stack; i++) {
+        uint64_t count = thin(reader, samples->count[i]);
+        if (count == 0)
+            continue;
         uint32_t labels = samples->labels[i];
         struct aggregate aggregate = {
             .stack = stack_at(reader, samples->stack[i]),
@@ -182,8 +197,8 @@ bool chapter_read_samples(struct chapter_reader *reader, GBytes *packed,
             .cut = labels >> 12 & 1,
             .class_name = reader->strings->pdata[samples->class_name[i]],
             .owner = stack_at(reader, samples->owner[i]),
-            .count = samples->count[i],
-            .value = (int64_t)samples->value[i],
+            .count = count,
+            .value = llround((double)samples->value[i] / (double)samples->count[i] * (double)count),
         };
         profile_add_aggregate(reader->profile, &aggregate, source->instant);
     }

@@ -3,9 +3,10 @@
 #include "chapter.pb-c.h"
 #include "history/chapter.h"
 
+/* About 15 MB in all. Smaller chapters would spell the same names out too often. */
 enum {
-    MAX_STACKS = 120000,
-    MAX_FRAMES = 40000,
+    MAX_STACKS = 380000,
+    MAX_FRAMES = 110000,
 };
 
 enum column {
@@ -18,12 +19,12 @@ enum column {
     COLUMNS
 };
 
-struct stored_frame {
-    uint32_t columns[STACK_CALLER];
-};
-
 struct chapter_writer {
-    GHashTable *strings, *frames, *stacks; /* each to its number */
+    /* Each to its number. The keys of the last two are a few numbers, side by side in the pointer.
+     */
+    GHashTable *strings, *frames, *stacks;
+    uint32_t frame_count;
+    GStringChunk *texts;
     GPtrArray *new_strings;
     GArray *columns[COLUMNS];
 
@@ -32,20 +33,7 @@ struct chapter_writer {
     GPtrArray *path;
 };
 
-static guint frame_hash(gconstpointer key)
-{
-    const struct stored_frame *frame = key;
-    return frame->columns[FRAME_NAME] * 8191 + frame->columns[FRAME_LINE] * 131 +
-           frame->columns[FRAME_KIND];
-}
-
-static gboolean frame_equal(gconstpointer a, gconstpointer b)
-{
-    return memcmp(a, b, sizeof(struct stored_frame)) == 0;
-}
-
-/* A stack's key is the numbers of its caller and its frame, side by side in the pointer. */
-static guint stack_hash(gconstpointer key)
+static guint key_hash(gconstpointer key)
 {
     return (guint)((uintptr_t)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
@@ -54,9 +42,10 @@ struct chapter_writer *chapter_writer_new(void)
 {
     struct chapter_writer *writer = g_new(struct chapter_writer, 1);
     *writer = (struct chapter_writer){
-        .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL),
-        .stacks = g_hash_table_new(stack_hash, NULL),
+        .strings = g_hash_table_new(g_str_hash, g_str_equal),
+        .texts = g_string_chunk_new(16384),
+        .frames = g_hash_table_new(key_hash, NULL),
+        .stacks = g_hash_table_new(key_hash, NULL),
         .new_strings = g_ptr_array_new(),
         .numbered = g_hash_table_new(NULL, NULL),
         .path = g_ptr_array_new(),
@@ -71,6 +60,7 @@ void chapter_writer_free(struct chapter_writer *writer)
     if (!writer)
         return;
     g_hash_table_unref(writer->strings);
+    g_string_chunk_free(writer->texts);
     g_hash_table_unref(writer->frames);
     g_hash_table_unref(writer->stacks);
     g_ptr_array_unref(writer->new_strings);
@@ -83,8 +73,7 @@ void chapter_writer_free(struct chapter_writer *writer)
 
 bool chapter_is_full(const struct chapter_writer *writer)
 {
-    return g_hash_table_size(writer->stacks) >= MAX_STACKS ||
-           g_hash_table_size(writer->frames) >= MAX_FRAMES;
+    return g_hash_table_size(writer->stacks) >= MAX_STACKS || writer->frame_count >= MAX_FRAMES;
 }
 
 static uint32_t number_of(GHashTable *table, const void *key)
@@ -104,7 +93,7 @@ static uint32_t string_number(struct chapter_writer *writer, const char *text)
     uint32_t number = text ? number_of(writer->strings, text) : 0;
     if (number || !text)
         return number;
-    char *copy = g_strdup(text);
+    char *copy = g_string_chunk_insert(writer->texts, text);
     g_ptr_array_add(writer->new_strings, copy);
     return number_anew(writer->strings, copy);
 }
@@ -115,16 +104,24 @@ static uint32_t frame_number(struct chapter_writer *writer, const struct frame *
     uint32_t number = number_of(writer->numbered, frame);
     if (number)
         return number;
-    struct stored_frame stored = {{[FRAME_LINE] = frame->line}};
-    stored.columns[FRAME_NAME] = string_number(writer, frame->name);
-    stored.columns[FRAME_FILE] = string_number(writer, frame->file);
-    stored.columns[FRAME_KIND] = frame->kind | (uint32_t)(frame->tier << 3 | frame->inlined << 6 |
-                                                          frame->native_method << 7);
-    number = number_of(writer->frames, &stored);
+    uint32_t name = string_number(writer, frame->name), file = string_number(writer, frame->file);
+    uint32_t kind = frame->kind |
+                    (uint32_t)(frame->tier << 3 | frame->inlined << 6 | frame->native_method << 7);
+    /* A frame that does not fit a key is merely stored again in the next period. */
+    bool fits = MAX(name, file) < 1 << 20 && frame->line < 1 << 16;
+    void *key =
+        GSIZE_TO_POINTER((uint64_t)name << 44 | (uint64_t)file << 24 | frame->line << 8 | kind);
+    number = fits ? number_of(writer->frames, key) : 0;
     if (!number) {
-        number = number_anew(writer->frames, g_memdup2(&stored, sizeof stored));
-        for (size_t i = 0; i < G_N_ELEMENTS(stored.columns); i++)
-            g_array_append_val(writer->columns[i], stored.columns[i]);
+        number = ++writer->frame_count;
+        if (fits)
+            g_hash_table_insert(writer->frames, key, GUINT_TO_POINTER(number));
+        const uint32_t values[] = {[FRAME_NAME] = name,
+                                   [FRAME_FILE] = file,
+                                   [FRAME_LINE] = frame->line,
+                                   [FRAME_KIND] = kind};
+        for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+            g_array_append_val(writer->columns[i], values[i]);
     }
     g_hash_table_insert(writer->numbered, (void *)frame, GUINT_TO_POINTER(number));
     return number;

@@ -19,6 +19,7 @@
 enum {
     IDENTITY_COLUMNS = 11,
     MAX_PROFILE_SIZE = 160 << 20,
+    DRAWN_SIZE = 300000, /* of packed samples: some 40,000 distinct stacks */
     MAX_INCIDENT_SIZE = 256 << 20,
 };
 
@@ -166,7 +167,7 @@ struct profile_query {
     struct history *history;
     const struct history_range *range;
     struct profile *profile;
-    GHashTable *services;
+    struct profile_request *request;
     nanos epoch; /* of the instant 0 */
     bool damaged;
 };
@@ -180,7 +181,7 @@ static void read_samples(struct profile_query *query, struct chapter_reader *rea
     pid_t pid = sqlite3_column_int(row, 2);
     char *service = sql_text(row, 3);
     g_autofree char *root = query->profile->by_thread ? history_root(service, pid) : NULL;
-    g_hash_table_insert(query->services, GINT_TO_POINTER(pid), service);
+    g_hash_table_insert(query->request->services, GINT_TO_POINTER(pid), service);
 
     g_autoptr(GBytes) stacks = sql_blob(row, 6);
     struct chapter_source source = {start + (stop - start) / 2, pid, root};
@@ -221,7 +222,7 @@ static void read_chapter(struct profile_query *query, int64_t chapter)
                   "iiitti", RANGE(query->range), measures[query->profile->measure].name, chapter);
     if (!sql_next(sql, rows))
         return;
-    g_autoptr(ChapterReader) reader = chapter_reader_new(query->profile);
+    g_autoptr(ChapterReader) reader = chapter_reader_new(query->profile, query->request->stride);
     read_dictionary(query, reader, chapter);
     do
         read_samples(query, reader, rows);
@@ -229,34 +230,37 @@ static void read_chapter(struct profile_query *query, int64_t chapter)
 }
 
 /* Where it holds nothing, the profile has no length, and starts where the range ends. */
-static struct profile *begin_profile(struct profile_query *query, enum measure measure, bool roots)
+static struct profile *begin_profile(struct profile_query *query)
 {
+    struct profile_request *request = query->request;
     struct sql *sql = &query->history->sql;
-    g_autoptr(sqlite3_stmt) row =
-        sql_query(sql,
-                  "SELECT min(start), max(stop), max(stop - start)" SAMPLES_IN_RANGE
-                  " AND chapter IN (" CHAPTERS_IN_RANGE ")",
-                  "iiitt", RANGE(query->range), measures[measure].name);
+    g_autoptr(sqlite3_stmt) row = sql_query(
+        sql,
+        "SELECT min(start), max(stop), max(stop - start), total(length(stacks))" SAMPLES_IN_RANGE
+        " AND chapter IN (" CHAPTERS_IN_RANGE ")",
+        "iiitt", RANGE(query->range), measures[request->measure].name);
     nanos start = query->range->until, stop = start, period = 0;
     if (sql_next(sql, row) && sqlite3_column_type(row, 0) != SQLITE_NULL) {
         start = CLAMP(sqlite3_column_int64(row, 0), 0, LAST_EPOCH);
         stop = CLAMP(sqlite3_column_int64(row, 1), start, LAST_EPOCH);
         period = CLAMP(sqlite3_column_int64(row, 2), 0, LAST_EPOCH);
+        if (request->may_thin)
+            request->stride += (unsigned)(sqlite3_column_double(row, 3) / DRAWN_SIZE);
     }
-    struct profile *profile = profile_new(measure, start - query->epoch, roots);
+    struct profile *profile = profile_new(request->measure, start - query->epoch, request->roots);
     profile_set_slice_time(profile, period);
     profile_finish(profile, stop - query->epoch);
     return profile;
 }
 
 struct profile *history_profile(struct history *history, const struct history_range *range,
-                                enum measure measure, bool roots, GHashTable *services,
-                                GError **error)
+                                struct profile_request *request, GError **error)
 {
     HOLD(&history->lock);
+    request->stride = 1;
     struct profile_query query = {
-        .history = history, .range = range, .services = services, .epoch = clock_to_epoch(0)};
-    g_autoptr(Profile) profile = query.profile = begin_profile(&query, measure, roots);
+        .history = history, .range = range, .request = request, .epoch = clock_to_epoch(0)};
+    g_autoptr(Profile) profile = query.profile = begin_profile(&query);
     g_autoptr(sqlite3_stmt) chapters =
         sql_query(&history->sql, CHAPTERS_IN_RANGE " ORDER BY id", "ii", range->from, range->until);
     while (sql_next(&history->sql, chapters)) {

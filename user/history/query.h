@@ -31,12 +31,18 @@ GBytes *history_incident(struct history *history, int64_t episode, bool dump, GE
 GArray *history_readings(struct history *history, const struct history_range *range, nanos step,
                          GError **error);
 
-/* An unfinished profile, which spans the periods that it holds. Samples that are damaged count as
- * lost. With `roots`, each JVM's stacks have its name as their thread's. `services` gets each pid's
- * service name. Fails with ERROR_USAGE if it would take too much memory. */
+struct profile_request {
+    enum measure measure;
+    bool roots;           /* each JVM's stacks have its name as their thread's */
+    GHashTable *services; /* gets each pid's service name */
+    bool may_thin;        /* to the stacks that a page can show at once */
+    unsigned stride;      /* is set: one sample in so many was taken */
+};
+
+/* A profile that spans the periods which it holds. Samples that are damaged count as lost. Fails
+ * with ERROR_USAGE if it would take too much memory. */
 struct profile *history_profile(struct history *history, const struct history_range *range,
-                                enum measure measure, bool roots, GHashTable *services,
-                                GError **error);
+                                struct profile_request *request, GError **error);
 
 /* "Shop, pid 4242". Free it with g_free. */
 char *history_root(const char *service, pid_t pid);

@@ -133,13 +133,12 @@ static bool write_profile(FILE *stream, struct fleet *fleet, const struct view *
 {
     struct recorder *recorder = fleet->commons.recorder;
     g_autoptr(GHashTable) services = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    bool roots = !view->period.pid, compares = view->baseline.until;
-    g_autoptr(Profile) profile =
-        recorder_profile(recorder, &view->period, view->measure, roots, services, error);
+    bool compares = view->baseline.until;
+    struct profile_request request = {view->measure, !view->period.pid, services, .may_thin = true},
+                           earlier = request;
+    g_autoptr(Profile) profile = recorder_profile(recorder, &view->period, &request, error);
     g_autoptr(Profile) before =
-        profile && compares
-            ? recorder_profile(recorder, &view->baseline, view->measure, roots, services, error)
-            : NULL;
+        profile && compares ? recorder_profile(recorder, &view->baseline, &earlier, error) : NULL;
     if (!profile || (compares && !before))
         return false;
 
@@ -149,6 +148,11 @@ static bool write_profile(FILE *stream, struct fleet *fleet, const struct view *
         page_printf(stream, ", against %s", covered_by(before, &view->baseline).text);
     fputs("</h2>\n", stream);
     write_download(stream, view);
+    if (MAX(request.stride, earlier.stride) > 1)
+        fprintf(
+            stream,
+            "<p class=\"muted\">This is drawn from one sample in %u. The download has all.</p>\n",
+            MAX(request.stride, earlier.stride));
     if (before && MIN(before->totals.samples, profile->totals.samples) == 0)
         fputs("<p>One of the two periods has no samples.</p>\n", stream);
     else if (before)
