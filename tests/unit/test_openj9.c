@@ -343,11 +343,11 @@ static char *walk_mixed_stack(taddr return_address)
     put(j2i + layout->j2i.return_address, return_address);
     put(j2i + layout->j2i.return_sp, hot_sp | 2);
 
-    struct j9_places places;
-    j9_places_init(&places, &world->vm,
-                   &(struct walker_options){&world->memory, 16, keep_text, g_free});
+    struct j9_locations locations;
+    j9_locations_init(&locations, &world->vm,
+                      &(struct walker_options){&world->memory, 16, keep_text, g_free});
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    struct j9_sample sample = {&places,
+    struct j9_sample sample = {&locations,
                                CALL_IN,
                                {I2J_RETURN},
                                {start, world->bytes + (start - BASE), 1024, false},
@@ -359,7 +359,7 @@ static char *walk_mixed_stack(taddr return_address)
     g_ptr_array_add(frames, whole ? NULL : "lost");
     g_ptr_array_add(frames, NULL);
     char *text = g_strjoinv(" ", (char **)frames->pdata);
-    j9_places_clear(&places);
+    j9_locations_clear(&locations);
     return text;
 }
 
@@ -386,15 +386,15 @@ static void a_frame_that_its_caller_does_not_call_is_not_believed(void **state G
 
 static void assert_running_at(taddr offset, const char *expected)
 {
-    struct j9_places places;
-    j9_places_init(&places, &world->vm,
-                   &(struct walker_options){&world->memory, 16, keep_text, g_free});
-    const struct j9_place_frames *found = j9_compiled_place(&places, world->code + offset, true);
+    struct j9_locations locations;
+    j9_locations_init(&locations, &world->vm,
+                      &(struct walker_options){&world->memory, 16, keep_text, g_free});
+    const struct j9_location *found = j9_compiled_location(&locations, world->code + offset, true);
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < found->count; i++)
         g_string_append_printf(text, "%s ", (const char *)found->frames[i]);
     assert_string_equal(g_strchomp(text->str), expected);
-    j9_places_clear(&places);
+    j9_locations_clear(&locations);
 }
 
 static void a_leaf_has_only_the_methods_of_the_maps_on_both_sides(void **state G_GNUC_UNUSED)
