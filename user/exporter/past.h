@@ -4,8 +4,8 @@
 
 #include "exporter/question.h"
 
-enum http_status past_findings(struct http_request *request, FILE *body, void *fleet);
-enum http_status past_timeline(struct http_request *request, FILE *body, void *fleet);
+enum http_status past_findings(struct http_request *request, FILE *body, void *context);
+enum http_status past_timeline(struct http_request *request, FILE *body, void *context);
 enum http_status past_report(struct http_request *request, FILE *body, void *fleet);
 enum http_status past_dump(struct http_request *request, FILE *body, void *fleet);
 

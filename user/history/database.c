@@ -136,8 +136,7 @@ static bool open_directory(struct history *history, GError **error)
                     path);
     if (flock(directory, LOCK_EX | LOCK_NB) != 0)
         return fail(error, "another exporter keeps its history in %s", path);
-    history->directory = directory;
-    directory = -1;
+    history->directory = g_steal_fd(&directory);
     return true;
 }
 

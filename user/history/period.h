@@ -58,7 +58,7 @@ typedef struct episode {
     struct identity *jvm;
 } Episode;
 
-void episode_free(void *episode);
+void episode_free(void *element);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Episode, episode_free)
 
 typedef struct period {
@@ -70,5 +70,5 @@ typedef struct period {
 
 /* Takes `jvm`. The gauges start as unknown. */
 struct period *period_new(struct identity *jvm, nanos from, nanos until);
-void period_free(void *period);
+void period_free(void *element);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Period, period_free)

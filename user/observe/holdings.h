@@ -16,7 +16,7 @@ struct holding {
 
 /* False unless the sample is of a wait for a lock whose owner was running. */
 bool holding_of(const struct sample *sample, struct holding *holding);
-void holding_clear(void *holding);
+void holding_clear(void *element);
 
 /* The latest holding for each line at which threads wait. For one thread. */
 GHashTable *holdings_new(void);

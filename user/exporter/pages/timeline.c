@@ -145,7 +145,7 @@ static void write_axis(FILE *stream, const struct view *view)
                                   900,   1800,      3600,       7200,      14400, 43200,
                                   86400, 7 * 86400, 30 * 86400, 90 * 86400};
     const struct history_range *range = &view->timeline;
-    nanos step = 0;
+    nanos step = SECOND;
     for (size_t i = 0; i < G_N_ELEMENTS(seconds) && step * MAX_TICKS < range->until - range->from;
          i++)
         step = seconds[i] * SECOND;

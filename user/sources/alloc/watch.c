@@ -2,6 +2,7 @@
 #include "sources/alloc/watch.h"
 
 #include <errno.h>
+#include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -64,7 +65,7 @@ static bool is_in(const struct alloc_watch *watch)
 
 static void publish(struct alloc_watch *watch)
 {
-    watch->shared->scale = (uint64_t)(watch->pace.scale * ALLOC_UNIT_SCALE + 0.5);
+    watch->shared->scale = (uint64_t)llround(watch->pace.scale * ALLOC_UNIT_SCALE);
     watch->shared->deadline = (uint64_t)(clock_now() + longest_window);
     watch->shared->interval = watch->pace.interval;
 }
