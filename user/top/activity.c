@@ -82,7 +82,7 @@ void activity_add_sample(const struct observation *observation, void *context)
     const struct frame *frame = observation->java_frame;
     totals_add(&activity->samples, sample);
 
-    bool in_method = (observation->in_java || observation->in_dispatch_stub) &&
+    bool in_method = frame && (observation->in_java || observation->in_dispatch_stub) &&
                      observation->method && sample->category != CATEGORY_KERNEL;
     g_autofree char *name = in_method ? NULL : other_name(sample);
     struct method_time key = {0, name, frame ? frame->name : NULL, NULL, sample->value};

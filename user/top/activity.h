@@ -31,10 +31,10 @@ struct activity {
 
 /* Takes over the runtime. The sweeper outlives it. */
 struct activity *activity_new(struct runtime *runtime, struct sweeper *sweeper);
-void activity_free(void *activity);
+void activity_free(void *pointer);
 
 /* Its handlers, for a session. */
-void activity_add_sample(const struct observation *observation, void *activity);
+void activity_add_sample(const struct observation *observation, void *context);
 void activity_add_loss(const struct loss *loss, void *activity);
 
 /* Follows the counts of the methods sampled so far. Without a call every RATES_PERIOD, their rates
