@@ -13,7 +13,7 @@ tree=$directory/deb/jitctl-$2
 shift 2
 rm -rf "$directory/deb"
 mkdir -p "$tree"
-for part in Makefile README.md bpf debian deploy docs include share tools user vmlinux; do
+for part in Makefile README.md bpf debian deploy docs helper include share tools user vmlinux; do
     [ ! -e "$part" ] || cp -R "$part" "$tree"
 done
 (
