@@ -17,8 +17,10 @@ struct hot_method {
     nanos tier_time[TIER_COUNT]; /* in its own code, with what is inlined there */
     nanos counter_time;          /* the part of that in counter sites */
     nanos deopt_time;            /* in the VM, while leaving its optimised code */
-    nanos patched_time;          /* in bodies whose counters jitctl has switched off */
-    nanos runtime_time;          /* in native code that it called, though it is not native itself */
+    taddr trap_method; /* where most of that began: in itself, or in one that it inlines */
+    int trap_bci;
+    nanos patched_time; /* in bodies whose counters jitctl has switched off */
+    nanos runtime_time; /* in native code that it called, though it is not native itself */
     /* Interpreted, and in slow compiled code, while the compiler to mend that was idle. */
     nanos uncompiled_time, unoptimised_time;
     nanos compile_time;
@@ -39,7 +41,6 @@ struct hot_method {
 struct hot_spot {
     char *method;
     taddr address; /* of that method */
-    taddr root;    /* of traps: the method in whose code most of them were taken */
     int bci;
     int line;        /* 0 if unknown */
     double amount;   /* CPUs spent dispatching or deoptimising; or threads that wait, on average */

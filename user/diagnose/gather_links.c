@@ -153,14 +153,18 @@ static void gather_throws(const struct links *links, struct evidence *evidence)
     }
 }
 
-static void find_roots(const struct links *links, GArray *spots)
+/* Several bodies may inline one trap. */
+static void find_traps(const struct links *links, GArray *methods)
 {
     g_autoptr(GArray) traps = sorted(links->traps, sizeof(struct call_link), by_call_time);
-    for (guint i = 0; i < spots->len; i++) {
-        struct hot_spot *spot = &g_array_index(spots, struct hot_spot, i);
-        for (guint j = 0; j < traps->len && !spot->root; j++) {
+    for (guint i = 0; i < methods->len; i++) {
+        struct hot_method *method = &g_array_index(methods, struct hot_method, i);
+        for (guint j = 0; j < traps->len && !method->trap_method; j++) {
             const struct call_link *trap = &g_array_index(traps, struct call_link, j);
-            spot->root = trap->caller == spot->address && trap->bci == spot->bci ? trap->root : 0;
+            if (trap->root == method->address) {
+                method->trap_method = trap->caller;
+                method->trap_bci = trap->bci;
+            }
         }
     }
 }
@@ -172,7 +176,7 @@ void gather_links(struct observer *observer, Locations *locations, struct eviden
         links_merge(links, ((const struct slice *)slice->data)->links);
     evidence->has_callers = links->has_callers;
     gather_throws(links, evidence);
-    find_roots(links, evidence->traps);
+    find_traps(links, evidence->methods);
 
     g_autoptr(GArray) calls = sorted(links->calls, sizeof(struct call_link), by_call_time);
     g_array_append_vals(evidence->links, calls->data, MIN(calls->len, HOT_CALLS));

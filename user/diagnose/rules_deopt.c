@@ -71,7 +71,8 @@ const struct hot_spot *costliest_trap(const struct evidence *evidence,
     for (guint i = 0; i < evidence->traps->len; i++) {
         const struct hot_spot *spot = &g_array_index(evidence->traps, struct hot_spot, i);
         if (spot->line && (g_strcmp0(spot->method, method->name) == 0 ||
-                           (spot->root && spot->root == method->address)))
+                           (spot->address && spot->address == method->trap_method &&
+                            spot->bci == method->trap_bci)))
             return spot;
     }
     return NULL;
