@@ -62,6 +62,7 @@ def outage(any_jdk, tmp_path_factory):
     storage = tmp_path_factory.mktemp("history") / "a b" / "store"
     with Jitctl() as jitctl:
         with Jvm(any_jdk, "Outage", ["-Dpassword=hunter2"]) as jvm:
+            jvm.ask("gc")  # it has no figure for its metaspace before
             options = ["--storage", storage, "--period", "1s"]
             with Exporter(jitctl, "--pid", jvm.pid, *options) as first:
                 wait_for_saving(first, 3)

@@ -95,7 +95,8 @@ struct heap heap_read(const struct hotspot *vm, struct memory *memory, GHashTabl
     struct heap heap = {
         .used = read_sum(memory, perfdata, used),
         .capacity = read_sum(memory, perfdata, capacities),
-        .metaspace = read_sum(memory, perfdata, metaspace),
+        .metaspace =
+            read_sum(memory, perfdata, metaspace) ?: HEALTH_UNKNOWN, /* until it collects */
         .classes = read_sum(memory, perfdata, loaded),
         .limit = MAX(hotspot_flag(vm, memory, "MaxHeapSize", 8, HEALTH_UNKNOWN), HEALTH_UNKNOWN),
     };
