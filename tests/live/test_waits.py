@@ -69,7 +69,10 @@ def assert_split(document, truth, states=PHASES):
     assert whole == pytest.approx(sum(truth.values()), rel=0.05)
 
 
-@pytest.mark.parametrize("millis, cycles, interval", [(30, 20, "1ms"), (1, 700, "500us")])
+@pytest.mark.parametrize(
+    "millis, cycles, interval",
+    [(30, 20, "1ms"), pytest.param(1, 700, "500us", marks=pytest.mark.alone)],
+)
 def test_a_thread_s_time_is_split_as_its_own_clock_says(jdk, jitctl, millis, cycles, interval):
     with phases(jdk, millis) as jvm:
         result, truth = record(jitctl, jvm, cycles, "-e", "wall", "--json", "-i", interval)
