@@ -130,7 +130,7 @@ int32_t Agent_OnAttach(table *vm, const char *text, void *reserved)
         return HELPER_DONE;
     struct job job;
     uintptr_t task = take_number(&text), entry = take_number(&text);
-    const volatile uint8_t *may_redefine = (const uint8_t *)take_number(&text);
+    const volatile uint8_t *has_agent = (const uint8_t *)take_number(&text);
     for (job.count = 0; *text && job.count < HELPER_MAX_METHODS; job.count++) {
         job.methods[job.count].address = take_number(&text);
         job.methods[job.count].key = take_number(&text);
@@ -145,7 +145,7 @@ int32_t Agent_OnAttach(table *vm, const char *text, void *reserved)
 
     job.deoptimize = (deoptimize_method *)entry;
     /* Nothing can free these methods: only this thread could load an agent that redefines them. */
-    if (task == HELPER_DISCARD_PERMANENT && !*may_redefine) {
+    if (task == HELPER_DISCARD_PERMANENT && !*has_agent) {
         for (size_t i = 0; i < job.count; i++)
             discard(&job, &job.methods[i].address);
         return HELPER_DONE;

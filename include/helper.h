@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * What jitctl and the helper library share. The helper's one argument is text: the task, the
- * address of the VM's function for it, the address of its note that classes may be redefined, and
+ * address of the VM's function for it, the address of its note that it has an agent, and
  * then for each method its address and its class's key. All are hexadecimal, and each is followed
  * by one space.
  */

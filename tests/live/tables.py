@@ -51,6 +51,15 @@ class Tables:
             names.update(re.findall(r'(?<=["|])\w+(?=["|])', source.read_text()))
         return sorted(self._cells.keys() & names)
 
+    def static_byte(self, name):
+        with open(self._memory, "rb") as memory:
+
+            def word(address):
+                return struct.unpack("Q", os.pread(memory.fileno(), 8, address))[0]
+
+            row = self._cells[name][0] - word(self._exports["StructEntryFieldNameOffset"])
+            return word(word(row + word(self._exports["StructEntryAddressOffset"]))) & 0xFF
+
     def _move(self, names, distance):
         with open(self._memory, "r+b") as memory:
             for cell in (cell for name in names for cell in self._cells[name]):

@@ -28,6 +28,7 @@ from fixing import (
     wait_for_tier,
 )
 from stress import in_own_mounts
+from tables import Tables
 
 from harness import BUILD, Jvm, wait_until, workload_jar
 from harness.jdk import copy_jdk, stripped_jdk
@@ -112,6 +113,51 @@ def test_what_goes_with_a_discard_is_named(any_jdk, jitctl, tmp_path):
         made = repaired(jitctl, jvm, "stale-profile")["steps"]
         followers = [step["method"] for step in made if step["step"] == "follow"]
         assert "Faults.command" in followers and not compilations(jvm, "Faults::command")
+
+
+@pytest.mark.jdks(min=21)
+@pytest.mark.parametrize("has_agent", [False, True])
+def test_jvm_ti_is_used_only_where_an_agent_has_it(jdk, jitctl, has_agent, tmp_path):
+    """Its first use slows virtual threads for good. An agent could free a method meanwhile."""
+    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
+    agent = [f"-javaagent:{workload_jar('Retransformer', tmp_path / 'a.jar', manifest)}"]
+    flags = [*APART, "-Xlog:safepoint:stderr", *agent[:has_agent]]
+    with start(jdk, "Faults", "loops", *flags, prefix=AHEAD) as jvm:
+        first = wait_for_tier(jvm, "Faults::threeLoops", 4)
+        assert Tables(jvm.pid).static_byte("JvmtiExport::_can_walk_any_space") == has_agent
+        jitctl("record", jvm.pid, "--exact", "-d", 0.1)
+        wait_for_tier(jvm, "Faults::threeLoops", 4, after=first)
+        assert has_agent or "SetNotifyJvmtiEventsMode" not in jvm.stderr()
+
+
+@pytest.mark.jdks(only=[8])
+def test_no_code_is_discarded_that_could_not_come_back(jdk, jitctl):
+    flags = [*FILLING, "-XX:IncreaseFirstTierCompileThresholdAt=99"]
+    with start(jdk, "Faults", "stale", *flags) as jvm:
+        kept = wait_for_tier(jvm, "Faults::sum", 4)
+        make_stale(jitctl, jvm)
+        fill_until(jvm, lambda: "CodeCache is full" in jvm.stderr())
+        refusal = fix_until(jitctl, jvm, "stale-profile", "unrepaired")
+        assert "compilers are off" in refusal["reason"]
+        assert kept in compilations(jvm, "Faults::sum") and not has_journal(jitctl)
+
+
+@pytest.mark.jdks(only=[17])
+def test_the_end_of_stack_traces_keeps_older_code(jdk, jitctl):
+    flags = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,*::measureOne"]
+    with start(jdk, "Faults", "null-and-not", *flags) as jvm:
+        wait_for_tier(jvm, "Faults::measureNames", 4)
+        kept = wait_for_tier(jvm, "Faults::measureOne", 4)
+        jvm.run_cpu_seconds(0.5)
+        jitctl("fix", jvm.pid, "stack-traces", "-d", 0.5)
+        assert kept in compilations(jvm, "Faults::measureOne")
+
+
+def test_no_helper_goes_where_others_could_replace_it(any_jdk, jitctl):
+    prefix = in_own_mounts("mount -t tmpfs -o mode=777 none /tmp")
+    with start(any_jdk, "Faults", "null", prefix=prefix) as jvm:
+        assert "chmod +t" in jitctl.fails("fix", jvm.pid, "stack-traces")
+        assert not has_helper(jvm) and not has_journal(jitctl)
 
 
 def test_the_helper_needs_no_library():

@@ -32,6 +32,11 @@ VIRTUAL, GENERATIONS = "JavaThread::_vthread", "ZGlobalsForVMStructs::_ZPointerL
 # Each is used only in the releases that have the other.
 ONLY_WITH = {
     "ClassLoaderData::_klasses": VIRTUAL,
+    "ClassLoaderData": VIRTUAL,
+    "ClassLoaderData::_class_loader": VIRTUAL,
+    "ClassLoaderData::_has_class_mirror_holder": VIRTUAL,
+    "ClassLoaderData::_is_anonymous": VIRTUAL,
+    "JvmtiExport::_can_walk_any_space": VIRTUAL,
     "Klass::_class_loader_data": VIRTUAL,
     "Klass::_next_link": VIRTUAL,
     "Symbol::_vm_symbols[0]": VIRTUAL,

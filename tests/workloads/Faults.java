@@ -82,7 +82,16 @@ public class Faults extends Workload {
     static volatile Throwable latest;
 
     static int length(int index) {
-        return NAMES[index].length();
+        return lengthOf(NAMES[index]);
+    }
+
+    static int lengthOf(String name) {
+        return name.length();
+    }
+
+    /** Inlines a method that throws, but not for this caller. */
+    static boolean measureOne() {
+        return lengthOf("one") + sink != sink;
     }
 
     static boolean measureNames() {
@@ -207,6 +216,8 @@ public class Faults extends Workload {
             return () -> sumInlined(shapes) % 500 == 0;
         case "null":
             return Faults::measureNames;
+        case "null-and-not":
+            return () -> measureNames() && measureOne();
         case "huge-null":
             return () -> hugeWithNull(sink);
         case "parse":

@@ -269,6 +269,7 @@ static const struct feature {
     {"calls", "trace", CHECK_LIMITED, .works = trace_supports},
     {"waits", "threads, record, diagnose", CHECK_LIMITED, .part = PART_WAITS},
     {"heap", "record, top, diagnose, exporter", CHECK_LIMITED, .part = PART_HEAP},
+    {"repairs", "fix", CHECK_LIMITED, .part = PART_REPAIRS},
     {"details", "record, trace", CHECK_LIMITED, .part = PART_DETAILS},
 };
 

@@ -44,7 +44,7 @@ static bool free_cold_code(struct repairer *repairer, const struct evidence *evi
 {
     treatment->action = "free cold code, so that the JVM compiles again";
     g_autoptr(GArray) cold = choose_cold(repairer->runtime, evidence);
-    return repairer_discard(repairer, cold, error) && repairer_reclaim(repairer, error);
+    return repairer_evict(repairer, cold, error) && repairer_reclaim(repairer, error);
 }
 
 /* A JVM that frees code in collections stops asking for them while flushing is off, until the next.

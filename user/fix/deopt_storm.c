@@ -20,7 +20,8 @@ static bool make(struct repairer *repairer, const struct evidence *evidence,
         methods_add(counted, g_array_index(evidence->traps, struct hot_spot, i).address);
     treatment->action = "let the JVM recompile methods that kept taking a trap";
     guint steps = repairer->made->len;
-    if (!repairer_load_helper(repairer, error) || !repairer_set(repairer, STEP_RAISE_CUTOFF, error))
+    if (!repairer_check_room(repairer, error) || !repairer_load_helper(repairer, error) ||
+        !repairer_set(repairer, STEP_RAISE_CUTOFF, error))
         return false;
     treatment->lasting = repairer->made->len > steps ? STEP_RAISE_CUTOFF : STEP_NONE;
     return repairer_forgive(repairer, counted, error) &&

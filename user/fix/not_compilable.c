@@ -19,7 +19,8 @@ static GArray *hot_callers(const struct evidence *evidence, const struct treatme
 static bool unbar(struct repairer *repairer, const struct evidence *evidence, const GArray *barred,
                   bool compiled, struct treatment *treatment, GError **error)
 {
-    if (compiled && !repairer_load_helper(repairer, error))
+    if (compiled &&
+        !(repairer_check_room(repairer, error) && repairer_load_helper(repairer, error)))
         return false;
     if (!repairer_change(repairer, STEPS(STEP_UNBAR, STEP_FORGIVE), barred, error))
         return false;

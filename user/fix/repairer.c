@@ -143,15 +143,30 @@ bool repairer_forgive(struct repairer *repairer, const GArray *methods, GError *
     return repairer_change(repairer, STEPS(STEP_FORGIVE), unbarred, error);
 }
 
-bool repairer_ask(struct repairer *repairer, enum repair_step step, GError **error)
+bool repairer_note(struct repairer *repairer, enum repair_step step, uint32_t number,
+                   GError **error)
 {
     g_autoptr(GPtrArray) changes = change_list_new();
-    g_ptr_array_add(changes, step_change(repairer->runtime, step, 0));
+    struct change *change = step_change(repairer->runtime, step, 0);
+    g_ptr_array_add(changes, change);
     plan(repairer, changes);
+    if (change->entry)
+        change->body.id = change->entry->body.id = number;
     bool done =
         patcher_ask(repairer->patcher, changes, error) && check_none_refused(changes, error);
     keep_done(repairer, changes);
     return done;
+}
+
+uint32_t repairer_noted(struct repairer *repairer, enum repair_step step)
+{
+    g_autoptr(GPtrArray) changes = patcher_step_undos(repairer->patcher);
+    uint32_t least = UINT32_MAX;
+    for (guint i = 0; i < changes->len; i++) {
+        const struct change *change = changes->pdata[i];
+        least = change->step == step ? MIN(least, change->body.id) : least;
+    }
+    return least;
 }
 
 static bool undo(struct repairer *repairer, GPtrArray *changes, GError **error)
@@ -226,22 +241,21 @@ void repairer_warn(const struct repairer *repairer, guint first, const char *sta
                     (const char *)repairer->spared->pdata[first]);
 }
 
-static bool has_room(const struct runtime *runtime)
+bool repairer_check_room(const struct repairer *repairer, GError **error)
 {
-    g_autoptr(HealthReader) reader = health_open(runtime);
+    g_autoptr(HealthReader) reader = health_open(repairer->runtime);
     struct health health;
-    return health_read(reader, &health) && !health.compiler_off &&
-           (health.code.free == HEALTH_UNKNOWN || health.code.free > health.code.capacity / 8);
+    if (!health_read(reader, &health) || health.compiler_off)
+        return fail(error, "the JVM's compilers are off, so discarded code would not come back");
+    return health.code.free == HEALTH_UNKNOWN || health.code.free > health.code.capacity / 8 ||
+           fail(error, "the code cache has too little room for new code");
 }
 
 GArray *repairer_harmless(struct repairer *repairer, const GArray *methods, GError **error)
 {
     const struct runtime *runtime = repairer->runtime;
-    if (!has_room(runtime)) {
-        g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
-                    "the code cache has too little room for new code");
+    if (!repairer_check_room(repairer, error))
         return NULL;
-    }
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
     g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
     g_autoptr(GArray) kept = bodies_of(bodies, methods);
@@ -325,6 +339,12 @@ static bool discard(struct repairer *repairer, enum repair_step step, const GArr
 
 bool repairer_discard(struct repairer *repairer, const GArray *methods, GError **error)
 {
+    return (methods->len == 0 || repairer_check_room(repairer, error)) &&
+           repairer_evict(repairer, methods, error);
+}
+
+bool repairer_evict(struct repairer *repairer, const GArray *methods, GError **error)
+{
     return discard(repairer, STEP_DISCARD, methods, error);
 }
 
@@ -344,7 +364,7 @@ bool repairer_reclaim(struct repairer *repairer, GError **error)
         return false;
     guint end = repairer->made->len;
     g_autoptr(GError) why = NULL;
-    repairer_ask(repairer, STEP_RECLAIM, &why);
+    repairer_note(repairer, STEP_RECLAIM, 0, &why);
     if (!error_is(why, ERROR_BUSY))
         repairer_take_back(repairer, first, end, why ? NULL : &why);
     g_ptr_array_remove_range(repairer->made, first, end - first);

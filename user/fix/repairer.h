@@ -33,8 +33,12 @@ bool repairer_set(struct repairer *repairer, enum repair_step flag, GError **err
 /* The same as STEP_FORGIVE, but a method that is barred keeps the counts that say why. */
 bool repairer_forgive(struct repairer *repairer, const GArray *methods, GError **error);
 
-/* Makes a step that has no words, and is not of a method. */
-bool repairer_ask(struct repairer *repairer, enum repair_step step, GError **error);
+/* Makes a step that has no words, and is not of a method. The journal keeps `number` with it. */
+bool repairer_note(struct repairer *repairer, enum repair_step step, uint32_t number,
+                   GError **error);
+
+/* The least such number in the journal, or UINT32_MAX. */
+uint32_t repairer_noted(struct repairer *repairer, enum repair_step step);
 
 /* Takes back such a step or a flag, if the journal has it: from this run or an earlier one. */
 bool repairer_unset(struct repairer *repairer, enum repair_step flag, GError **error);
@@ -46,6 +50,9 @@ bool repairer_await(struct repairer *repairer, GError **error);
 /* Call it before any step that is useless without a discard. */
 bool repairer_load_helper(struct repairer *repairer, GError **error);
 
+/* Fails unless the JVM could compile new code. Call it before any such step, too. */
+bool repairer_check_room(const struct repairer *repairer, GError **error);
+
 /* Fails unless the code of each of them may be discarded. */
 bool repairer_may_discard(struct repairer *repairer, const GArray *methods, GError **error);
 
@@ -56,6 +63,9 @@ GArray *repairer_harmless(struct repairer *repairer, const GArray *methods, GErr
 /* Discards the code of those methods for which that is safe, and fails if it is for none. The JVM
  * does not hold it against them. */
 bool repairer_discard(struct repairer *repairer, const GArray *methods, GError **error);
+
+/* The same, to make room where there is none. */
+bool repairer_evict(struct repairer *repairer, const GArray *methods, GError **error);
 
 /* The same, for methods that are to be interpreted from now on. */
 bool repairer_demote(struct repairer *repairer, const GArray *methods, GError **error);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "fix/stack_traces.h"
 
+#include "runtime/health.h"
+
 enum {
     CACHE_PAGES = 512
 };
@@ -9,6 +11,24 @@ static GArray *find_traceless(const struct runtime *runtime, GError **error)
 {
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
     return runtime_traceless(runtime, cache, error);
+}
+
+/* Each optimised body that is yet to come has a greater id. A task gets its id when it is queued.
+ */
+static uint32_t last_settled_id(const struct runtime *runtime)
+{
+    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
+    g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
+    uint32_t newest = 0;
+    for (guint i = 0; i < bodies->len; i++)
+        newest = MAX(newest, g_array_index(bodies, struct body, i).id);
+
+    g_autoptr(HealthReader) reader = health_open(runtime);
+    struct health health;
+    bool idle = health_read(reader, &health) && health.optimiser.queue == 0;
+    for (unsigned i = 0; idle && i < health.optimiser.thread_count; i++)
+        idle = !health.optimiser.threads[i].task;
+    return idle ? newest : 0;
 }
 
 /* The note comes first: from the flag on, the JVM may compile code that has to go again. */
@@ -22,7 +42,7 @@ bool stack_traces_begin(struct repairer *repairer, GArray *methods, GError **err
     g_autoptr(GArray) wanted = methods_new();
     g_autoptr(GArray) room = repairer_harmless(repairer, wanted, error);
     if (!room || !repairer_load_helper(repairer, error) ||
-        !repairer_ask(repairer, STEP_OWE_DISCARD, error) ||
+        !repairer_note(repairer, STEP_OWE_DISCARD, last_settled_id(repairer->runtime), error) ||
         !repairer_set(repairer, STEP_KEEP_TRACES, error))
         return false;
     g_autoptr(GArray) bodies = find_traceless(repairer->runtime, error);
@@ -39,9 +59,10 @@ bool stack_traces_begin(struct repairer *repairer, GArray *methods, GError **err
     return true;
 }
 
-/* A body that throws a ready-made exception was compiled while the flag was as it should be. */
-static bool find_slow(const struct runtime *runtime, GArray *methods, GArray *throwers,
-                      GError **error)
+/* A body that is no newer than `settled`, or that throws a ready-made exception, was compiled while
+ * the flag was as it should be. */
+static bool find_slow(const struct runtime *runtime, uint32_t settled, GArray *methods,
+                      GArray *throwers, GError **error)
 {
     g_autoptr(GArray) quick = find_traceless(runtime, error);
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
@@ -49,7 +70,7 @@ static bool find_slow(const struct runtime *runtime, GArray *methods, GArray *th
     g_autoptr(GArray) all = runtime_bodies(runtime, cache);
     g_autoptr(GArray) bodies = runtime_inliners(runtime, cache, all, found);
     for (guint i = 0; quick && i < bodies->len; i++) {
-        bool slow = true;
+        bool slow = g_array_index(bodies, struct body, i).id > settled;
         for (guint j = 0; j < quick->len; j++)
             slow &= !body_equal(&g_array_index(quick, struct body, j),
                                 &g_array_index(bodies, struct body, i));
@@ -68,7 +89,8 @@ static bool find_slow(const struct runtime *runtime, GArray *methods, GArray *th
 static bool discard_slow(struct repairer *repairer, GError **error)
 {
     g_autoptr(GArray) methods = methods_new(), throwers = methods_new();
-    if (!find_slow(repairer->runtime, methods, throwers, error) ||
+    uint32_t settled = repairer_noted(repairer, STEP_OWE_DISCARD);
+    if (!find_slow(repairer->runtime, settled, methods, throwers, error) ||
         !repairer_forgive(repairer, throwers, error) ||
         !repairer_forgive(repairer, methods, error) || !repairer_discard(repairer, methods, error))
         return false;

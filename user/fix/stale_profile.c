@@ -55,7 +55,8 @@ static bool make(struct repairer *repairer, const struct evidence *evidence,
     add_between(repairer->runtime, treatment);
     treatment->action = "have calls profiled and compiled anew";
     g_autoptr(GArray) all = treatment_all(treatment);
-    return repairer_load_helper(repairer, error) && repairer_may_discard(repairer, all, error) &&
+    return repairer_check_room(repairer, error) && repairer_load_helper(repairer, error) &&
+           repairer_may_discard(repairer, all, error) &&
            repairer_change(repairer, STEPS(STEP_REPROFILE), treatment->others, error) &&
            repairer_change(repairer, STEPS(STEP_RESET), treatment->methods, error) &&
            repairer_discard(repairer, all, error);

@@ -24,6 +24,7 @@ bool runtime_knows(const struct runtime *runtime, enum runtime_part part, GError
         [PART_DETAILS] = "read the options and the threads' full names",
         [PART_WAITS] = "read the states and locks of the threads",
         [PART_HEAP] = "read the allocations",
+        [PART_REPAIRS] = "repair the methods",
     };
     return !runtime->lacks[part] ||
            fail(error, "cannot %s of JVM %d (%s); use another JDK, or a later jitctl",

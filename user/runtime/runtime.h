@@ -52,6 +52,7 @@ enum runtime_part {
     PART_DETAILS,   /* without it, threads have the kernel's names, and some facts are NULL */
     PART_WAITS,     /* runtime/threads.h */
     PART_HEAP,      /* runtime/allocation.h, and the live size of some heaps */
+    PART_REPAIRS,   /* runtime/repair.h */
     PART_COUNT
 };
 

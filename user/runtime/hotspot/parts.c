@@ -6,10 +6,12 @@
  */
 #include "runtime/hotspot/parts.h"
 
+#include "runtime/hotspot/repair/repair.h"
 #include "runtime/hotspot/sites/sites.h"
 #include "runtime/hotspot/vm/lines.h"
 
 #define JDK_8 "CodeCache::_heap"
+#define VIRTUAL "JavaThread::_vthread"
 
 /* Where a count is, and in which bits. JDK 8 has fixed places for both. */
 static const struct wanted_name counter_names[] = {
@@ -44,6 +46,9 @@ static const struct wanted_name profile_names[] = {
 /* The marks that bar a method from a compiler left the access flags in JDK 21. */
 static const struct wanted_name limit_names[] = {
     {.name = "Method::_access_flags"},
+    {.name = "MethodData::_compiler_counters._nof_overflow_recompiles|MethodData::_nof_overflow_"
+             "recompiles"},
+    {.name = "Klass::_access_flags"},
     {"JVM_ACC_NOT_C2_OSR_COMPILABLE", .unless = "ConstMethod::_flags._flags"},
     {"JVM_ACC_QUEUED", .with = "JVM_ACC_NOT_C2_OSR_COMPILABLE"},
     {"Method::_intrinsic_id", .unless = "JVM_ACC_NOT_C2_OSR_COMPILABLE"},
@@ -83,6 +88,15 @@ static const struct wanted_name heap_names[] = {
     {"GenCollectedHeap::_gens", .with = JDK_8},
     {"DefNewGeneration::_eden_space", .with = JDK_8},
     {"ContiguousSpace::_top", .with = JDK_8},
+    {0},
+};
+
+/* To tell the classes that are never unloaded, which matters only to virtual threads. */
+static const struct wanted_name repair_names[] = {
+    {"ClassLoaderData", .with = VIRTUAL},
+    {"ClassLoaderData::_class_loader", .with = VIRTUAL},
+    {"ClassLoaderData::_has_class_mirror_holder", .with = VIRTUAL},
+    {"JvmtiExport::_can_walk_any_space", .with = VIRTUAL},
     {0},
 };
 
@@ -140,6 +154,12 @@ static bool check_heap(struct hotspot *vm, GError **error)
     return allocation_check(vm->tables, error) && tables_require(vm->tables, heap_names, error);
 }
 
+static bool check_repairs(struct hotspot *vm, GError **error)
+{
+    return method_check(vm->tables, error) && identity_check(vm, error) &&
+           tables_require(vm->tables, repair_names, error);
+}
+
 void parts_check(struct hotspot *vm)
 {
     static bool (*const checks[PART_COUNT])(struct hotspot *, GError **) = {
@@ -147,6 +167,7 @@ void parts_check(struct hotspot *vm)
         [PART_CALLS] = check_calls,         [PART_TOTALS] = check_totals,
         [PART_COMPILERS] = check_compilers, [PART_DETAILS] = check_details,
         [PART_WAITS] = check_waits,         [PART_HEAP] = check_heap,
+        [PART_REPAIRS] = check_repairs,
     };
     for (enum runtime_part part = 0; part < PART_COUNT; part++) {
         g_autoptr(GError) missing = NULL;

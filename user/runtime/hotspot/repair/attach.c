@@ -292,6 +292,14 @@ static void choose_names(struct attachment *attachment)
                    crc32_z(0, attachment->library->bytes, attachment->library->size));
 }
 
+/* Otherwise another user could put a library of their own in the helper's place. */
+static bool keeps_files_safe(int directory)
+{
+    struct stat status;
+    return fstat(directory, &status) == 0 &&
+           (status.st_mode & S_ISVTX || !(status.st_mode & (S_IWGRP | S_IWOTH)));
+}
+
 /* All that can be told by reading. */
 static bool prepare(struct attachment *attachment, GError **error)
 {
@@ -312,6 +320,11 @@ static bool prepare(struct attachment *attachment, GError **error)
     if (attachment->library && mount.f_flag & (ST_NOEXEC | ST_RDONLY))
         return fail(error, "the JVM's /tmp is mounted %s",
                     mount.f_flag & ST_RDONLY ? "read-only" : "noexec");
+    if (attachment->library && !keeps_files_safe(attachment->tmp))
+        return fail(error,
+                    "other users may replace files in the JVM's /tmp; `chmod +t "
+                    "/proc/%d/root/tmp` ends that",
+                    target->pid);
     attachment->why_no_signal = why_no_signal(vm, status);
     choose_names(attachment);
     return !attachment->why_no_signal || exists(attachment->tmp, attachment->socket_name) ||

@@ -101,16 +101,18 @@ bool hotspot_may_discard(const struct runtime *runtime, GError **error)
            find_function(hotspot_of(runtime), &discarder, &function, error);
 }
 
-static taddr redefinition_note(const struct hotspot *vm)
+/* Set for good once any agent has asked for a capability. The VM's note that classes may be
+ * redefined would not do, since JDK 25 sets that at its start. */
+static taddr agent_note(const struct hotspot *vm)
 {
-    return tables_field(vm->tables, "JvmtiExport::_can_hotswap_or_post_breakpoint").offset;
+    return tables_field(vm->tables, "JvmtiExport::_can_walk_any_space").offset;
 }
 
 /* From JDK 21, the first use of JVM TI makes each switch of a virtual thread slower, for good. The
  * helper needs it only to keep a class loaded. */
 static enum helper_task task_for(const struct hotspot *vm, struct memory *memory, taddr method)
 {
-    return hotspot_release(vm) >= 21 && redefinition_note(vm) &&
+    return hotspot_release(vm) >= 21 && agent_note(vm) &&
                    method_identity(vm, memory, STEP_DISCARD, method) &&
                    class_is_permanent(vm, memory, method_holder(vm, memory, method))
                ? HELPER_DISCARD_PERMANENT
@@ -119,7 +121,7 @@ static enum helper_task task_for(const struct hotspot *vm, struct memory *memory
 
 bool discard_slows_threads(const struct hotspot *vm, struct memory *memory, taddr method)
 {
-    if (hotspot_release(vm) < 21 || memory_u8(memory, redefinition_note(vm)) ||
+    if (hotspot_release(vm) < 21 || memory_u8(memory, agent_note(vm)) ||
         task_for(vm, memory, method) == HELPER_DISCARD_PERMANENT)
         return false;
     taddr threads = preloaded_klass(vm, memory, "java.lang.VirtualThread");
@@ -132,7 +134,7 @@ static bool ask_helper(const struct hotspot *vm, enum helper_task task, taddr fu
                        const char *methods, GError **error)
 {
     g_autofree char *argument =
-        g_strdup_printf("%x %lx %lx %s", task, function, redefinition_note(vm), methods);
+        g_strdup_printf("%x %lx %lx %s", task, function, agent_note(vm), methods);
     return attach_load(vm, &helper, argument, error);
 }
 

@@ -51,6 +51,14 @@ static bool is_builtin_loader(const struct hotspot *vm, struct memory *memory, t
            g_strcmp0(name, "jdk.internal.loader.ClassLoaders$PlatformClassLoader") == 0;
 }
 
+/* The record of a class that was unloaded is freed at once, and may hold anything by now. */
+static bool is_loader_data(const struct hotspot *vm, struct memory *memory, taddr data)
+{
+    struct field first = tables_field(vm->tables, "ClassLoaderData::_klasses");
+    return data && first.exists &&
+           loader_data_of(vm, memory, field_pointer(memory, data, first)) == data;
+}
+
 /* As ClassLoaderData::is_permanent_class_loader_data. That record has its loader's class in a field
  * that is not exported. */
 bool class_is_permanent(const struct hotspot *vm, struct memory *memory, taddr klass)
@@ -69,7 +77,7 @@ bool class_is_permanent(const struct hotspot *vm, struct memory *memory, taddr k
     bool builtin = words[loader.offset / sizeof *words] == 0;
     for (size_t i = 0; !builtin && i < size / sizeof *words; i++)
         builtin = words[i] && is_builtin_loader(vm, memory, words[i]);
-    return builtin;
+    return builtin && is_loader_data(vm, memory, data);
 }
 
 /* The notes have each class that was passed, under its superclass's own key the last of them. */

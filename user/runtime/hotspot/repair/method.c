@@ -267,6 +267,12 @@ static bool plan_discard(const struct subject *subject, GError **error)
            fail(error, "one more discard would take it too near the recompilation cutoff");
 }
 
+bool method_check(const struct tables *tables, GError **error)
+{
+    struct method_layout layout;
+    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), &layout, error);
+}
+
 bool method_plan(const struct hotspot *vm, struct memory *memory, enum repair_step step,
                  taddr method, struct step_plan *plan, GError **error)
 {

@@ -22,7 +22,8 @@ static bool may_repair(const struct runtime *runtime, GError **error)
         return fail(error, "JVM %d optimises through JVMCI, and repairs are proved only for C2",
                     runtime->target->pid);
     return runtime_knows(runtime, PART_COUNTS, error) &&
-           runtime_knows(runtime, PART_COMPILERS, error);
+           runtime_knows(runtime, PART_COMPILERS, error) &&
+           runtime_knows(runtime, PART_REPAIRS, error);
 }
 
 static bool plan_step(const struct runtime *runtime, struct memory *memory, enum repair_step step,
