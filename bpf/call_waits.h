@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "capture.h"
+#include "call_gaps.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -16,7 +16,6 @@ enum {
 };
 
 const volatile __u32 target_pid;
-const volatile __u64 threshold;
 
 /* The target as the kernel itself numbers it, from the first hit on. */
 __u32 target_tgid;
@@ -25,12 +24,15 @@ __u32 target_tgid;
 __u32 wants_look;
 struct sample_head look_head;
 
+#define ANY_DEPTH (~0ULL) /* as a call's stack pointer */
+
 struct history {
     __u64 off_cpu, runnable;   /* so far; the first includes the second */
     __u64 off_since, woken;    /* 0 while it has a CPU, and while it sleeps */
     __u64 deoptimised_at;      /* or when this entry was made */
     __u64 call_sp, call_start; /* of its outermost call; 0 outside one */
     __u32 copied_tid;          /* if this wait's stack was copied, the id that jitctl knows */
+    __u32 gap_slot;
 };
 
 /* Of each thread that has called the method. */
@@ -114,7 +116,13 @@ __noinline int resume(struct history *history, __u64 now)
 SEC("tp_btf/sched_switch")
 int BPF_PROG(jitctl_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
 {
+    /* A thread's own breakpoints are set anew each time that it gets a CPU. */
+    struct trace_counts *cpu = state.in_gaps && next->tgid == target_tgid ? cpu_counts() : NULL;
+    if (cpu)
+        charge(cpu, bpf_ktime_get_ns(), state.hit_debt);
     struct history *history = history_of(next);
+    if (history && cpu)
+        narrow_gap(history->gap_slot, next->pid, history->off_since);
     if (history)
         resume(history, bpf_ktime_get_ns());
     if (!(history = history_of(previous)))

@@ -13,16 +13,15 @@
  * open call is the innermost. So such a call is timed only under one seal, and only if its thread
  * has meanwhile deoptimised no frame of the body, which then passes no exit, and none at the call
  * site, which then goes on elsewhere.
+ *
+ * call_gaps.h takes over when the calls are too many for this.
  */
-#include "trace.h"
 #include "call_waits.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 const volatile struct virtual_threads virtuals;
 const volatile struct deoptimiser deoptimiser;
-
-struct probe_state state;
 
 struct call_key {
     __u64 thread; /* the kernel's id, or a virtual thread's */
@@ -31,6 +30,7 @@ struct call_key {
 
 struct call {
     __u64 start; /* 0 once it has ended */
+    __u64 start_error;
     __u64 off_cpu, runnable;
     __u32 round, seal, body;
     __u32 depth; /* a virtual thread's calls whose exits are to come, so that each counts once */
@@ -50,13 +50,6 @@ struct {
     __type(key, __u64);
     __type(value, __u64);
 } callers SEC(".maps");
-
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct trace_counts);
-} counts SEC(".maps");
 
 /* The sample being made, for which the stack has no room. */
 struct {
@@ -128,10 +121,19 @@ static __always_inline struct history *own_history(const struct hit *hit)
 /* A frame at the outermost call's stack pointer, or above it, shows that call to be over. */
 static __always_inline void note_outermost(const struct hit *hit, struct history *history)
 {
-    if (history && hit->key.sp && hit->sp >= history->call_sp) {
+    if (history && hit->key.sp && (hit->sp >= history->call_sp || history->call_sp == ANY_DEPTH)) {
         history->call_sp = hit->point.role == ROLE_ENTRY ? hit->sp : 0;
         history->call_start = hit->now;
     }
+}
+
+static __always_inline bool is_within_a_call(const struct hit *hit, const struct history *history)
+{
+    if (!hit->key.sp || hit->sp >= history->call_sp)
+        return false;
+    const struct call *outer =
+        bpf_map_lookup_elem(&calls, &(struct call_key){hit->tid, history->call_sp});
+    return outer && outer->start && outer->round == state.round && outer->body == hit->point.body;
 }
 
 /* Global, like the next two, so that the verifier checks it once. Also counts the call. */
@@ -168,6 +170,8 @@ __noinline int bucket_of(__u64 duration)
 static __always_inline void enter(const struct hit *hit)
 {
     struct history *history = own_history(hit);
+    if (history && is_within_a_call(hit, history))
+        state.saw_recursion = true;
     note_outermost(hit, history);
     struct call call = {
         .start = hit->now,
@@ -246,12 +250,45 @@ static __always_inline bool leave(const struct hit *hit, struct trace_counts *cp
     return ended->start && belongs(hit, ended);
 }
 
-static __always_inline void charge(struct trace_counts *cpu, __u64 now, __u64 debt)
+static __always_inline void count_timed(struct trace_counts *cpu, __u64 duration)
 {
-    cpu->paid_at = (cpu->paid_at > now ? cpu->paid_at : now) + debt;
-    cpu->debt += debt;
-    if (cpu->paid_at - now > state.credit && !state.paused_at)
-        state.paused_at = now;
+    __u64 bucket = (__u32)bucket_of(duration);
+    cpu->timed++;
+    cpu->total += duration;
+    barrier_var(bucket);
+    cpu->buckets[bucket < TRACE_BUCKETS ? bucket : TRACE_BUCKETS - 1]++;
+}
+
+/* Until its next exit is seen, the thread may be in a call at any depth. */
+static __always_inline void open_gap(const struct hit *hit)
+{
+    __u32 slot = own_gap_slot();
+    volatile struct gap *gap = gap_at(slot);
+    struct history *history = own_history(hit);
+    if (!gap)
+        return;
+    gap->opened++;
+    gap->opened_at = hit->now;
+    gap->tid = hit->tid;
+    if (!history)
+        return;
+    gap->off_cpu = history->off_cpu;
+    gap->runnable = history->runnable;
+    history->gap_slot = slot;
+    history->call_sp = ANY_DEPTH;
+    history->call_start = hit->now;
+}
+
+/* As `leave`, but only for a slow call. */
+static __always_inline bool leave_from_gap(const struct hit *hit, struct call *ended)
+{
+    __u32 slot = own_gap_slot();
+    volatile struct gap *gap = gap_at(slot);
+    struct start start = {0};
+    if (!gap || state.saw_virtual || !leave_gap(slot, hit->now, &start))
+        return false;
+    *ended = (struct call){start.time, start.error, gap->off_cpu, gap->runnable};
+    return true;
 }
 
 /* The stack is as it was at the entry, so the sample is made to look as if it was taken there. */
@@ -266,9 +303,9 @@ static __always_inline void report(struct bpf_perf_event_data *context, const st
     sample->time = hit->now;
     sample->value = history->runnable - call->runnable;
     sample->flags = 0;
-    sample->call =
-        (struct call_details){call->start, history->off_cpu - call->off_cpu, hit->virtual_id,
-                              hit->virtual_object, hit->point.role == ROLE_THROW};
+    sample->call = (struct call_details){
+        call->start,         history->off_cpu - call->off_cpu, hit->virtual_id,
+        hit->virtual_object, hit->point.role == ROLE_THROW,    (call->start_error + 999) / 1000};
     capture_thread(sample, task, target_pid);
     sample->registers[STACK_POINTER_WORD] = hit->sp;
     sample->registers[PC_WORD] = state.entry;
@@ -287,13 +324,25 @@ static __always_inline bool in_target(__u32 tgid)
     return tgid == target_tgid;
 }
 
+/* The entry's breakpoint leads its thread's others, so they all go off with it. */
+static __always_inline int hit_in_gaps(const struct hit *hit, struct trace_counts *cpu)
+{
+    if (!hit->key.sp)
+        state.saw_virtual = true;
+    if (hit->point.role != ROLE_ENTRY)
+        return 0;
+    open_gap(hit);
+    charge(cpu, hit->now, (TRACE_GAP_HITS - 1) * state.hit_debt);
+    return 1;
+}
+
 /* Returning 1 uses up the breakpoint's one overflow, and the kernel switches it off. So the guard
  * holds even while jitctl is stopped. */
 SEC("perf_event")
 int jitctl_trace(struct bpf_perf_event_data *context)
 {
     struct hit hit = {.now = bpf_ktime_get_ns(), .sp = interrupted_sp(context)};
-    struct trace_counts *cpu = bpf_map_lookup_elem(&counts, &(__u32){0});
+    struct trace_counts *cpu = cpu_counts();
     if (!cpu)
         return 0;
     charge(cpu, hit.now, state.hit_debt);
@@ -308,6 +357,9 @@ int jitctl_trace(struct bpf_perf_event_data *context)
     hit.sp -= hit.point.role == ROLE_CALLER ? RETURN_POP : 0;
     identify_thread(&hit, interrupted_vm_thread(context));
 
+    bool in_gaps = state.in_gaps;
+    if (in_gaps && hit_in_gaps(&hit, cpu))
+        return 1;
     if (hit.point.role == ROLE_ENTRY) {
         cpu->entered++;
         enter(&hit);
@@ -319,14 +371,14 @@ int jitctl_trace(struct bpf_perf_event_data *context)
     }
 
     struct call call;
-    if (!leave(&hit, cpu, &call))
+    if (!(in_gaps ? leave_from_gap(&hit, &call) : leave(&hit, cpu, &call)))
         return 0;
-    __u64 duration = hit.now - call.start, bucket = (__u32)bucket_of(duration);
-    cpu->timed++;
-    cpu->total += duration;
+    __u64 duration = hit.now - call.start;
     cpu->longest = duration > cpu->longest ? duration : cpu->longest;
-    barrier_var(bucket);
-    cpu->buckets[bucket < TRACE_BUCKETS ? bucket : TRACE_BUCKETS - 1]++;
+    if (in_gaps)
+        cpu->slow_from_gaps++;
+    else
+        count_timed(cpu, duration);
     if (duration >= threshold)
         report(context, &hit, &call, cpu);
     return 0;

@@ -104,7 +104,8 @@ struct sample_copy {
 struct call_details {
     __u64 start, off_cpu;
     __u64 virtual_id, virtual_object; /* of a virtual thread, whose off_cpu is unknown; else 0 */
-    __u64 threw;
+    __u32 threw;
+    __u32 start_error; /* in microseconds, either way */
 };
 
 /* What a sample adds when its thread is off the CPUs, or just was. */

@@ -7,6 +7,8 @@
 enum {
     TRACE_POINTS = 4, /* the hardware's breakpoints */
     TRACE_CALLERS = 256,
+    TRACE_THREADS = 4096, /* that can have breakpoints of their own */
+    TRACE_GAP_HITS = 7,   /* a gap costs its thread about as much as so many hits */
 
     /* Durations in nanoseconds: each doubling has 2^TRACE_STEP_BITS buckets, up to 39 hours. */
     TRACE_STEP_BITS = 5,
@@ -53,7 +55,9 @@ struct probe_state {
     /* Names a stretch of time in which no call can end unnoticed: its return, its exceptions and
      * deoptimisation are all watched. 0 outside one. */
     __u32 seal;
-    __u32 saw_virtual; /* set by the program, once a virtual thread has made a call */
+    __u32 saw_virtual;   /* set by the program, once a virtual thread has made a call */
+    __u32 saw_recursion; /* likewise, once a call was made within another */
+    __u32 in_gaps;       /* the breakpoints are the threads' own: see struct gap */
 
     /* The body in use, the word that holds its address for as long as it is, its entry and its end.
      */
@@ -67,11 +71,22 @@ struct probe_state {
     __u64 strays;    /* calls from callers that are not watched; counted by the program */
 };
 
+/* The latest time for which one thread's breakpoints were off. An entry opens it, and jitctl closes
+ * it. So an exit that is seen ends a call that began within it. */
+struct gap {
+    __u64 opened_at, closed_at;
+    __u64 off_cpu, runnable; /* the thread's totals when it opened */
+    __u32 opened, closed;    /* counts, which are equal while the breakpoints are on */
+    __u32 left;              /* `opened`, once that call has ended */
+    __u32 tid;               /* the kernel's own */
+};
+
 /* One for each CPU. */
 struct trace_counts {
     __u64 paid_at, debt;    /* when its debt will be paid, and all that it ever owed */
     __u64 entered, orphans; /* the latter are exits whose entry was not seen */
     __u64 timed, slow, lost;
+    __u64 slow_from_gaps; /* of the slow ones; they are not among the timed */
     __u64 total, longest;
     __u64 buckets[TRACE_BUCKETS];
 };

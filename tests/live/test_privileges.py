@@ -162,7 +162,7 @@ def test_the_exporter_runs_without_root(jvm, operator):
         ("record PID", SAMPLING),
         ("record PID -o FILE", SAMPLING | OUTPUT),
         ("diagnose PID -d 60", SAMPLING),
-        ("trace PID Loop.sum", SAMPLING),
+        ("trace PID Loop.sum", SAMPLING | {"sys_nice"}),
         ("exporter --listen 127.0.0.1:0 --pid PID", SAMPLING),
         ("exporter --listen 127.0.0.1:0 --pid PID --tune --dry-run", SAMPLING | CHANGING),
     ],

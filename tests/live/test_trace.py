@@ -372,7 +372,8 @@ def test_the_guard_backs_off_even_while_jitctl_is_stopped(any_jdk, jitctl):
     with Jvm(any_jdk, "Traced", C1, [1]) as jvm:
         jvm.run_operations(100_000)
         free = operations_per_cpu_second(jvm, 0.3)
-        trace = start_trace(jitctl, jvm, "tiny", wait="Backing off", guard=[])
+        options = ["--latency", "50us"]  # too short for gaps
+        trace = start_trace(jitctl, jvm, "tiny", *options, wait="Backing off", guard=[])
         assert operations_per_cpu_second(jvm, 1) > free / 3
         _, summary = finish(trace)
         assert 0 < summary["watched_seconds"] < summary["backed_off_seconds"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 LATENCY = 0.002
 CLOCK_ERROR = 20e-6  # between the clock of the log and the epoch
-TRACED = ["handle", "locked", "manyExits", "recurse", "tiny"]
+TRACED = ["handle", "locked", "manyExits", "recurse", "rushed", "tiny"]
 STEADY = ["-Xbatch", "-XX:CompileCommand=quiet"]
 STEADY += [f"-XX:CompileCommand=dontinline,Traced::{name}" for name in TRACED]
 C1 = [*STEADY, "-XX:TieredStopAtLevel=1"]
@@ -41,7 +41,11 @@ def epoch_offset():
 
 
 def run_calls(jvm, method, count=60, threads=2, kind="platform"):
-    rows = [row.split(",") for row in jvm.ask(f"run {method} {count} {threads} {kind}").split()]
+    return logged(jvm.ask(f"run {method} {count} {threads} {kind}"))
+
+
+def logged(answer):
+    rows = [row.split(",") for row in answer.split()]
     offset = epoch_offset()
     return [
         Logged(

@@ -6,6 +6,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 
 /**
  * Methods to trace, whose calls log their own times. Its workers, by default none, call tiny.
@@ -14,6 +15,8 @@ import java.util.concurrent.locks.ReentrantLock;
  * warm METHOD COUNT               quick calls that take every path but the surprise
  * run METHOD COUNT THREADS KIND   calls on new threads, "platform" or "virtual"; answers the log
  * surprise                        one logged call of handle that deoptimises it
+ * rush COUNT THREADS NANOS        each thread calls rushed without a break. So many of its calls
+ *                                 take that long, and as many a third of it; answers their log
  * time COUNT                      the nanoseconds that one of so many calls of tiny takes
  * </pre>
  */
@@ -60,6 +63,37 @@ public final class Traced extends Workload {
 
     static long tiny(long value) {
         return value * 31 + 7;
+    }
+
+    static long rushed(Call call, long value) {
+        if (call != null) {
+            call.entered = System.nanoTime();
+            dawdle(call);
+            call.left = System.nanoTime();
+        }
+        return value * 31 + 7;
+    }
+
+    static List<Call> rush(int count, long slow) {
+        List<Call> log = new ArrayList<>();
+        long value = 0;
+        for (int number = 0; number < 2 * count; number++) {
+            for (long end = System.nanoTime() + slow / 4 + number % 7 * slow / 70; System.nanoTime() < end; ) {
+                for (int i = 0; i < 100; i++) {
+                    value = rushed(null, value);
+                }
+            }
+            Call call = new Call();
+            long length = number % 2 == 0 ? slow : slow / 3;
+            call.spin = number % 4 < 2 ? length : 0;
+            call.sleep = length - call.spin;
+            log.add(call);
+            call.before = System.nanoTime();
+            value = rushed(call, value);
+            call.after = System.nanoTime();
+        }
+        sink = value;
+        return log;
     }
 
     static void dawdle(Call call) {
@@ -206,12 +240,12 @@ public final class Traced extends Workload {
     }
 
     /** The threads stay, since a tracer that is slow to read a report needs them for their names. */
-    static String run(String method, int count, int threads, String kind) throws Exception {
+    static String run(Supplier<List<Call>> work, int threads, String kind) throws Exception {
         StringBuffer log = new StringBuffer();
         CountDownLatch done = new CountDownLatch(threads);
         for (int i = 0; i < threads; i++) {
             Thread thread = factory(kind).newThread(() -> {
-                log.append(describe(calls(method, count, SLOW)));
+                log.append(describe(work.get()));
                 done.countDown();
                 while (true) {
                     LockSupport.park();
@@ -242,7 +276,11 @@ public final class Traced extends Workload {
         case "warm":
             return "ok " + calls(words[0], Integer.parseInt(words[1]), 2000).size();
         case "run":
-            return run(words[0], Integer.parseInt(words[1]), Integer.parseInt(words[2]), words[3]);
+            return run(() -> calls(words[0], Integer.parseInt(words[1]), SLOW),
+                    Integer.parseInt(words[2]), words[3]);
+        case "rush":
+            return run(() -> rush(Integer.parseInt(words[0]), Long.parseLong(words[2])),
+                    Integer.parseInt(words[1]), "platform");
         case "surprise":
             Call call = new Call();
             call.surprise = true;

@@ -96,3 +96,8 @@ def peak_megabytes(pid: int) -> float:
     """The most memory that a running process has had resident."""
     words = Path(f"/proc/{pid}/status").read_text(errors="replace").split()
     return int(words[words.index("VmHWM:") + 1]) / 1024
+
+
+def process_seconds(pid: int) -> float:
+    """From the process's CPU clock, since the ticks of /proc are too coarse."""
+    return time.clock_gettime(~pid << 3 | 2)

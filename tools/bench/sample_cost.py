@@ -2,7 +2,6 @@
 """What one sample costs a thread that is 150 frames deep, and what it costs in all."""
 
 import os
-import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Callable, ContextManager, Iterator
@@ -11,7 +10,7 @@ from harness import Jitctl, Jvm, nearest_jdk
 from harness.peers import async_profiler, flight_recording, has_async_profiler
 from harness.perf import clock_event
 
-from . import Series, alternate, print_table
+from . import Series, alternate, print_table, process_seconds
 
 FRAMES = 150
 PERIOD_MICROS = 200
@@ -24,11 +23,6 @@ STACKS = {
 
 # Samples the JVM while it is open, and gives the ids of the other processes that work for that.
 Sampling = Callable[[Jvm], ContextManager[list[int]]]
-
-
-def cpu_seconds(pid: int) -> float:
-    """From the process's CPU clock, since the ticks of /proc are too coarse."""
-    return time.clock_gettime(~pid << 3 | 2)
 
 
 @contextmanager
@@ -75,9 +69,9 @@ class Side:
         """The median gap in microseconds. The total adds the CPU time of all other threads."""
         with self.sampling(self.jvm) as helpers:
             self.jvm.ask(f"spin {FRAMES} 150")
-            before = sum(map(cpu_seconds, [self.jvm.pid, *helpers]))
+            before = sum(map(process_seconds, [self.jvm.pid, *helpers]))
             gaps, median, own = map(int, self.jvm.ask(f"spin {FRAMES} 500").split())
-            others = sum(map(cpu_seconds, [self.jvm.pid, *helpers])) - before - own / 1e9
+            others = sum(map(process_seconds, [self.jvm.pid, *helpers])) - before - own / 1e9
         self.rates.append(gaps / 0.5)
         self.totals.append(median / 1e3 + others / gaps * 1e6)
         return median / 1e3

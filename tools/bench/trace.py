@@ -6,14 +6,14 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Callable
 
-from harness import Jitctl, Jvm, nearest_jdk
+from harness import Jitctl, Jvm, nearest_jdk, wait_until
 from harness.peers import async_profiler, flight_recording, has_async_profiler
 from harness.perf import breakpoint_event
 
-from . import Series, alternate, print_table
+from . import Series, alternate, print_table, process_seconds
 
 FLAGS = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Traced::tiny"]
-FAST_CALLS, SLOW_CALLS = 3_000_000, 20_000
+BUSY_CALLS, FAST_CALLS, SLOW_CALLS = 100_000_000, 3_000_000, 20_000
 DROP_FRAME = bytes.fromhex("4883c4105d")  # add rsp, 16; pop rbp
 
 
@@ -49,6 +49,18 @@ def with_jitctl(jvm: Jvm, jitctl: Jitctl) -> float:
     return nanos
 
 
+def with_gaps(jvm: Jvm, jitctl: Jitctl) -> float:
+    """With jitctl's own CPU time, which may be on another CPU."""
+    with jitctl.start("trace", jvm.pid, "Traced.tiny") as trace:
+        wait_until(lambda: jvm.ask("time 100000") and "Only slow" in trace.stderr(), "gaps begin")
+        before = process_seconds(trace.pid)
+        nanos = nanos_a_call(jvm, BUSY_CALLS)
+        nanos += (process_seconds(trace.pid) - before) * 1e9 / BUSY_CALLS
+        if "Backing off" in trace.stop().stderr:
+            raise RuntimeError(f"jitctl did not watch all the time:\n{trace.stderr()}")
+    return nanos
+
+
 def cost_of_a_call(jitctl: Jitctl) -> None:
     jdk = nearest_jdk(25)
     with ExitStack() as stack:
@@ -58,9 +70,10 @@ def cost_of_a_call(jitctl: Jitctl) -> None:
 
         jvm = warm(new_jvm())
         sides: dict[str, Callable[[], float]] = {
-            "nothing": partial(nanos_a_call, jvm, FAST_CALLS),
+            "nothing": partial(nanos_a_call, jvm, BUSY_CALLS),
             "two bare breakpoints": partial(with_bare_breakpoints, jvm),
-            "jitctl": partial(with_jitctl, jvm, jitctl),
+            "jitctl, timing each call": partial(with_jitctl, jvm, jitctl),
+            "jitctl, with its defaults": partial(with_gaps, jvm, jitctl),
         }
         # These rewrite the class, so each has a JVM of its own.
         if jdk.version >= 25:

@@ -12,8 +12,8 @@ from harness import Jitctl, Jvm, find_jdks, nearest_jdk
 from harness.exporter import Exporter
 from harness.peers import async_profiler, has_async_profiler
 
-from . import Series, alternate, print_table
-from .sample_cost import Sampling, cpu_seconds
+from . import Series, alternate, print_table, process_seconds
+from .sample_cost import Sampling
 
 PHASES = ["compute", "sleep", "read", "enter"]
 SLEEPERS = 2000
@@ -94,10 +94,10 @@ def sleeper_rows() -> Iterator[list[object]]:
         before = switches()
         with ways[name](jvm) as helpers:
             time.sleep(1)
-            starts[name].append(sum(map(cpu_seconds, helpers)))
-            start, used = time.monotonic(), -sum(map(cpu_seconds, [jvm.pid, *helpers]))
+            starts[name].append(sum(map(process_seconds, helpers)))
+            start, used = time.monotonic(), -sum(map(process_seconds, [jvm.pid, *helpers]))
             time.sleep(SECONDS)
-            used += sum(map(cpu_seconds, [jvm.pid, *helpers]))
+            used += sum(map(process_seconds, [jvm.pid, *helpers]))
             elapsed = time.monotonic() - start
         woken[name].append(switches() - before)
         return used / elapsed

@@ -16,7 +16,7 @@ enum privilege {
     PRIVILEGE_LIBRARIES = 1 << 2,  /* to open the very files that a target has mapped */
     PRIVILEGE_LOAD = 1 << 3,       /* to load BPF programs */
     PRIVILEGE_EVENTS = 1 << 4,     /* to set breakpoints, and timers on CPUs that come online */
-    PRIVILEGE_HURRY = 1 << 5,      /* to run a stop ahead of other threads */
+    PRIVILEGE_HURRY = 1 << 5,      /* to run a stop, or the end of a gap, ahead of others */
     PRIVILEGE_JOURNAL = 1 << 6,    /* to write journals in another user's directory */
     PRIVILEGE_PLACE = 1 << 7,      /* to put -o FILE or --storage in another user's directory */
     PRIVILEGE_LISTEN = 1 << 8,     /* to bind a port below 1024 */

@@ -37,7 +37,7 @@ static const struct {
     {&counters_command, READING | PRIVILEGE_LOAD},
     {&diagnose_command, SAMPLING | PRIVILEGE_OUTPUT},
     {&fix_command, SAMPLING | CHANGING | PRIVILEGE_ATTACH},
-    {&trace_command, SAMPLING | PRIVILEGE_OUTPUT},
+    {&trace_command, SAMPLING | PRIVILEGE_HURRY | PRIVILEGE_OUTPUT},
     {&status_command, READING},
     {&patch_command, CHANGING},
     {&restore_command, CHANGING | PRIVILEGE_ATTACH},

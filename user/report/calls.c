@@ -84,6 +84,8 @@ void call_print(FILE *stream, const struct slow_call *call, bool whole_stack)
     g_autoptr(GString) line = g_string_new(NULL);
     append_instant(line, sample->time);
     g_string_append_printf(line, " %9s", duration_text(sample->value).text);
+    if (call->start_error)
+        g_string_append_printf(line, " +/- %s", duration_text(call->start_error).text);
     if (call->off_cpu >= 0)
         g_string_append_printf(line, " (%s on CPU, %s off)",
                                duration_text(sample->value - call->off_cpu).text,
@@ -137,6 +139,7 @@ void call_print_json(FILE *stream, const struct slow_call *call)
         split ? json_seconds(call->off_cpu) : json_null(), "threw", call->threw, "tid", sample->tid,
         "java_thread_id", (json_int_t)sample->java_thread_id, "tier", sample->frames[0]->tier,
         "stack_state", stack_state(sample), "stack", stack);
+    json_object_set_new(object, "start_error_seconds", json_seconds(call->start_error));
     json_object_set_new(object, "runnable_seconds",
                         split ? json_seconds(call->runnable) : json_null());
     json_object_set_new(object, "waits", split ? waits_json(call->waits) : json_null());
@@ -235,15 +238,21 @@ void calls_print_totals(FILE *stream, const struct trace_totals *totals)
 {
     const struct trace_counts *counts = &totals->counts;
     fputc('\n', stream);
-    if (counts->timed == 0) {
+    if (counts->timed == 0 && totals->with_gaps == 0) {
         print_line(stream, "%s: no call was timed, so whether any was slow is unknown.",
                    totals->method->name);
-    } else {
+    } else if (counts->timed > 0) {
         print_line(stream, "%s: %s call%s timed, of which %s took %s or longer.",
                    totals->method->name, count_text(counts->timed).text, text_plural(counts->timed),
-                   count_text(counts->slow).text, duration_text(totals->threshold).text);
+                   count_text(counts->slow - counts->slow_from_gaps).text,
+                   duration_text(totals->threshold).text);
         print_histogram(stream, counts);
     }
+    if (totals->with_gaps > 0)
+        fprintf(stream,
+                "For %s of the time only slow calls were timed, and %s more took %s or longer.\n",
+                share_text(share_of(totals->with_gaps, totals)).text,
+                count_text(counts->slow_from_gaps).text, duration_text(totals->threshold).text);
     print_coverage(stream, totals);
     print_unseen(stream, totals);
 }
@@ -282,5 +291,7 @@ void calls_print_totals_json(FILE *stream, const struct trace_totals *totals)
         "not_compiled_because",
         json_text(*totals->obstacle.reason ? totals->obstacle.reason : NULL), "inlined_into",
         inliners, "latency_seconds", latencies, "histogram", histogram_json(counts));
+    json_object_set_new(json_object_get(object, "summary"), "slow_only_seconds",
+                        json_seconds(totals->with_gaps));
     json_print_line(stream, object);
 }

@@ -149,9 +149,16 @@ int kernel_count_cpus(const char *job, int files_per_cpu, GError **error)
 
 int kernel_open_event(struct perf_event_attr attributes, pid_t tid, int cpu, int program)
 {
+    return kernel_open_member(attributes, tid, cpu, program, -1);
+}
+
+int kernel_open_member(struct perf_event_attr attributes, pid_t tid, int cpu, int program,
+                       int leader)
+{
     attributes.size = sizeof attributes;
-    attributes.disabled = 1;
-    int event = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    attributes.disabled = leader < 0;
+    int event =
+        (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
     if (event >= 0 && program >= 0 && ioctl(event, PERF_EVENT_IOC_SET_BPF, program) < 0) {
         int code = errno;
         close(event);

@@ -40,6 +40,10 @@ uint32_t kernel_pid_namespace(void);
 /* Opens a perf event, disabled, that runs `program` unless that is -1. Fails with -1 and errno. */
 int kernel_open_event(struct perf_event_attr attributes, pid_t tid, int cpu, int program);
 
+/* The same for one that is on whenever the event `leader` is. */
+int kernel_open_member(struct perf_event_attr attributes, pid_t tid, int cpu, int program,
+                       int leader);
+
 /* A link that runs a task iterator on the threads of `pid`, or on `tid`; the other is 0. Negative
  * on failure. */
 int kernel_iterate(int program, pid_t pid, pid_t tid);

@@ -5,7 +5,6 @@
 #include <linux/hw_breakpoint.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <trace.h>
 
 #include "base/cleanup.h"
 #include "sources/kernel.h"
@@ -20,10 +19,9 @@ struct breakpoint {
     int events[];
 };
 
-/* The kernel switches it off after `overflows` of them, unless that is 0. */
-static int open_event(uint32_t type, taddr address, pid_t tid, int cpu, int program, int overflows)
+static struct perf_event_attr attributes_of(uint32_t type, taddr address)
 {
-    struct perf_event_attr attributes = {
+    return (struct perf_event_attr){
         .type = PERF_TYPE_BREAKPOINT,
         .bp_type = type,
         .bp_addr = address,
@@ -32,7 +30,12 @@ static int open_event(uint32_t type, taddr address, pid_t tid, int cpu, int prog
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    int event = kernel_open_event(attributes, tid, cpu, program);
+}
+
+/* The kernel switches it off after `overflows` of them, unless that is 0. */
+static int open_event(uint32_t type, taddr address, pid_t tid, int cpu, int program, int overflows)
+{
+    int event = kernel_open_event(attributes_of(type, address), tid, cpu, program);
     if (event >= 0 && overflows)
         ioctl(event, PERF_EVENT_IOC_REFRESH, overflows);
     else if (event >= 0)
@@ -140,9 +143,29 @@ struct breakpoint *breakpoint_watch(taddr address, int program,
     return set(HW_BREAKPOINT_W, address, program, traits, error);
 }
 
+struct breakpoint *breakpoint_group(pid_t tid, const struct probe_point points[TRACE_POINTS],
+                                    int program)
+{
+    struct breakpoint *group = g_malloc0(sizeof *group + TRACE_POINTS * sizeof(int));
+    for (size_t i = 0; i < TRACE_POINTS && points[i].address; i++) {
+        int event = kernel_open_member(attributes_of(HW_BREAKPOINT_X, points[i].address), tid, -1,
+                                       program, i ? group->events[0] : -1);
+        if (event < 0) {
+            int cause = errno;
+            breakpoint_clear(group);
+            errno = cause;
+            return NULL;
+        }
+        group->events[group->count++] = event;
+    }
+    ioctl(group->events[0], PERF_EVENT_IOC_REFRESH, 1);
+    return group;
+}
+
 void breakpoint_clear(struct breakpoint *breakpoint)
 {
-    for (int i = 0; breakpoint && i < breakpoint->count; i++)
+    /* A group's leader goes last, or the others would go on alone. */
+    for (int i = breakpoint ? breakpoint->count : 0; i-- > 0;)
         close(breakpoint->events[i]);
     g_free(breakpoint);
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Hardware execute breakpoints that run a BPF program. They belong to the CPUs, not to the target's
- * threads: so they cover new threads, add nothing to its context switches, and can be made to
- * switch themselves off. They go with jitctl's descriptors, however it ends.
+ * Hardware breakpoints that run a BPF program. Those of the CPUs cover new threads, and add nothing
+ * to their context switches. They go with jitctl's descriptors, however it ends.
  */
 #pragma once
+
+#include <sys/types.h>
+#include <trace.h>
 
 #include "base/address.h"
 #include "base/clock.h"
@@ -24,4 +26,10 @@ struct breakpoint *breakpoint_set(taddr address, int program,
 /* The same for writes of the word at an address. */
 struct breakpoint *breakpoint_watch(taddr address, int program,
                                     const struct breakpoint_traits *traits, GError **error);
+
+/* One thread's own, on the points up to the first that is unused. They all go off for good when the
+ * program returns 1 for the first. Fails with NULL and errno. */
+struct breakpoint *breakpoint_group(pid_t tid, const struct probe_point points[TRACE_POINTS],
+                                    int program);
+
 void breakpoint_clear(struct breakpoint *breakpoint);

@@ -12,6 +12,7 @@
 
 /* What hits may cost a CPU in one go, before the guard holds them to their share. */
 #define BURST (20 * MILLISECOND)
+#define LONGEST_GAP (10 * MILLISECOND)
 
 enum {
     RING_SIZE = 4 << 20,
@@ -27,6 +28,8 @@ struct probe {
     struct breakpoint *breakpoints[TRACE_POINTS]; /* those of state->points */
     uint32_t seals;                               /* so far */
     nanos next_look;
+    struct probe_options options;
+    struct gaps *gaps; /* in place of `breakpoints` */
 };
 
 static int program_of(const struct probe *probe)
@@ -58,9 +61,15 @@ static bool load(struct probe *probe, const struct probe_options *options, GErro
     return true;
 }
 
+static void set_burst(struct probe *probe, nanos burst)
+{
+    probe->state->credit = (uint64_t)((double)burst / probe->options.max_overhead);
+}
+
 struct probe *probe_open(const struct probe_options *options, GError **error)
 {
     struct probe *probe = g_new0(struct probe, 1);
+    probe->options = *options;
     if (!load(probe, options, error) ||
         !breakpoint_probe(program_of(probe), &probe->traits, error)) {
         probe_close(probe);
@@ -70,8 +79,8 @@ struct probe *probe_open(const struct probe_options *options, GError **error)
         double factor = 1 / options->max_overhead;
         probe->state->hit_debt = (uint64_t)((double)probe->traits.hit_cost * factor);
         probe->state->debt_factor = (uint64_t)ceil(factor);
-        probe->state->credit = (uint64_t)(BURST * factor);
     }
+    set_burst(probe, BURST);
     return probe;
 }
 
@@ -195,8 +204,41 @@ bool probe_is_sealed(const struct probe *probe)
     return probe->state->seal != 0;
 }
 
+/* A little longer than the guard demands, or it would set in all the same. */
+nanos probe_gap_length(const struct probe *probe)
+{
+    nanos threshold = probe->options.threshold;
+    nanos affordable = (nanos)probe->state->hit_debt * (TRACE_GAP_HITS + 2);
+    nanos length = MAX(MIN(threshold / 7, LONGEST_GAP), affordable);
+    return length <= threshold / 2 ? length : 0;
+}
+
+struct gaps *probe_leave_gaps(struct probe *probe, const struct target *target,
+                              const struct trace_plan *plan)
+{
+    probe_clear(probe);
+    struct gaps_options options = {
+        target,
+        .program = program_of(probe),
+        .slots = bpf_map__fd(probe->bpf->maps.gap_slots),
+        .shared = probe->bpf->bss->gaps,
+        .period = probe_gap_length(probe),
+        .threshold = probe->options.threshold,
+    };
+    for (size_t i = 0; i < TRACE_POINTS; i++)
+        probe->state->points[i] = options.points[i] = plan->points[i];
+    set_burst(probe, 2 * BURST); /* the first has just been spent */
+    probe->state->in_gaps = true;
+    if (!(probe->gaps = gaps_start(&options)))
+        probe_clear(probe);
+    return probe->gaps;
+}
+
 void probe_clear(struct probe *probe)
 {
+    g_clear_pointer(&probe->gaps, gaps_stop);
+    probe->state->in_gaps = false;
+    set_burst(probe, BURST);
     for (size_t slot = TRACE_POINTS; slot-- > 0;)
         remove_point(probe, slot);
     probe->state->round++;
@@ -211,6 +253,11 @@ nanos probe_paused_at(const struct probe *probe)
 bool probe_saw_virtual(const struct probe *probe)
 {
     return probe->state->saw_virtual;
+}
+
+bool probe_saw_recursion(const struct probe *probe)
+{
+    return probe->state->saw_recursion;
 }
 
 uint64_t probe_strays(const struct probe *probe)
@@ -246,6 +293,7 @@ void probe_counts(const struct probe *probe, struct trace_counts *counts)
         counts->orphans += cpu->orphans;
         counts->timed += cpu->timed;
         counts->slow += cpu->slow;
+        counts->slow_from_gaps += cpu->slow_from_gaps;
         counts->lost += cpu->lost;
         counts->total += cpu->total;
         for (size_t i = 0; i < TRACE_BUCKETS; i++)

@@ -2,6 +2,7 @@
 /* The tracing program and its breakpoints. It knows addresses, not methods. For one thread. */
 #pragma once
 
+#include "sources/calls/gaps.h"
 #include "sources/calls/trace_plan.h"
 #include "sources/ring.h"
 
@@ -36,6 +37,14 @@ void probe_set_body(struct probe *probe, const struct body_ends *ends, taddr bod
  * cannot all be had. */
 bool probe_apply(struct probe *probe, const struct trace_plan *plan, GError **error);
 
+/* How long gaps would last; 0 if the guard would keep them too long for the threshold. */
+nanos probe_gap_length(const struct probe *probe);
+
+/* Watches a body's entry and exits with gaps instead, until the probe is cleared. It owns the
+ * result. If that is NULL, it is cleared now. */
+struct gaps *probe_leave_gaps(struct probe *probe, const struct target *target,
+                              const struct trace_plan *plan);
+
 /* Removes them all, and forgets the calls in progress. Also ends a pause. */
 void probe_clear(struct probe *probe);
 
@@ -44,6 +53,7 @@ nanos probe_paused_at(const struct probe *probe);
 
 /* Whether a virtual thread has made a call. */
 bool probe_saw_virtual(const struct probe *probe);
+bool probe_saw_recursion(const struct probe *probe);
 
 /* Calls so far from callers that were not watched. */
 uint64_t probe_strays(const struct probe *probe);

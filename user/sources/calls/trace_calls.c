@@ -130,6 +130,7 @@ const struct slow_call *call_reader_read(struct call_reader *reader, const struc
         .runnable = is_virtual ? -1 : CLAMP(raw->value, 0, duration),
         .waits = reader->own_waits,
         .off_cpu = is_virtual ? -1 : CLAMP((nanos)raw->call.off_cpu, 0, duration),
+        .start_error = raw->call.start_error * MICROSECOND,
         .threw = raw->call.threw,
     };
     reader->call.sample.time = (nanos)raw->call.start;

@@ -13,7 +13,8 @@ struct slow_call {
     nanos off_cpu;        /* -1 on a virtual thread, where it is unknown */
     nanos runnable;       /* the part of that in which it waited for a CPU; likewise */
     const struct profile
-        *waits; /* where it slept, as far as is known: the longest first; or NULL */
+        *waits;        /* where it slept, as far as is known: the longest first; or NULL */
+    nanos start_error; /* either way, and so of its duration too */
     bool threw;
 };
 

@@ -42,12 +42,14 @@ struct tracer {
     struct trace_plan plan;
     long cpus;
 
+    struct gaps *gaps; /* the probe's, while it times only slow calls */
+    bool gaps_refused;
     bool paused;
     struct pause pause;
     nanos cpu_time, debt; /* when the probe last began, or was last within its share */
 
     nanos started, accounted, next_review, next_scan;
-    bool told_backing_off;
+    bool told_gaps, told_backing_off;
     uint32_t told_unsealed; /* the id of the last body of which that was said */
 };
 
@@ -180,7 +182,7 @@ static void follow_callers(struct tracer *tracer, bool thorough)
 
 static bool arm(struct tracer *tracer, GError **error)
 {
-    if (tracer->paused)
+    if (tracer->paused || tracer->gaps)
         return true;
     if (probe_saw_virtual(tracer->probe))
         tracer->around.virtual_calls = VIRTUAL_SEEN;
@@ -194,7 +196,10 @@ static void account(struct tracer *tracer, nanos now, bool same_body)
 {
     nanos from = tracer->accounted;
     nanos paused_at = tracer->paused ? from : probe_paused_at(tracer->probe) ?: now;
-    paused_at = CLAMP(paused_at, from, now);
+    paused_at =
+        CLAMP(paused_at - (tracer->gaps ? gaps_take_blind_time(tracer->gaps) : 0), from, now);
+    if (same_body && tracer->gaps)
+        tracer->totals.with_gaps += paused_at - from;
     if (same_body && tracer->plan.points[0].address)
         tracer->totals.watched += paused_at - from;
     else if (same_body && !tracer->current.exits)
@@ -212,9 +217,48 @@ static void note_debt(struct tracer *tracer)
     tracer->cpu_time = target_cpu_time(tracer->runtime->target);
 }
 
+static void clear_probe(struct tracer *tracer)
+{
+    tracer->gaps = NULL;
+    probe_clear(tracer->probe);
+}
+
+/* Why an exit might not end a call that began in its thread's last gap, or NULL. */
+static const char *why_no_gaps(const struct tracer *tracer)
+{
+    if (!tracer->plan.points[0].address || tracer->plan.by_callers)
+        return "its exits cannot all be watched";
+    if (probe_saw_virtual(tracer->probe))
+        return "virtual threads call it";
+    if (probe_saw_recursion(tracer->probe))
+        return "it calls itself";
+    if (tracer->gaps_refused)
+        return "the JVM's threads cannot all have breakpoints";
+    return probe_gap_length(tracer->probe) ? NULL : "--latency is too short";
+}
+
+static void begin_gaps(struct tracer *tracer)
+{
+    tracer->plan = plan_points(&tracer->current, NULL, &(struct surroundings){0});
+    tracer->gaps = probe_leave_gaps(tracer->probe, tracer->runtime->target, &tracer->plan);
+    tracer->gaps_refused = !tracer->gaps;
+    if (tracer->gaps && !tracer->told_gaps)
+        log_info("%s is called too often to time each call. Only slow calls are timed while that "
+                 "lasts, each to within about %s.",
+                 tracer->method->name, duration_text(probe_gap_length(tracer->probe) / 2).text);
+    tracer->told_gaps |= !!tracer->gaps;
+}
+
+static void follow_gaps(struct tracer *tracer, bool same_body)
+{
+    tracer->gaps_refused = !gaps_follow_threads(tracer->gaps);
+    if (!same_body || why_no_gaps(tracer) || gaps_are_rare(tracer->gaps))
+        clear_probe(tracer);
+}
+
 static void begin_pause(struct tracer *tracer, nanos now)
 {
-    probe_clear(tracer->probe);
+    clear_probe(tracer);
     /* The hits may be the deoptimiser's, which is not worth watching just in case. */
     if (tracer->around.virtual_calls == VIRTUAL_POSSIBLE)
         tracer->around.virtual_calls = VIRTUAL_IMPOSSIBLE;
@@ -226,16 +270,24 @@ static void begin_pause(struct tracer *tracer, nanos now)
     tracer->paused = true;
     if (!tracer->told_backing_off)
         log_info("%s is called too often to watch all the time, at %s for each entry and exit. "
-                 "Backing off; --max-overhead sets how far.",
-                 tracer->method->name, duration_text(tracer->totals.hit_cost).text);
+                 "Its slow calls cannot be timed alone, since %s. Backing off; --max-overhead sets "
+                 "how far.",
+                 tracer->method->name, duration_text(tracer->totals.hit_cost).text,
+                 why_no_gaps(tracer) ?: "too many threads take turns at it");
     tracer->told_backing_off = true;
 }
 
-static void guard(struct tracer *tracer, nanos now)
+static void guard(struct tracer *tracer, nanos now, bool same_body)
 {
     const struct pause *pause = &tracer->pause;
     if (!tracer->paused && probe_paused_at(tracer->probe)) {
-        begin_pause(tracer, now);
+        bool had_gaps = tracer->gaps;
+        if (!had_gaps && same_body && !why_no_gaps(tracer))
+            begin_gaps(tracer);
+        if (had_gaps || !tracer->gaps)
+            begin_pause(tracer, now);
+    } else if (tracer->gaps) {
+        follow_gaps(tracer, same_body);
     } else if (tracer->paused && now >= pause->earliest_end &&
                (now >= pause->latest_end ||
                 target_cpu_time(tracer->runtime->target) >= pause->cpu_goal)) {
@@ -266,7 +318,7 @@ static bool review(struct tracer *tracer, nanos now, GError **error)
     /* A CPU that has come online has no breakpoints. */
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
     if (cpus != tracer->cpus)
-        probe_clear(tracer->probe);
+        clear_probe(tracer);
     tracer->cpus = cpus;
     return true;
 }
@@ -347,7 +399,7 @@ bool tracer_step(struct tracer *tracer, slow_call_handler handle, void *context,
     if (changed && !target_check_alive(tracer->runtime->target, error))
         return false;
     account(tracer, now, !changed);
-    guard(tracer, now);
+    guard(tracer, now, !changed);
     if (tracer->plan.by_callers && !tracer->paused)
         follow_callers(tracer, thorough);
     if (!arm(tracer, error))
@@ -370,7 +422,7 @@ void tracer_finish(struct tracer *tracer, slow_call_handler handle, void *contex
 {
     nanos now = clock_now();
     account(tracer, now, !follow_body(tracer, false, now));
-    probe_clear(tracer->probe);
+    clear_probe(tracer);
     drain(tracer, handle, context);
     scan_for_inlining(tracer);
 

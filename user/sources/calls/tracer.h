@@ -20,6 +20,7 @@ struct trace_totals {
     nanos elapsed; /* of which: */
     nanos watched, backed_off;
     nanos interpreted, without_exit; /* and the rest went on changes of body */
+    nanos with_gaps;                 /* the part of `watched` in which only slow calls were timed */
     struct obstacle obstacle;        /* the last time that the method had no body */
     uint64_t untimed;                /* calls of which only one end was seen */
     struct trace_counts counts;
