@@ -11,8 +11,8 @@
 #include "patch/step.h"
 
 enum {
-    BATCH = 20,
-    MAX_INLINERS = 12,
+    LEAST_BATCH = 20,
+    MOST_BATCHES = 50, /* each waits for the optimiser, which may take seconds */
     MAX_FRUITLESS = 30 /* batches in a row */
 };
 
@@ -24,13 +24,13 @@ static void require(bool holds, const GError *error)
     exit(EXIT_FAILURE);
 }
 
-static GArray *choose(const struct runtime *runtime, GRand *random, GArray *code)
+static GArray *choose(const struct runtime *runtime, GRand *random, unsigned batch, GArray *code)
 {
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 512);
     g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
     g_autoptr(GHashTable) set = g_hash_table_new(NULL, NULL);
     GArray *methods = methods_new();
-    for (unsigned i = 0; bodies->len && i < 4 * BATCH && methods->len < BATCH; i++) {
+    for (unsigned i = 0; bodies->len && i < 4 * batch && methods->len < batch; i++) {
         const struct body *body =
             &g_array_index(bodies, struct body, g_rand_int_range(random, 0, (int)bodies->len));
         if (!body->entrant || body->tier == TIER_INTERPRETER)
@@ -40,16 +40,16 @@ static GArray *choose(const struct runtime *runtime, GRand *random, GArray *code
         g_hash_table_add(set, GSIZE_TO_POINTER(body->method));
     }
     g_autoptr(GArray) inliners = runtime_inliners(runtime, cache, bodies, set);
-    for (guint i = 0; i < MIN(inliners->len, MAX_INLINERS); i++)
+    for (guint i = 0; i < MIN(inliners->len, batch * 3 / 5); i++)
         methods_add(code, g_array_index(inliners, struct body, i).method);
     return methods;
 }
 
 /* A step may be refused, as when its class has just gone. Nothing else may fail. */
-static void repair_some(struct repairer *repairer, GRand *random)
+static void repair_some(struct repairer *repairer, GRand *random, unsigned batch)
 {
     g_autoptr(GArray) code = methods_new();
-    g_autoptr(GArray) methods = choose(repairer->runtime, random, code);
+    g_autoptr(GArray) methods = choose(repairer->runtime, random, batch, code);
     g_autoptr(GError) error = NULL;
     bool done = repairer_forgive(repairer, code, &error) &&
                 repairer_change(repairer, STEPS(STEP_REPROFILE), code, &error) &&
@@ -77,7 +77,7 @@ int main(int argc, char **argv)
     unsigned long made[STEP_COUNT] = {0}, goal = strtoul(argv[3], NULL, 10);
     for (unsigned fruitless = 0; made[STEP_RESET] < goal;) {
         unsigned long before = made[STEP_RESET];
-        repair_some(repairer, random);
+        repair_some(repairer, random, (unsigned)MAX(LEAST_BATCH, goal / MOST_BATCHES));
         for (guint i = 0; i < repairer->made->len; i++)
             made[((struct change *)repairer->made->pdata[i])->step]++;
         bool forgotten = repairer_take_back(repairer, 0, repairer->made->len, &error);
