@@ -101,6 +101,17 @@ def test_it_agrees_with_jstack(jdk, jitctl):
             assert_agrees_with_the_jvm(jitctl, jvm)
 
 
+@pytest.mark.jdks(min=11)
+def test_names_while_zgc_keeps_moving_them(jdk, jitctl):
+    """Nothing uses these references, so most lead to where their object was before."""
+    flags = ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC", "-Xmx128m", "-Xlog:gc:stderr"]
+    flags += ["-XX:+ZGenerational"] * (jdk.version == 21)
+    with Jvm(jdk, "Allocators", flags, [1, 64, 64, "random"]) as jvm:
+        wait_until(lambda: "GC(6)" in jvm.stderr(), "it has collected a few times")
+        dumps = [by_name(jitctl.json("threads", jvm.pid)) for _ in range(5)]
+    assert sum({"main", "Signal Dispatcher", "worker-0"} <= dump.keys() for dump in dumps) >= 3
+
+
 @contextmanager
 def stopped(jvm):
     os.kill(jvm.pid, signal.SIGSTOP)

@@ -22,7 +22,8 @@ static struct field field_of(const struct hotspot *vm, char letter, const char *
 }
 
 /* The tables lack the generations. Each has pointers to the heap's page allocator and page table,
- * then its forwarding table, and before those its number. */
+ * then its forwarding table, and before those its number. From JDK 25 that table covers only the
+ * addresses that the heap has reserved. */
 static void find_generations(struct zgc *zgc, const struct hotspot *vm, struct memory *memory,
                              taddr heap)
 {
@@ -31,7 +32,7 @@ static void find_generations(struct zgc *zgc, const struct hotspot *vm, struct m
     unsigned found = 0;
     for (taddr at = pages; at < heap + MAX_HEAP_SIZE && found < 2; at += WORD) {
         if (memory_pointer(memory, at) != allocator || memory_pointer(memory, at + WORD) != pages ||
-            memory_u64(memory, at + 2 * WORD) != (zgc->offset_mask + 1) >> GRANULE_SHIFT)
+            memory_u64(memory, at + 2 * WORD) - 1 > zgc->offset_mask >> GRANULE_SHIFT)
             continue;
         zgc->forwardings[memory_u8(memory, at - WORD) == ZGC_OLD] =
             memory_pointer(memory, at + 3 * WORD);
