@@ -99,7 +99,7 @@ static void the_pace_bounds_the_hits(void **state G_GNUC_UNUSED)
             alloc_pace_update(&pace,
                               &(struct alloc_cycle){SECOND, (nanos)(pace.duty * SECOND), SECOND,
                                                     .hits = (uint64_t)(rates[i] * pace.duty)});
-        assert_near(rates[i] * pace.duty, MIN(rates[i], 3000));
+        assert_near(rates[i] * pace.duty, MIN(rates[i], 1200));
         assert_near(pace.scale * pace.duty, 1);
     }
 }

@@ -19,7 +19,7 @@ COLLECTORS = {"Serial": 8, "Parallel": 8, "G1": 8, "Z": 11, "Shenandoah": 17}  #
 TIERS = {"0": "-Xint", "1": "-XX:TieredStopAtLevel=1", "3": "-XX:TieredStopAtLevel=3"}
 TOP_FRAMES = 3  # that make a stack, for the comparison
 ROUNDS, SECONDS = 30, 0.5
-SETTLING = 2.2  # seconds in which jitctl reads libraries, and more buffers than later
+SETTLING = 2.5  # seconds in which jitctl reads libraries, and samples more than later
 
 
 def worst_errors(jitctl: Jitctl, jdk: Jdk, flags: Sequence[str], small: int = 64) -> str:

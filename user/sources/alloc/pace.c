@@ -6,6 +6,9 @@ static const double hit_budget = 3000;    /* for each second of the JVM's CPU ti
 static const double sample_budget = 1000; /* a second */
 static const double least_zeal = 0.25, most_zeal = 10;
 
+/* A short recording needs more of both than a long one, which can spare the JVM. */
+static const double eager_seconds = 1.5, settled_zeal = 0.4;
+
 static const double fading = 0.9;
 static const double least_duty = 0.002, full_duty = 0.85;
 
@@ -47,6 +50,8 @@ void alloc_pace_update(struct alloc_pace *pace, const struct alloc_cycle *cycle)
 
     double zeal =
         CLAMP((double)ALLOC_DEFAULT_INTERVAL / (double)pace->least_interval, least_zeal, most_zeal);
+    pace->age += to_seconds(cycle->length);
+    zeal *= CLAMP(2 - pace->age / eager_seconds, settled_zeal, 1);
     double rate = pace->bytes / pace->length;
     pace->duty = affordable_duty(pace, zeal);
     pace->scale = pace->duty < 1 ? scale_for(pace) : 1;

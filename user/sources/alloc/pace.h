@@ -25,6 +25,8 @@ struct alloc_pace {
     uint64_t least_interval;
     bool sees_all; /* while the probe is in */
 
+    double age; /* in seconds */
+
     /* For the next cycle. */
     double duty, scale;
     uint64_t interval;
