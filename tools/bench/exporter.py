@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What the exporter costs with 20 busy JVMs, and whether it grows over 1,000 starts and exits."""
+"""What the exporter costs with 20 busy JVMs or many idle threads, and whether it grows over time."""
 
 import gzip
 import os
@@ -10,13 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Iterator
 
-from bench import Series, peak_megabytes, print_table
+from bench import Series, peak_megabytes, print_table, process_seconds
 from harness import Jitctl, Jvm, application, nearest_jdk, wait_until
 from harness.exporter import Exporter, Scrape
 
 JVMS = 20
 SETTLING_SECONDS = float(os.environ.get("SETTLING_SECONDS", 60))
 ROUND_SECONDS, ROUNDS = 10, 3
+IDLE_THREADS = 12_000
 STARTS, AT_ONCE = 1000, 50
 RECENT_SECONDS = 110
 SMALL = ["-XX:+UseSerialGC", "-Xmx256m"]
@@ -84,6 +85,25 @@ def busy_host() -> None:
     print_table([f"{JVMS} busy JVMs", "Measured"], rows)
 
 
+def idle_threads() -> None:
+    with Jvm(nearest_jdk(17), "Stuck", ["-Xmx1g"], [f"crowd={IDLE_THREADS}"]):
+        with Jitctl() as jitctl, Exporter(jitctl) as exporter:
+            exporter.wait_for("jvm_up", 1)
+            time.sleep(SETTLING_SECONDS)
+            shares = []
+            for _ in range(ROUNDS):
+                before = process_seconds(exporter.run.pid)
+                time.sleep(2 * ROUND_SECONDS)
+                exporter.scrape()
+                shares.append((process_seconds(exporter.run.pid) - before) / ROUND_SECONDS / 2)
+            rows = [
+                ["Of one core, on average", f"{sum(shares) / ROUNDS:.2%}"],
+                ["In a round", Series(shares).text("%", 100)],
+                ["Peak memory", f"{peak_megabytes(exporter.run.pid):.0f} MB"],
+            ]
+    print_table([f"{IDLE_THREADS:,} idle threads", "Measured"], rows)
+
+
 def footprint(exporter: Exporter, title: str) -> list[object]:
     scrape = exporter.scrape()
     megabytes = scrape.sum("exporter_resident_memory_bytes") / 2**20
@@ -123,7 +143,7 @@ def churn() -> None:
 def main() -> None:
     """Each part has a pid namespace of its own, so that the exporter finds only its JVMs."""
     alone = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    for part in os.environ.get("PARTS", "busy_host churn").split():
+    for part in os.environ.get("PARTS", "busy_host idle_threads churn").split():
         code = f"from bench.exporter import {part}; {part}()"
         path = {"PYTHONPATH": os.pathsep.join(sys.path)}
         subprocess.run([*alone, sys.executable, "-c", code], env={**os.environ, **path}, check=True)

@@ -68,6 +68,10 @@ def show_usage(jitctl: Jitctl) -> None:
         jvm.run_cpu_seconds(4)
         delays = Series([first_sample(jitctl, jvm) for _ in range(5)])
         print(f"The first sample is taken within {delays.text(' ms', 1000)} of the start.\n")
+        jvm.run_cpu_seconds(10)
+        command = [jitctl.path, "record", "-d", 10, jvm.pid]
+        shares = Series([run_measured(command).cpu_seconds / 10 for _ in range(3)])
+        print(f"With its defaults, for 10 s, it takes {shares.text('%', 100)} of one core.\n")
         print(f"{application(jdk)} on JDK {jdk.version}, at `-i 1ms`:\n")
         print_table(
             ["Length", "Samples", "Distinct stacks", "Peak MB", "jitctl's CPU time a sample"],
