@@ -78,6 +78,16 @@ def test_the_traps_of_exceptions_are_no_deopt_storm(jdk, jitctl):
     assert "deopt-storm" not in [other["id"] for other in report["findings"]]
 
 
+@pytest.mark.jdks(only=[8, 11])
+def test_work_in_an_initialiser_is_not_offered_a_repair(jdk, jitctl):
+    with Jvm(jdk, "Troubles", [], ["initialiser"]) as jvm:
+        _, finding = report_with(jitctl, jvm, "deopt-storm", "initialiser of Troubles$Table,")
+        assert "jitctl fix" not in finding["advice"] and "-XX" not in finding["advice"]
+        jvm.ask("mend")
+        jvm.run_operations(100_000)
+        rule_out(jitctl, jvm, "deopt-storm")
+
+
 @pytest.mark.parametrize("trouble", ["relinked", "relinked-loop"])
 def test_invalidation_is_no_warm_up(jdk, jitctl, trouble):
     with Jvm(jdk, "Troubles", [], [trouble, "relink"]) as jvm:

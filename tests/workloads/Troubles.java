@@ -62,6 +62,27 @@ public class Troubles extends Workload {
         }
     }
 
+    /** Its initialiser works until the command "mend". */
+    static class Table {
+        static int total;
+
+        static {
+            while (!mended) {
+                fill();
+            }
+        }
+
+        static int next(int x) {
+            return x * 17 + total;
+        }
+
+        static void fill() {
+            for (int i = 0; i < 500; i++) {
+                total = next(i);
+            }
+        }
+    }
+
     /** Each waits for the other to be initialised. */
     static class Hen {
         static final Object SOURCE = meet() ? Egg.SOURCE : null;
@@ -308,6 +329,8 @@ public class Troubles extends Workload {
             return repeat(Troubles::debugged);
         case "null":
             return repeat(Troubles::nameLength);
+        case "initialiser":
+            return () -> Table.next(0) == Table.total;
         case "hen":
             return () -> Hen.SOURCE == null;
         case "egg":

@@ -78,13 +78,20 @@ const struct hot_spot *costliest_trap(const struct evidence *evidence,
     return NULL;
 }
 
+/* Older JVMs compile each use of such a class as a trap, however often they compile it. */
+static bool traps_in_initialiser(const struct evidence *evidence, const struct hot_method *method)
+{
+    const char *reason = evidence->remedies.uninitialised_trap;
+    return method->limits.in_initialiser && reason && strstr(method->trap_reasons ?: "", reason);
+}
+
 /* The optimiser adds up the counts of a method and of those that it inlines. */
 bool traps_for_ever(const struct evidence *evidence, const struct hot_method *method)
 {
     const struct hot_spot *spot = costliest_trap(evidence, method);
     bool spent = method->limits.recompiles_spent || (spot && spot->recompiles_spent);
     return spent && keeps_trapping(evidence, method) && !keeps_recompiling(evidence, method) &&
-           !is_throw(evidence, spot);
+           !is_throw(evidence, spot) && !traps_in_initialiser(evidence, method);
 }
 
 /* The traps of exceptions are another rule's. */
@@ -106,7 +113,13 @@ static bool traps_at_branches(const struct evidence *evidence, const struct hot_
 static void advise_on_storm(const struct evidence *evidence, struct finding *finding,
                             const struct hot_method *method)
 {
-    if (traps_at_branches(evidence, method))
+    if (traps_in_initialiser(evidence, method))
+        add_advice(finding,
+                   "This work runs inside the static initialiser of %.*s, and compiled code cannot "
+                   "use that class until it ends. Move the work out of the initialiser.",
+                   (int)((strrchr(method->name, '.') ?: method->name) - method->name),
+                   method->name);
+    else if (traps_at_branches(evidence, method))
         add_advice(finding,
                    "The optimiser leaves out branches that it has not seen taken, and this code "
                    "keeps taking such branches. Restarting with %s stops such guesses everywhere, "

@@ -127,6 +127,7 @@ struct method_limits {
     bool past_cutoff;        /* by that limit, or by the one on recompilations for a single trap */
     bool recompiles_spent;   /* it is so near to either that the VM recompiles it for no trap */
     bool of_one_class;       /* no class inherits it */
+    bool in_initialiser;     /* its class's static initialiser has begun, and not ended */
 };
 
 /* This VM's words for the settings that advice names. */
@@ -135,7 +136,8 @@ struct remedies {
     const char *code_cache_flushing, *compile_huge_methods, *no_speculation, *no_decompile_limit;
     const char *exclude_method; /* is followed by class::method; may be NULL */
     const char *compiler_commands, *log_compilation, *log_safepoints, *log_collections;
-    const char *poll_in_loops; /* NULL if loops can be paused already */
+    const char *poll_in_loops;      /* NULL if loops can be paused already */
+    const char *uninitialised_trap; /* the reason of traps at a class that is not ready; or NULL */
     const char *branch_trap; /* the reason of the traps that no_speculation prevents; may be NULL */
     const char *keeps_traces;  /* the option, if set, by which the VM's own exceptions all trap */
     const char *fresh_archive; /* a sentence on what mends a lost request */

@@ -74,6 +74,7 @@ static struct remedies remedies_for(const struct reader *reader)
                               : "-XX:+PrintSafepointStatistics -XX:PrintSafepointStatisticsCount=1",
         .log_collections = unified_logging ? "-Xlog:gc:file=gc.log" : "-Xloggc:gc.log",
         .poll_in_loops = flag(reader, "UseCountedLoopSafepoints", 1, false) ? NULL : poll_in_loops,
+        .uninitialised_trap = "uninitialized",
         .branch_trap = "unstable_if",
         .keeps_traces = flag(reader, "OmitStackTraceInFastThrow", 1, true)
                             ? NULL
@@ -296,6 +297,16 @@ static bool is_of_one_class(const struct reader *reader, taddr method)
            !(memory_u16(reader->memory, holder + access.offset) & ACC_INTERFACE);
 }
 
+static bool is_in_initialiser(const struct reader *reader, taddr method)
+{
+    const struct tables *tables = reader->vm->tables;
+    struct field state = tables_field(tables, "InstanceKlass::_init_state");
+    taddr holder = method_holder(reader->vm, reader->memory, method);
+    return holder && state.exists &&
+           memory_u8(reader->memory, holder + state.offset) ==
+               tables_constant(tables, "InstanceKlass::being_initialized", -1);
+}
+
 static void read_limits(struct health_reader *base, taddr method, struct method_limits *limits)
 {
     struct reader *reader = fresh(base);
@@ -312,6 +323,7 @@ static void read_limits(struct health_reader *base, taddr method, struct method_
     read_marks(reader, method, limits);
     read_cutoffs(reader, method, limits);
     limits->of_one_class = is_of_one_class(reader, method);
+    limits->in_initialiser = is_in_initialiser(reader, method);
     limits->request_lost = is_request_lost(reader, method);
 }
 
