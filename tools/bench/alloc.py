@@ -17,9 +17,10 @@ from . import alternate, print_table
 
 COLLECTORS = {"Serial": 8, "Parallel": 8, "G1": 8, "Z": 11, "Shenandoah": 17}  # since which JDK
 TIERS = {"0": "-Xint", "1": "-XX:TieredStopAtLevel=1", "3": "-XX:TieredStopAtLevel=3"}
+MEGABYTES = int(os.environ.get("ALLOC_MEGABYTES", 4000))  # in each recording
 TOP_FRAMES = 3  # that make a stack, for the comparison
 ROUNDS, SECONDS = 30, 0.5
-SETTLING = 2.5  # seconds in which jitctl reads libraries, and samples more than later
+SETTLING = 6.5  # seconds in which jitctl reads libraries, and samples more than later
 
 
 def worst_errors(jitctl: Jitctl, jdk: Jdk, flags: Sequence[str], small: int = 64) -> str:
@@ -27,7 +28,7 @@ def worst_errors(jitctl: Jitctl, jdk: Jdk, flags: Sequence[str], small: int = 64
     with Jvm(jdk, "Allocators", flags, [1, small, small, "random"]) as jvm:
         jvm.run_operations(100)
         shapes = [(max(a, small), max(b, small)) for a, b in SHAPES.values()]
-        runs = [measure(jitctl, jvm, sizes, 4000) for sizes in shapes]
+        runs = [measure(jitctl, jvm, sizes, MEGABYTES) for sizes in shapes]
     split, total = max(run.split_error for run in runs), max(run.total_error for run in runs)
     return f"{100 * split:.1f}, {total:.1%}"
 

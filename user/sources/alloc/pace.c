@@ -7,7 +7,7 @@ static const double sample_budget = 1000; /* a second */
 static const double least_zeal = 0.25, most_zeal = 10;
 
 /* A short recording needs more of both than a long one, which can spare the JVM. */
-static const double eager_seconds = 1.5, settled_zeal = 0.4;
+static const double eager_seconds = 4, settled_zeal = 0.4;
 
 static const double fading = 0.9;
 static const double least_duty = 0.002, full_duty = 0.85;
