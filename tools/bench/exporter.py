@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What the exporter costs with 20 busy JVMs or many idle threads, and whether it grows over time."""
+"""What the exporter costs with 20 busy JVMs or many idle threads, and whether it grows."""
 
 import gzip
 import os

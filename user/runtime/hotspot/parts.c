@@ -6,7 +6,6 @@
  */
 #include "runtime/hotspot/parts.h"
 
-#include "runtime/hotspot/repair/repair.h"
 #include "runtime/hotspot/sites/sites.h"
 #include "runtime/hotspot/vm/lines.h"
 
@@ -156,8 +155,7 @@ static bool check_heap(struct hotspot *vm, GError **error)
 
 static bool check_repairs(struct hotspot *vm, GError **error)
 {
-    return method_check(vm->tables, error) && identity_check(vm, error) &&
-           tables_require(vm->tables, repair_names, error);
+    return repairs_check(vm, error) && tables_require(vm->tables, repair_names, error);
 }
 
 void parts_check(struct hotspot *vm)

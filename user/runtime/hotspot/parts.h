@@ -13,5 +13,6 @@ bool census_check(const struct tables *tables, GError **error);
 bool inspect_check(const struct tables *tables, GError **error);
 bool objects_check(const struct tables *tables, GError **error);
 bool threads_check_tasks(const struct tables *tables, GError **error);
+bool repairs_check(const struct hotspot *vm, GError **error);
 bool waits_check(const struct tables *tables, GError **error);
 struct trace_layout *trace_layout_new(const struct tables *tables, GError **error); /* for g_free */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The words of each step that changes a method. docs/safety.md argues each. */
+#include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/repair/repair.h"
 #include "runtime/hotspot/sites/sites.h"
 #include "runtime/hotspot/vm/codecache.h"
@@ -267,10 +268,11 @@ static bool plan_discard(const struct subject *subject, GError **error)
            fail(error, "one more discard would take it too near the recompilation cutoff");
 }
 
-bool method_check(const struct tables *tables, GError **error)
+bool repairs_check(const struct hotspot *vm, GError **error)
 {
     struct method_layout layout;
-    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), &layout, error);
+    return tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &layout, error) &&
+           identity_check(vm, error);
 }
 
 bool method_plan(const struct hotspot *vm, struct memory *memory, enum repair_step step,

@@ -31,7 +31,6 @@ bool flag_plan(const struct hotspot *vm, struct memory *memory, enum repair_step
 taddr flag_address(const struct hotspot *vm, enum repair_step step);
 const char *flag_option(enum repair_step step);
 
-bool method_check(const struct tables *tables, GError **error);
 bool method_plan(const struct hotspot *vm, struct memory *memory, enum repair_step step,
                  taddr method, struct step_plan *plan, GError **error);
 
