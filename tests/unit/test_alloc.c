@@ -91,7 +91,8 @@ static void a_kind_without_a_stack_lends_its_bytes_to_none(void **state G_GNUC_U
 
 static void the_pace_bounds_the_hits(void **state G_GNUC_UNUSED)
 {
-    const double rates[] = {100, 30000, 1e6};
+    /* The last is held by the shortest time for which the probe can be in. */
+    const double rates[] = {100, 30000, 1e6}, hits[] = {100, 1200, 2000};
     for (size_t i = 0; i < G_N_ELEMENTS(rates); i++) {
         struct alloc_pace pace;
         alloc_pace_start(&pace, ALLOC_DEFAULT_INTERVAL);
@@ -99,7 +100,7 @@ static void the_pace_bounds_the_hits(void **state G_GNUC_UNUSED)
             alloc_pace_update(&pace,
                               &(struct alloc_cycle){SECOND, (nanos)(pace.duty * SECOND), SECOND,
                                                     .hits = (uint64_t)(rates[i] * pace.duty)});
-        assert_near(rates[i] * pace.duty, MIN(rates[i], 1200));
+        assert_near(rates[i] * pace.duty, hits[i]);
         assert_near(pace.scale * pace.duty, 1);
     }
 }
