@@ -16,6 +16,7 @@ from harness.exporter import Exporter
 from harness.perf import debug_registers
 from harness.viewers import jfr_events, pprof
 
+ENOUGH = 3  # seconds, for 3,000 samples: chance then gives a split under one point of error
 # Each collector and each tier once; `make bench ONLY=alloc` tries them all on each JDK.
 FLAGS = {
     8: ["-XX:+UseG1GC"],
@@ -41,7 +42,7 @@ def assert_right(measured):
 def test_the_split_and_the_total_on_a_stripped_jvm(jdk, jitctl, tmp_path):
     with allocators(stripped_jdk(jdk, tmp_path), FLAGS.get(jdk.version, [])) as jvm:
         for shape in ("small", "mixed", "reversed"):
-            assert_right(measure(jitctl, jvm, SHAPES[shape], 4000))
+            assert_right(measure(jitctl, jvm, SHAPES[shape], 4000, seconds=ENOUGH))
 
 
 @pytest.mark.jdks(only=[8])
@@ -54,15 +55,15 @@ def test_small_objects_that_bypass_the_vm(jdk, jitctl):
 
 def test_the_interpreter(any_jdk, jitctl):
     with allocators(any_jdk, ["-Xint", "-XX:+UseG1GC"]) as jvm:
-        measured = measure(jitctl, jvm, (1024, 1024), 2000)
+        measured = measure(jitctl, jvm, (1024, 1024), 2000, seconds=ENOUGH)
     assert_right(measured)
     assert {stack["frames"][-1]["tier"] for stack in measured.document["stacks"]} <= {0, None}
 
 
 def test_loops_that_overflow_at_one_place(any_jdk, jitctl):
     with allocators(any_jdk, ["-XX:+UseG1GC"]) as jvm:
-        assert_right(measure(jitctl, jvm, (64 << 10, 64), 6000, "strict"))
-        locked = measure(jitctl, jvm, (32, 32), 2000, "strict")
+        assert_right(measure(jitctl, jvm, (64 << 10, 64), 6000, "strict", ENOUGH))
+        locked = measure(jitctl, jvm, (32, 32), 2000, "strict", ENOUGH)
     by_class = Counter()
     for (method, name), value in locked.shares.items():
         by_class[name] += value / locked.document["value"]

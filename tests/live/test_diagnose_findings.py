@@ -225,7 +225,9 @@ def test_gc_bound(bare, jitctl):
         rule_out(jitctl, jvm, "gc-bound", seconds=0.6)
 
 
+@pytest.mark.alone
 def test_a_thread_that_is_late_for_safepoints(bare, jitctl):
+    """On a busy machine any thread may be late, and then no loop is blamed."""
     with Jvm(bare, "Troubles", [SERIAL], ["spin", "dump"]) as jvm:
         jvm.run_cpu_seconds(0.2)
         jvm.ask("start")
@@ -234,7 +236,6 @@ def test_a_thread_that_is_late_for_safepoints(bare, jitctl):
     with Jvm(bare, "Troubles", [SERIAL, *flags_in(finding)], ["spin", "dump"]) as jvm:
         jvm.run_cpu_seconds(0.2)
         jvm.ask("start")
-        # On a loaded machine, threads are still late for want of a CPU.
         watch_until(jitctl, jvm, lambda report: "Troubles.spin" not in str(report["findings"]), 1)
 
 

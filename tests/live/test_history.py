@@ -107,12 +107,12 @@ def check_the_profiles(outage):
     assert share_of(during, "Outage.audit") > 0.8
     assert 15 < during["duration_seconds"] < outage.end - outage.start
     assert share_of(profile("profile", "-2h", outage.start - 1), "Outage.audit") == 0
-    walls = profile("wall", outage.start + 2, outage.end - 2)["stacks"]
-    threads = (
-        sum(stack["value"] for stack in walls if stack["state"] == "blocked")
-        / during["duration_seconds"]
-    )
-    assert 30 < threads < 41
+    wall = profile("wall", outage.start + 2, outage.end - 2)
+    waits = [stack for stack in wall["stacks"] if stack["state"] == "blocked"]
+    waited = sum(stack["value"] for stack in waits)
+    # The time may hold one tick more than its length pays for, and a busy exporter's are long.
+    tick = waited / sum(stack["count"] for stack in waits)
+    assert 30 * (wall["duration_seconds"] - tick) < waited < 40 * (wall["duration_seconds"] + tick)
     assert any(
         "Outage.audit" in (stack["owner"] or [])
         for stack in profile("mutex", "-2h", "now")["stacks"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TIER3, Jvm
+from harness import ROOT, TIER3, Jvm, wait_until
 
 # Alone, so that one process builds for all of them, on every core.
 pytestmark = pytest.mark.alone
@@ -64,8 +64,7 @@ def with_mounts(script, *command):
 
 def assert_tunes(jitctl, jvm, **options):
     tune = jitctl.start("tune", jvm.pid, "--json", **options)
-    tune.wait_for("Loop.sum")
-    assert "off" in [event["action"] for event in tune.json_lines()]
+    wait_until(lambda: "off" in [event["action"] for event in tune.json_lines()], "it patches")
     assert jitctl.json("status", jvm.pid, **options)["patched_sites"] > 0
     tune.stop()
     assert jitctl.json("status", jvm.pid, **options)["patched_sites"] == 0

@@ -40,14 +40,21 @@ class Measured:
 
 
 def measure(
-    jitctl: Jitctl, jvm: Jvm, sizes: tuple[int, int], megabytes: int, order: str = "random"
+    jitctl: Jitctl,
+    jvm: Jvm,
+    sizes: tuple[int, int],
+    megabytes: int,
+    order: str = "random",
+    seconds: float = 0,
 ) -> Measured:
+    """Until the JVM has allocated that much, and had that much CPU time."""
     for command in ("pause", f"sizes {sizes[0]} {sizes[1]}", f"order {order}"):
         jvm.ask(command)
     before = int(jvm.ask("allocated"))
     with jitctl.start("record", "-e", "alloc", "--json", jvm.pid) as run:
         run.wait_for("recording JVM")
         jvm.ask("resume")
+        jvm.run_cpu_seconds(seconds)
         while int(jvm.ask("allocated")) - before < megabytes << 20:
             jvm.run_operations(1)
         jvm.ask("pause")
