@@ -51,9 +51,9 @@ void chronicle_close(struct chronicle *chronicle)
     g_free(chronicle);
 }
 
-bool chronicle_is_alarmed(const struct chronicle *chronicle)
+unsigned chronicle_alarms(const struct chronicle *chronicle)
 {
-    return track_is_alarmed(chronicle->track);
+    return track_alarms(chronicle->track);
 }
 
 static double level(int64_t value)

@@ -22,8 +22,8 @@ struct chronicle *chronicle_open(struct recorder *recorder, const struct jvm *jv
 void chronicle_close(struct chronicle *chronicle);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chronicle, chronicle_close)
 
-/* Whether something has changed, so that the JVM is worth reading more often. */
-bool chronicle_is_alarmed(const struct chronicle *chronicle);
+/* As track_alarms: above 0, the JVM is worth reading more often. */
+unsigned chronicle_alarms(const struct chronicle *chronicle);
 
 /* After each poll. */
 void chronicle_note(struct chronicle *chronicle);

@@ -31,7 +31,8 @@ enum {
 
 /* Of one CPU: for all JVMs together, and for one whose findings would otherwise lack two dumps. */
 static const double dump_share = 0.0005, single_dump_share = 0.0002;
-static const double haste = 20; /* by which an alarm multiplies a JVM's shares */
+/* By which an alarm multiplies a JVM's shares. An overloaded host alarms all, so they divide it. */
+static const double haste = 20;
 
 /* What the poller's thread alone uses. */
 struct reader {
@@ -139,7 +140,8 @@ static double portion(const struct poller *poller)
 
 static double hurried_portion(const struct reader *reader)
 {
-    return portion(reader->poller) * (chronicle_is_alarmed(reader->chronicle) ? haste : 1);
+    unsigned alarms = chronicle_alarms(reader->chronicle);
+    return portion(reader->poller) * (alarms ? MAX(haste / alarms, 1) : 1);
 }
 
 static void take_samples(struct reader *reader)

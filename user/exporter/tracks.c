@@ -83,9 +83,17 @@ void track_note(struct track *track, const double gauges[GAUGE_COUNT])
     memcpy(track->gauges, gauges, sizeof track->gauges);
 }
 
-bool track_is_alarmed(const struct track *track)
+unsigned track_alarms(const struct track *track)
 {
-    return clock_now() < track->alarmed_until;
+    nanos now = clock_now();
+    if (now >= track->alarmed_until)
+        return 0;
+    HOLD(&track->tracks->lock);
+    const GPtrArray *all = track->tracks->all;
+    unsigned count = 0;
+    for (guint i = 0; i < all->len; i++)
+        count += now < ((const struct track *)all->pdata[i])->alarmed_until;
+    return count;
 }
 
 void track_add_episode(struct track *track, struct episode *episode)

@@ -22,8 +22,9 @@ void track_note(struct track *track, const double gauges[GAUGE_COUNT]);
 /* Takes the episode. */
 void track_add_episode(struct track *track, struct episode *episode);
 
-/* Whether more of its threads than usual were held up in the last periods. */
-bool track_is_alarmed(const struct track *track);
+/* 0 unless more of its threads than usual were held up in the last periods. Then the number of JVMs
+ * of which that is true. */
+unsigned track_alarms(const struct track *track);
 
 /* For the recorder. These two give a struct period * for each JVM: whole but for its profiles, or
  * with its episodes alone, if it has any. */
