@@ -19,7 +19,7 @@ COLLECTORS = {"Serial": 8, "Parallel": 8, "G1": 8, "Z": 11, "Shenandoah": 17}  #
 TIERS = {"0": "-Xint", "1": "-XX:TieredStopAtLevel=1", "3": "-XX:TieredStopAtLevel=3"}
 MEGABYTES = int(os.environ.get("ALLOC_MEGABYTES", 4000))  # in each recording
 TOP_FRAMES = 3  # that make a stack, for the comparison
-ROUNDS, SECONDS = 30, 0.5
+ROUNDS, SECONDS = 20, 0.5
 SETTLING = 6.5  # seconds in which jitctl reads libraries, and samples more than later
 
 
