@@ -26,11 +26,18 @@ struct {
     __type(value, __u32); /* its index in `jvms` */
 } slots SEC(".maps");
 
+struct request {
+    __u64 thread, class, size;
+    __u64 start, used, free; /* of its buffer */
+    __u64 position;          /* all that it has allocated */
+};
+
 struct account {
     __u64 since, window;
-    __u64 thread;   /* a native thread gets a new one each time it attaches */
-    __u64 position; /* how many of the thread's bytes are accounted for */
-    __s64 until;    /* its next sample, in scaled bytes */
+    __u64 thread;           /* a native thread gets a new one each time it attaches */
+    __u64 position;         /* how many of the thread's bytes are accounted for */
+    __s64 until;            /* its next sample, in scaled bytes */
+    struct request request; /* the one in hand, for which a program's stack has no room */
 };
 
 struct {
@@ -39,12 +46,6 @@ struct {
     __type(key, int);
     __type(value, struct account);
 } accounts SEC(".maps");
-
-struct request {
-    __u64 thread, class, size;
-    __u64 start, used, free; /* of its buffer */
-    __u64 position;          /* all that it has allocated */
-};
 
 static __always_inline __u64 word_at(__u64 address)
 {
@@ -65,7 +66,6 @@ static __always_inline bool read_request(struct pt_regs *context, const struct a
         bpf_probe_read_user(request, 3 * sizeof(__u64), (void *)(first + layout->request)))
         return false;
     request->size *= sizeof(__u64);
-
     return true;
 }
 
@@ -97,12 +97,11 @@ static __always_inline void open_account(struct account *account, const struct a
                                          const struct request *request)
 {
     bool is_new = task->start_time > jvm->since;
-    *account = (struct account){
-        .since = jvm->since,
-        .thread = request->thread,
-        .position = is_new ? 0 : request->position - request->used,
-        .until = random_below(jvm->interval),
-    };
+    account->since = jvm->since;
+    account->window = 0;
+    account->thread = request->thread;
+    account->position = is_new ? 0 : request->position - request->used;
+    account->until = random_below(jvm->interval);
 }
 
 /* The bytes that this object stands for. */
@@ -167,16 +166,21 @@ static __always_inline struct alloc_jvm *jvm_of(const struct sampled_target *tar
     __u32 pid = target ? target->pid : 0, *slot = bpf_map_lookup_elem(&slots, &pid);
     __u64 index = slot ? *slot : ALLOC_MAX_JVMS;
     barrier_var(index);
-    return index < ALLOC_MAX_JVMS ? &jvms[index] : NULL;
+    if (index >= ALLOC_MAX_JVMS)
+        return NULL;
+    barrier_var(index); /* Linux 6.1 bounds only an address that is worked out after the test */
+    return &jvms[index];
+}
+
+static __always_inline struct account *account_of(struct task_struct *task)
+{
+    return bpf_task_storage_get(&accounts, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
 static __always_inline void count(struct alloc_jvm *jvm, struct task_struct *task, __u32 pid,
-                                  __u64 sp, const struct request *request)
+                                  __u64 sp, struct account *account)
 {
-    struct account *account =
-        bpf_task_storage_get(&accounts, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-    if (!account)
-        return;
+    const struct request *request = &account->request;
     if (account->since != jvm->since || account->thread != request->thread) {
         if (!is_own_thread(&jvm->layout, request->thread, sp))
             return;
@@ -212,12 +216,13 @@ int jitctl_allocate(struct pt_regs *context)
     struct task_struct *task = bpf_get_current_task_btf();
     const struct sampled_target *target = target_of(task);
     struct alloc_jvm *jvm = jvm_of(target);
-    struct request request;
     if (!target || !jvm)
         return 0;
     __sync_fetch_and_add(&jvm->hits, 1);
-    if (read_request(context, &jvm->layout, &request) && read_buffer(&jvm->layout, &request))
-        count(jvm, task, target->pid, probed_sp(context), &request);
+    struct account *account = account_of(task);
+    if (account && read_request(context, &jvm->layout, &account->request) &&
+        read_buffer(&jvm->layout, &account->request))
+        count(jvm, task, target->pid, probed_sp(context), account);
     return 0;
 }
 
@@ -257,12 +262,12 @@ int jitctl_take(struct bpf_perf_event_data *context)
     struct task_struct *task = bpf_get_current_task_btf();
     const struct sampled_target *target = target_of(task);
     struct alloc_jvm *jvm = jvm_of(target);
-    struct request request;
     if (!target || !jvm || context->addr != jvm->layout.eden_top)
         return 0;
     __sync_fetch_and_add(&jvm->hits, ALLOC_WATCHPOINT_COST);
-    if (read_taking(context, &jvm->layout, &request))
-        count(jvm, task, target->pid, interrupted_sp(context), &request);
+    struct account *account = account_of(task);
+    if (account && read_taking(context, &jvm->layout, &account->request))
+        count(jvm, task, target->pid, interrupted_sp(context), account);
     if (bpf_ktime_get_ns() < jvm->deadline)
         return 0;
     __sync_fetch_and_add(&jvm->expiries, 1);

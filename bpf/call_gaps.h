@@ -38,7 +38,10 @@ static __always_inline __u32 own_gap_slot(void)
 static __always_inline volatile struct gap *gap_at(__u64 slot)
 {
     barrier_var(slot);
-    return slot < TRACE_THREADS ? &gaps[slot] : NULL;
+    if (slot >= TRACE_THREADS)
+        return NULL;
+    barrier_var(slot); /* Linux 6.1 bounds only an address that is worked out after the test */
+    return &gaps[slot];
 }
 
 /* A thread makes no call while it has no CPU, so a gap that closed meanwhile ended with its turn.

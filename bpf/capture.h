@@ -141,7 +141,7 @@ struct span {
 static __always_inline int read_side(struct reader reader, const struct side_stack *side, __u64 sp,
                                      struct span *used)
 {
-    if (!side || !used || !side->start)
+    if (!side->start)
         return 0;
     __u64 start = pointer_at(reader, side->start),
           end = pointer_at(reader, start + side->end_offset);
@@ -158,10 +158,59 @@ static __always_inline int read_side(struct reader reader, const struct side_sta
     return 0;
 }
 
-/* Global, as copy_ranges is. */
-__noinline int find_side(const struct side_stack *side, __u64 sp, struct span *used)
+/* What is to be copied of a thread's stacks. */
+struct extent {
+    __u64 from, side_from; /* the same while the thread runs on its side stack */
+    __u32 size, side_size; /* the latter is then 0 */
+};
+
+static struct extent remote_extent;
+
+static __always_inline int measure_stacks(struct reader reader,
+                                          const struct thread_description *thread,
+                                          struct sample_head *head, volatile struct extent *extent)
 {
-    return read_side((struct reader){0}, side, sp, used);
+    if (!head || !extent)
+        return 0;
+    __u64 limit = reader.is_remote || may_copy(head) ? SAMPLE_MAX_STACK : 0;
+    __u64 sp = head->registers[STACK_POINTER_WORD], end;
+    struct span side = {0, 0};
+    if (thread)
+        read_side(reader, &thread->side, sp, &side);
+    head->flags |= SAMPLE_HAS_STACKS | (side.end ? SAMPLE_DESCRIBED : 0);
+    bool on_side = side.end && side.start == sp;
+    if (on_side) {
+        end = side.end;
+    } else if (thread && sp >= thread->stack_start && sp < thread->stack_end) {
+        head->flags |= SAMPLE_DESCRIBED;
+        end = thread->stack_end;
+    } else if (!(end = guess_stack_end(reader.task, sp))) {
+        head->flags |= SAMPLE_CUT;
+        end = sp + BLIND_COPY;
+    }
+
+    __u64 from = (sp - SAMPLE_RED_ZONE) & -(__u64)CACHE_LINE, size = end - from;
+    __u64 side_size = on_side ? 0 : side.end - side.start;
+    if (side_size > limit / 2) {
+        head->flags |= SAMPLE_CUT;
+        side_size = limit / 2;
+    }
+    if (size > limit - side_size) {
+        head->flags |= SAMPLE_CUT;
+        size = limit - side_size;
+    }
+    extent->from = from;
+    extent->size = size;
+    extent->side_from = on_side ? from : side.start;
+    extent->side_size = side_size;
+    return 0;
+}
+
+/* Global, or the verifier would check each size class again for each way through it. */
+__noinline int measure_own_stacks(const struct thread_description *thread, struct sample_head *head,
+                                  struct extent *extent)
+{
+    return measure_stacks((struct reader){false, bpf_get_current_task_btf()}, thread, head, extent);
 }
 
 /* After the `taken` bytes at `to`, a page at a time for the verifier's sake. */
@@ -186,51 +235,20 @@ static __always_inline struct sample_head *copy_stacks(struct reader reader,
 {
     bool readable = reader.is_remote || may_copy(head);
     struct thread_key key = {head->pid, head->inner_tid};
-    const struct thread_description *thread = NULL;
-    __u64 limit = 0;
-    if (readable) {
-        thread = bpf_map_lookup_elem(&threads, &key);
-        limit = SAMPLE_MAX_STACK;
-    }
+    const struct thread_description *thread = readable ? bpf_map_lookup_elem(&threads, &key) : NULL;
     struct chunks own_chunks = {0}, *chunks = reader.is_remote ? &remote_chunks : &own_chunks;
-    if (reader.is_remote)
+    struct extent own_extent = {0};
+    volatile struct extent *extent = reader.is_remote ? &remote_extent : &own_extent;
+    if (reader.is_remote) {
         read_chunks(reader, thread, chunks);
-    else
-        find_chunks(thread, chunks);
-    __u64 sp = head->registers[STACK_POINTER_WORD], end;
-    head->flags |= SAMPLE_HAS_STACKS;
-    struct span side = {0, 0};
-    if (reader.is_remote)
         read_ranges(reader, thread, &remote_ranges);
-    if (thread && reader.is_remote)
-        read_side(reader, &thread->side, sp, &side);
-    else if (thread)
-        find_side(&thread->side, sp, &side);
-    if (side.end)
-        head->flags |= SAMPLE_DESCRIBED;
-    bool on_side = side.end && side.start == sp;
-    if (on_side) {
-        end = side.end;
-    } else if (thread && sp >= thread->stack_start && sp < thread->stack_end) {
-        head->flags |= SAMPLE_DESCRIBED;
-        end = thread->stack_end;
-    } else if (!(end = guess_stack_end(reader.task, sp))) {
-        head->flags |= SAMPLE_CUT;
-        end = sp + BLIND_COPY;
+        measure_stacks(reader, thread, head, extent);
+    } else {
+        find_chunks(thread, chunks);
+        measure_own_stacks(thread, head, &own_extent);
     }
-
-    __u64 from = (sp - SAMPLE_RED_ZONE) & -(__u64)CACHE_LINE, size = end - from;
-    __u64 side_size = on_side ? 0 : side.end - side.start;
-    if (side_size > limit / 2) {
-        head->flags |= SAMPLE_CUT;
-        side_size = limit / 2;
-    }
-    if (size > limit - side_size) {
-        head->flags |= SAMPLE_CUT;
-        size = limit - side_size;
-    }
-
-    __u64 needed = (size + side_size + chunks->total) << (chunks->mounted & 1);
+    __u64 needed = ((__u64)extent->size + extent->side_size + chunks->total)
+                   << (chunks->mounted & 1);
 
     /* The verifier wants a constant size. It follows each way out of this loop, and finds one. */
     __u64 class = SMALLEST_CLASS;
@@ -244,17 +262,19 @@ static __always_inline struct sample_head *copy_stacks(struct reader reader,
         return NULL;
 
     struct sample_stacks *stacks = (void *)(sample + 1);
+    __u64 size = extent->size;
     barrier_var(size);
     if (size > class)
         size = class;
     *sample = *head;
-    if (readable)
-        sample->flags |= copy_stack(reader, (void *)(stacks + 1), from, size, class);
-    stacks->stack_address = from;
+    stacks->stack_address = extent->from;
     stacks->stack_size = size;
-    copy_side(reader, (void *)(stacks + 1), size, side.start, side_size, class);
-    stacks->side_address = on_side ? from : side.start;
-    stacks->side_size = on_side ? size : side_size;
+    stacks->side_address = extent->side_from;
+    stacks->side_size = extent->side_from == extent->from ? size : extent->side_size;
+    if (readable)
+        sample->flags |= copy_stack(reader, (void *)(stacks + 1), extent->from, size, class);
+    copy_side(reader, (void *)(stacks + 1), stacks->stack_size, extent->side_from,
+              extent->side_size, class);
     __u64 taken = *(volatile __u32 *)&stacks->stack_size;
     if (chunks->total && taken + chunks->total <= class / 2) {
         copy_chunks(reader, (void *)(stacks + 1), taken, chunks, class / 2);

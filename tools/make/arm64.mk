@@ -14,7 +14,7 @@ ARM64_ENV = CC='$(CLANG) --target=aarch64-linux-gnu --sysroot=$(ARM64_SYSROOT)' 
 	PKG_CONFIG_LIBDIR=$(ARM64_SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig
 ARM64_MAKE = $(ARM64_ENV) $(MAKE) $(IN_PARALLEL) BUILD=$(ARM64_BUILD)
 ARM64_GOALS ?= all
-ARM64_GOALS_short = guest-libraries
+ARM64_GOALS_short = guest-libraries $(ARM64_BUILD)/tests/unit/test_programs
 ARM64_GOALS_full = guest-libraries unit-programs stress-programs
 
 .PHONY: arm64 deb-arm64 run-arm64 test-arm64

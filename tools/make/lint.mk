@@ -12,9 +12,9 @@ TIDY_GOALS := $(addprefix tidy/,$(filter-out $(OTHER_ISA_FILES),$(filter %.c,$(F
 TIDY_FLAGS = -Xclang -analyzer-config -Xclang max-nodes=20000 -fno-caret-diagnostics
 tidy/tests/workloads/%: TIDY_FLAGS += -isystem $(JNI_HEADERS) -isystem $(JNI_HEADERS)linux
 
-.PHONY: lint lint-format lint-layers lint-python lint-shell format tidy $(TIDY_GOALS)
+.PHONY: lint lint-bpf lint-format lint-layers lint-python lint-shell format tidy $(TIDY_GOALS)
 lint:
-	$(MAKE) $(IN_PARALLEL) -k -O lint-format lint-layers lint-python lint-shell $(TIDY_GOALS)
+	$(MAKE) $(IN_PARALLEL) -k -O lint-bpf lint-format lint-layers lint-python lint-shell $(TIDY_GOALS)
 
 tidy:
 	$(MAKE) $(IN_PARALLEL) -k -O $(TIDY_GOALS)
@@ -24,6 +24,13 @@ $(TIDY_GOALS): tidy/%: | $$(GENERATED)
 	$(say) TIDY $*
 	clang-tidy --quiet $* -- $(TIDY_FLAGS) \
 		$(if $(filter bpf/%,$*),$(BPF_FLAGS),$(ALL_CPPFLAGS) -std=c17 $(filter --%,$(CC)))
+
+# Before Linux 6.13, a program shares 512 bytes of stack with the function that it calls, and each
+# frame is rounded up to 32. Those functions take up to 64.
+lint-bpf:
+	$(say) LINT bpf
+	for program in bpf/*.bpf.c; do \
+		$(CLANG) $(BPF_FLAGS) -Wframe-larger-than=448 -S -o - $$program >/dev/null || exit 1; done
 
 lint-format:
 	$(say) LINT clang-format
