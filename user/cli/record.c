@@ -21,8 +21,9 @@ enum {
     SIGNALLED = 128 /* plus the signal's number, as a shell reports it */
 };
 
-/* Short, since what a JVM does in its last such stretch can no longer be looked up in it. */
-static const nanos latency = 20 * MILLISECOND;
+/* Short, since what a JVM does in its last such stretch can no longer be looked up in it. But a
+ * wake-up costs as much as a few samples, and a JVM that was running is unlikely to exit. */
+static const nanos latency = 20 * MILLISECOND, longest_latency = 80 * MILLISECOND;
 static const nanos default_period = 10 * MILLISECOND;
 static const nanos tick = 250 * MILLISECOND;
 
@@ -127,6 +128,9 @@ static bool name_output(struct recording *recording, pid_t pid, GError **error)
 
 static bool attach(struct recording *recording, const char *argument, GError **error)
 {
+    if (recording->options.measures == MEASURE_BIT(MEASURE_CPU))
+        recording->options.latency =
+            CLAMP(8 * recording->options.interval.period, latency, longest_latency);
     recording->runtime = select_jvm(argument, error);
     if (recording->runtime && recording->wants_exact)
         recording->exact = exact_begin(recording->runtime, error);

@@ -252,6 +252,7 @@ struct evidence *gather_evidence(struct observer *observer)
     summarise_threads(&observer->census, &census, evidence);
     gather_methods(observer, locations, &census, evidence);
     gather_links(observer, locations, evidence);
+    memory_cache_flush(observer->memory);
     return evidence;
 }
 

@@ -63,7 +63,7 @@ static void add_hot_method(struct observer *observer, Locations *locations,
     health_method_limits(observer->reader, location->method, &method.limits);
 
     g_autoptr(MethodProfile) profile =
-        runtime_profile(observer->runtime, observer->memory, location->method);
+        runtime_traps(observer->runtime, observer->memory, location->method);
     struct trap_reading now = trap_reading_of(observer, profile, clock_now());
     const struct trap_reading *before = observer_traps(observer, location->method, false);
     method.decompiles = now.decompiles;

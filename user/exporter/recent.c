@@ -132,13 +132,15 @@ void recent_add(struct recent *recent, const struct sample *sample)
     struct entry entry = {
         .time = sample->time,
         .value = sample->value,
-        .aggregate = profile_add(segment->stacks, sample),
+        .aggregate = profile_add_many(segment->stacks, sample, sample->repeats + 1ULL),
         .pid = sample->pid,
         .count = sample->repeats + 1,
         .threads = 1,
         .cut = sample->cut,
         .failed = sample->failed,
     };
+    profile_finish(segment->stacks,
+                   entry.time + sample->repeats * MAX(entry.value / entry.count, 1));
     if (sample->state <= JAVA_RUNNING || !join_latest(segment, &entry))
         g_array_append_val(segment->entries, entry);
 }
@@ -245,8 +247,7 @@ static void replay_entry(const struct replay *replay, const struct entry *entry)
     };
     set_frames(&sample, aggregate->stack, replay->frames);
     set_frames(&owner, aggregate->owner, replay->owner_frames);
-    for (uint32_t i = 0; i < entry->threads; i++)
-        profile_add(replay->profile, &sample);
+    profile_add_times(replay->profile, &sample, entry->threads);
 }
 
 struct profile *recent_profile(struct recent *recent, const struct recent_query *query)

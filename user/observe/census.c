@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "observe/census.h"
 
-/* For each thread counted. It keeps the censuses of a JVM with thousands at about 1% of a CPU. */
-static const nanos census_pause = MILLISECOND;
+/* For each thread counted. It keeps the censuses of a JVM with thousands under 1% of a CPU. */
+static const nanos least_pause = MILLISECOND;
 
 enum {
-    SURE_POLLS = 3 /* after which a pause is taken for the same one, where none are counted */
+    THREADS_A_WINDOW = 20000, /* that are counted, where that makes the pause longer */
+    SURE_POLLS = 3, /* after which a pause is taken for the same one, where none are counted */
 };
 
 struct sighting {
@@ -22,10 +23,12 @@ void census_totals_merge(struct census_totals *totals, const struct census_total
     totals->late += more->late;
 }
 
-void census_init(struct census_taker *taker, const struct tiers *tiers)
+void census_init(struct census_taker *taker, const struct tiers *tiers, nanos window)
 {
-    *taker = (struct census_taker){.tiers = tiers,
-                                   .sightings = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *taker = (struct census_taker){
+        .tiers = tiers,
+        .pause = MAX(least_pause, MIN(window, 60 * SECOND) / THREADS_A_WINDOW),
+        .sightings = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 }
 
 void census_clear(struct census_taker *taker)
@@ -134,7 +137,7 @@ void census_poll(struct census_taker *taker, struct health_reader *reader,
     struct census census = {.noted = noted};
     follow_pause(taker, health);
     if (health->time >= taker->next_census && health_census(reader, &census)) {
-        taker->next_census = health->time + census.threads * census_pause;
+        taker->next_census = health->time + census.threads * taker->pause;
         blame_latecomer(taker, noted, crowded, locations);
         bool stalled = stall_is_real(taker, reader->runtime->target, noted);
         bool allocating = stalled && add_stalls(noted, locations);

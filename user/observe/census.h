@@ -25,6 +25,7 @@ struct census_taker {
     nanos open_pause; /* for how long the present pause has lasted, at least */
 
     const struct tiers *tiers;
+    nanos pause;           /* for each thread */
     GHashTable *sightings; /* each thread's last sample since the last poll */
     nanos next_census, pause_seen;
     unsigned pause_polls;
@@ -32,7 +33,7 @@ struct census_taker {
     pid_t witness, outer_witness; /* a stalled thread's ids */
 };
 
-void census_init(struct census_taker *taker, const struct tiers *tiers);
+void census_init(struct census_taker *taker, const struct tiers *tiers, nanos window);
 void census_clear(struct census_taker *taker);
 void census_sample(struct census_taker *taker, const struct observation *observation);
 

@@ -3,10 +3,12 @@
 
 #include "observe/deadlocks.h"
 #include "observe/dump_causes.h"
+#include "observe/dump_resting.h"
 #include "observe/still_stack.h"
 
 enum {
-    ATTEMPTS = 4 /* at a thread that keeps moving */
+    ATTEMPTS = 4, /* at a thread that keeps moving */
+    MANY = 100,   /* threads, from which it pays to look for resting ones */
 };
 
 struct dumper {
@@ -31,7 +33,8 @@ struct taking {
     struct dump *dump;
     GHashTable *by_id; /* Java id -> struct dumped_thread */
     GArray *claims;
-    bool some_moved; /* virtual threads, between being listed and being read */
+    struct resting *resting; /* may be NULL */
+    bool some_moved;         /* virtual threads, between being listed and being read */
 };
 
 struct dumper *dumper_open(const struct runtime *runtime, GError **error)
@@ -170,12 +173,34 @@ static void add_mounted(struct taking *taking, struct dumped_thread *carrier,
     carrier->mounted = thread;
 }
 
+static bool add_resting(struct taking *taking, const struct thread_ref *ref,
+                        const struct task *task)
+{
+    struct dump *dump = taking->dump;
+    struct thread_status status;
+    const struct dumped_thread *last =
+        taking->resting ? resting_find(taking->resting, ref, task, &status) : NULL;
+    if (!last)
+        return false;
+    struct dumped_thread *thread = g_memdup2(last, sizeof *last);
+    thread->name = g_string_chunk_insert(dump->strings, last->name);
+    thread->ref = status.self;
+    thread->wait.object = status.wait.object;
+    thread->wait.class_name = kept(dump, last->wait.class_name);
+    thread->wait.mirrored = kept(dump, last->wait.mirrored);
+    thread->stack = dump_stack(dump, last->stack->frames, last->stack->depth, true);
+    thread->recent_cpu = 0;
+    g_ptr_array_add(dump->threads, thread);
+    g_hash_table_insert(taking->by_id, &thread->ref.java_id, thread);
+    return true;
+}
+
 static void add_platform(struct taking *taking, const struct thread_ref *ref, GPtrArray *mounted)
 {
     struct dumper *dumper = taking->dumper;
     const struct task *task = g_hash_table_lookup(dumper->tasks, GINT_TO_POINTER(ref->inner_tid));
     struct thread_status status;
-    if (!task || !read_status(taking, ref, &status))
+    if (!task || add_resting(taking, ref, task) || !read_status(taking, ref, &status))
         return;
     bool has_stack = !taking->options->no_stacks && catch_still(taking, task, &status);
 
@@ -285,7 +310,9 @@ struct dump *dumper_take(struct dumper *dumper, const struct dump_options *optio
 
     g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(struct claim));
-    struct taking taking = {dumper, options, dump, by_id, claims, false};
+    const struct dump *last = options->last;
+    g_autoptr(Resting) resting = last && last->threads->len >= MANY ? resting_open(last) : NULL;
+    struct taking taking = {dumper, options, dump, by_id, claims, resting, false};
     add_all(&taking);
     settle_claims(&taking);
     deadlocks_find(dump, dumper->reader);

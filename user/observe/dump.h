@@ -13,6 +13,8 @@ struct dump_options {
     bool no_stacks;    /* far cheaper; but no join is then known, nor why a carrier is pinned */
     bool no_unmounted; /* leaves out the virtual threads that have no carrier and own no lock */
     unsigned most_unmounted; /* or 0 for all */
+    /* The dumper's last dump, or NULL. A thread that has not run since may keep its old name. */
+    const struct dump *last;
 };
 
 typedef struct dumper Dumper;

@@ -268,11 +268,12 @@ static void poll_traps(struct observer *observer, struct slice *slice)
         if (last && now - last->time < observer->window / 2)
             continue;
         g_autoptr(MethodProfile) profile =
-            runtime_profile(observer->runtime, observer->memory, location->method);
+            runtime_traps(observer->runtime, observer->memory, location->method);
         struct trap_reading reading = trap_reading_of(observer, profile, now);
         if (profile->state != PROFILE_UNKNOWN)
             g_array_append_val(slice->readings, reading);
     }
+    memory_cache_flush(observer->memory);
 }
 
 static void take_samples(struct observer *observer, struct slice *slice)
@@ -338,7 +339,7 @@ struct observer *observer_new(const struct runtime *runtime, nanos window, bool 
         .patched_bodies = g_hash_table_new_full(body_hash, body_equal, g_free, NULL),
     };
     memory_watch_init(&observer->heap, runtime, window);
-    census_init(&observer->census, &runtime->ops->tiers);
+    census_init(&observer->census, &runtime->ops->tiers, window);
     observer_poll(observer);
     return observer;
 }

@@ -51,7 +51,7 @@ typedef struct observer {
     nanos window;
     bool sampled;
     struct health_reader *reader;
-    struct memory *memory; /* a cache, flushed before each use */
+    struct memory *memory; /* a cache, flushed before and after each use */
     struct runqueue runqueue;
 
     /* The oldest first. That one only gives the readings from which the window starts. */

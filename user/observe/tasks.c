@@ -22,11 +22,16 @@ GHashTable *tasks_read(const struct target *target, GHashTable *previous)
     g_autoptr(GArray) tids = target_threads(target);
     for (guint i = 0; tids && i < tids->len; i++) {
         struct task task = {.tid = g_array_index(tids, pid_t, i)};
-        if (!sched_read(target, task.tid, &task.sched))
-            continue;
         const struct task *before = g_hash_table_lookup(known, GINT_TO_POINTER(task.tid));
+        if (before)
+            task.sched = before->sched;
+        if (!sched_update(target, task.tid, &task.sched))
+            continue;
         if (before && before->sched.cpu > task.sched.cpu) /* the id has been used again */
             before = NULL;
+        task.has_rested = before && before->sched.turns && !before->sched.runnable &&
+                          before->sched.turns == task.sched.turns &&
+                          before->sched.cpu == task.sched.cpu;
         task.inner_tid = before ? before->inner_tid : target_inner_tid(target, task.tid);
         task.recent_cpu = task.sched.cpu - (before ? before->sched.cpu : 0);
         g_hash_table_insert(tasks, GINT_TO_POINTER(task.inner_tid), g_memdup2(&task, sizeof task));

@@ -8,6 +8,7 @@ struct task {
     pid_t tid, inner_tid;
     struct sched sched;
     nanos recent_cpu; /* since the previous reading */
+    bool has_rested;  /* it is known to have had no CPU since then */
 };
 
 /* A table of struct task by inner id (GINT_TO_POINTER). `previous` may be NULL. */

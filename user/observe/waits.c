@@ -228,9 +228,9 @@ void wait_log_dump(struct wait_log *log, const struct runtime *runtime, unsigned
 {
     if (runtime->ops->threads->lacks || !(log->dumper = log->dumper ?: dumper_open(runtime, NULL)))
         return;
-    dump_free(log->dump);
-    log->dump =
-        dumper_take(log->dumper, &(struct dump_options){.most_unmounted = most_unmounted}, NULL);
+    g_autoptr(Dump) last = log->dump;
+    struct dump_options options = {.most_unmounted = most_unmounted, .last = last};
+    log->dump = dumper_take(log->dumper, &options, NULL);
     if (!log->dump)
         return;
     struct waits *round = waits_new();

@@ -195,7 +195,13 @@ static struct totals *slice_at(struct profile *profile, nanos time)
     return &g_array_index(profile->slices, struct totals, slice);
 }
 
-static void add_to_slices(struct profile *profile, const struct sample *sample)
+static void totals_add_times(struct totals *totals, struct sample sample, uint32_t times)
+{
+    sample.value *= times;
+    totals_add_many(totals, &sample, ((uint64_t)sample.repeats + 1) * times);
+}
+
+static void add_to_slices(struct profile *profile, const struct sample *sample, uint32_t times)
 {
     int64_t left = (int64_t)sample->repeats + 1, each = MAX(sample->value / left, 1);
     struct sample part = *sample;
@@ -208,13 +214,13 @@ static void add_to_slices(struct profile *profile, const struct sample *sample)
         struct sample first = part;
         first.repeats = (uint32_t)count - 1;
         first.value = count * each;
-        totals_add(slice, &first);
+        totals_add_times(slice, first, times);
         part.time += first.value;
         part.value -= first.value;
         part.repeats -= (uint32_t)count;
         left -= count;
     }
-    totals_add(slice_at(profile, part.time), &part);
+    totals_add_times(slice_at(profile, part.time), part, times);
     profile->end = MAX(profile->end, sample->time + sample->repeats * each);
 }
 
@@ -340,8 +346,16 @@ void profile_add_aggregate(struct profile *profile, const struct aggregate *aggr
 
 const struct aggregate *profile_add(struct profile *profile, const struct sample *sample)
 {
-    add_to_slices(profile, sample);
+    add_to_slices(profile, sample, 1);
     return add_sum(profile, sample, (uint64_t)sample->repeats + 1);
+}
+
+void profile_add_times(struct profile *profile, const struct sample *sample, uint32_t times)
+{
+    struct sample all = *sample;
+    all.value *= times;
+    add_to_slices(profile, sample, times);
+    add_sum(profile, &all, ((uint64_t)sample->repeats + 1) * times);
 }
 
 void profile_add_loss(struct profile *profile, const struct loss *loss)
@@ -355,9 +369,10 @@ void profile_finish(struct profile *profile, nanos end)
     slice_at(profile, end);
 }
 
-void profile_add_many(struct profile *profile, const struct sample *sample, uint64_t count)
+const struct aggregate *profile_add_many(struct profile *profile, const struct sample *sample,
+                                         uint64_t count)
 {
-    add_sum(profile, sample, count);
+    return add_sum(profile, sample, count);
 }
 
 void profile_set_period(struct profile *profile, nanos start, nanos end)

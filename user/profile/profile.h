@@ -146,12 +146,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
 /* The profile takes references of its own to the frames. Returns the aggregate that counted it. */
 const struct aggregate *profile_add(struct profile *profile, const struct sample *sample);
+void profile_add_times(struct profile *profile, const struct sample *sample, uint32_t times);
 void profile_add_loss(struct profile *profile, const struct loss *loss);
 
 void profile_finish(struct profile *profile, nanos end);
 
 /* For building a profile from sums, whose times are not those of single samples. */
-void profile_add_many(struct profile *profile, const struct sample *sample, uint64_t count);
+const struct aggregate *profile_add_many(struct profile *profile, const struct sample *sample,
+                                         uint64_t count);
 void profile_set_period(struct profile *profile, nanos start, nanos end); /* drops the slices */
 void profile_add_slice(struct profile *profile, nanos time, const struct totals *slice);
 

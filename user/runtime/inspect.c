@@ -13,12 +13,13 @@ static void clear_point(void *point)
     g_clear_pointer(&((struct profile_point *)point)->terms, g_array_unref);
 }
 
-struct method_profile *runtime_profile(const struct runtime *runtime, struct memory *memory,
-                                       taddr method)
+static struct method_profile *read_profile(const struct runtime *runtime, struct memory *memory,
+                                           taddr method, bool only_traps)
 {
     struct method_profile *profile = g_new(struct method_profile, 1);
     *profile = (struct method_profile){
         .totals.method = method,
+        .only_traps = only_traps,
         .points = g_array_new(FALSE, FALSE, sizeof(struct profile_point)),
         .traps = g_array_new(FALSE, FALSE, sizeof(struct trap_total)),
         .trap_places = g_array_new(FALSE, FALSE, sizeof(struct trap_place)),
@@ -28,6 +29,18 @@ struct method_profile *runtime_profile(const struct runtime *runtime, struct mem
     runtime_totals(runtime, memory, &profile->totals, 1);
     runtime->ops->inspect->profile(runtime, memory, profile);
     return profile;
+}
+
+struct method_profile *runtime_profile(const struct runtime *runtime, struct memory *memory,
+                                       taddr method)
+{
+    return read_profile(runtime, memory, method, false);
+}
+
+struct method_profile *runtime_traps(const struct runtime *runtime, struct memory *memory,
+                                     taddr method)
+{
+    return read_profile(runtime, memory, method, true);
 }
 
 void method_profile_free(struct method_profile *profile)

@@ -112,7 +112,8 @@ typedef struct method_profile {
     GArray *traps;          /* struct trap_total, commonest first */
     GArray *trap_places;    /* struct trap_place, by bci */
     unsigned further_traps; /* those beyond the saturated counts, of any reason */
-    GArray *words; /* taddr: the word of every point's counts, and of those yet to appear */
+    GArray *words;   /* taddr: the word of every point's counts, and of those yet to appear */
+    bool only_traps; /* are wanted */
 } MethodProfile;
 
 struct inspect_ops {
@@ -141,6 +142,9 @@ static inline void runtime_totals(const struct runtime *runtime, struct memory *
 /* Never NULL, nor are its arrays; they are empty unless its state is PROFILE_READ. */
 struct method_profile *runtime_profile(const struct runtime *runtime, struct memory *memory,
                                        taddr method);
+/* The same, but it may lack the points, whose names take most of the time. */
+struct method_profile *runtime_traps(const struct runtime *runtime, struct memory *memory,
+                                     taddr method);
 void method_profile_free(struct method_profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MethodProfile, method_profile_free)
 

@@ -191,6 +191,7 @@ static struct unwinder_options unwinding_of(const struct profiler *profiler)
     return (struct unwinder_options){
         .cache_size = profiler->host.options.cache_size,
         .no_counter_sites = profiler->host.options.no_counter_sites,
+        .recheck = 10 * profiler->host.options.latency,
     };
 }
 

@@ -37,24 +37,29 @@ void *memory_copy(struct memory *memory, taddr address, size_t size)
 }
 
 /* Direct-mapped. Page 0 is never mapped in a target, so 0 marks an empty slot. */
+struct slot {
+    taddr address;
+    uint8_t *bytes; /* freed by a flush, since an exporter has hundreds of idle caches */
+};
+
 struct cache {
     struct memory reader;
     struct memory *source;
-    size_t slots;
-    taddr *addresses;
-    uint8_t *pages;
     GHashTable *notes; /* NULL until asked for */
+    size_t count;
+    struct slot slots[];
 };
 
 static const uint8_t *cached_page(struct cache *cache, taddr page)
 {
     if (page == 0)
         return NULL;
-    size_t slot = page / PAGE % cache->slots;
-    uint8_t *bytes = cache->pages + slot * PAGE;
-    if (cache->addresses[slot] != page)
-        cache->addresses[slot] = memory_read(cache->source, page, bytes, PAGE) ? page : 0;
-    return cache->addresses[slot] ? bytes : NULL;
+    struct slot *slot = &cache->slots[page / PAGE % cache->count];
+    if (slot->address != page) {
+        slot->bytes = slot->bytes ?: g_malloc(PAGE);
+        slot->address = memory_read(cache->source, page, slot->bytes, PAGE) ? page : 0;
+    }
+    return slot->address ? slot->bytes : NULL;
 }
 
 static bool cache_read(struct memory *memory, taddr address, void *buffer, size_t size)
@@ -77,21 +82,19 @@ static bool cache_read(struct memory *memory, taddr address, void *buffer, size_
 
 struct memory *memory_cache_new(struct memory *source, size_t pages)
 {
-    struct cache *cache = g_new(struct cache, 1);
-    *cache = (struct cache){
-        .reader = {cache_read},
-        .source = source,
-        .slots = pages,
-        .addresses = g_new0(taddr, pages),
-        .pages = g_malloc_n(pages, PAGE),
-    };
+    struct cache *cache = g_malloc0(sizeof *cache + pages * sizeof *cache->slots);
+    *cache = (struct cache){.reader = {cache_read}, .source = source, .count = pages};
     return &cache->reader;
 }
 
 void memory_cache_flush(struct memory *memory)
 {
     struct cache *cache = (struct cache *)memory;
-    memset(cache->addresses, 0, cache->slots * sizeof(taddr));
+    for (struct slot *slot = cache->slots; slot < cache->slots + cache->count; slot++) {
+        if (slot->bytes)
+            g_free(slot->bytes);
+        *slot = (struct slot){0};
+    }
     g_clear_pointer(&cache->notes, g_hash_table_unref);
 }
 
@@ -104,11 +107,7 @@ GHashTable *memory_cache_notes(struct memory *memory)
 
 void memory_cache_free(struct memory *memory)
 {
-    struct cache *cache = (struct cache *)memory;
-    if (!cache)
-        return;
-    g_clear_pointer(&cache->notes, g_hash_table_unref);
-    g_free(cache->addresses);
-    g_free(cache->pages);
-    g_free(cache);
+    if (memory)
+        memory_cache_flush(memory);
+    g_free(memory);
 }

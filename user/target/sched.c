@@ -22,6 +22,24 @@ static int64_t stat_number(const char *stat, int number)
     return strtoll(stat_field(stat, number), NULL, 10);
 }
 
+/* Finer times, where the kernel keeps them: then it also counts turns. Either time may be 0. */
+static bool read_times(const struct target *target, pid_t tid, struct sched *sched)
+{
+    g_autofree char *times = target_thread_file(target, tid, "schedstat");
+    if (!times)
+        return false;
+    char *rest;
+    nanos cpu = strtoll(times, &rest, 10);
+    nanos wait = strtoll(rest, &rest, 10);
+    sched->turns = strtoll(rest, NULL, 10);
+    sched->wait_known = cpu > 0 || sched->turns > 0;
+    if (sched->wait_known) {
+        sched->cpu = cpu;
+        sched->wait = wait;
+    }
+    return true;
+}
+
 bool sched_read(const struct target *target, pid_t tid, struct sched *sched)
 {
     g_autofree char *stat = target_thread_file(target, tid, "stat");
@@ -37,19 +55,17 @@ bool sched_read(const struct target *target, pid_t tid, struct sched *sched)
                         stat_number(stat, STAT_NICE) >= LOW_NICE,
     };
 
-    /* Finer times, where the kernel keeps them: then it also counts turns. Either time may be 0. */
-    g_autofree char *times = target_thread_file(target, tid, "schedstat");
-    if (!times)
-        return true;
-    char *rest;
-    nanos cpu = strtoll(times, &rest, 10);
-    nanos wait = strtoll(rest, &rest, 10);
-    sched->wait_known = cpu > 0 || strtoll(rest, NULL, 10) > 0;
-    if (sched->wait_known) {
-        sched->cpu = cpu;
-        sched->wait = wait;
-    }
+    read_times(target, tid, sched);
     return true;
+}
+
+bool sched_update(const struct target *target, pid_t tid, struct sched *sched)
+{
+    struct sched now = *sched;
+    if (!sched->runnable && sched->turns && read_times(target, tid, &now) &&
+        now.turns == sched->turns && now.cpu == sched->cpu && !sched->stopped)
+        return true;
+    return sched_read(target, tid, sched);
 }
 
 /* From a CPU's line, after its number: user, nice, system, idle, and idle while I/O is awaited. */

@@ -9,6 +9,7 @@ struct sched {
     /* Time spent ready to run but without a CPU. It grows only when the thread gets one, so it
      * stands still for a thread that never does. */
     nanos wait;
+    int64_t turns;     /* on a CPU; 0 if they are not counted */
     bool wait_known;   /* the kernel keeps it. If so, 0 means that the thread never waited */
     bool runnable;     /* running, or waiting for a CPU */
     bool stopped;      /* by a signal or a debugger */
@@ -18,6 +19,10 @@ struct sched {
 
 /* False if the thread is gone. */
 bool sched_read(const struct target *target, pid_t tid, struct sched *sched);
+
+/* The same, given an earlier reading. It is quicker for a sleeping thread that has had no turn
+ * since, but then does not notice that it wants one. */
+bool sched_update(const struct target *target, pid_t tid, struct sched *sched);
 
 /* How long the CPUs that the target may run on have been idle, in sum; -1 if that is unknown. */
 nanos sched_idle_time(const struct target *target);

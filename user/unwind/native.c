@@ -5,8 +5,9 @@
 #include "unwind/library.h"
 
 enum {
-    MAPS_SHARE = 100,    /* reading the maps takes at most one part in so many of the time */
-    MAX_LIBRARIES = 512, /* open at once, each with a descriptor */
+    MISS_SHARE = 10, /* reading the maps for an unknown pc takes one part in so many of the time */
+    REFRESH_SHARE = 5000, /* and reading them in case they have changed */
+    MAX_LIBRARIES = 512,  /* open at once, each with a descriptor */
     CODE_PAGES = 7,
     FIRST_FRAME_ROOM = 512,
 };
@@ -135,7 +136,7 @@ void native_begin(struct native *native, nanos time, bool has_end)
     native->has_end = has_end;
     /* A library may have been unloaded, and another put in its place. */
     if (g_hash_table_size(native->places) > 0 &&
-        time - native->maps_time > MAX(longest_maps_age, 10 * MAPS_SHARE * native->maps_cost))
+        time - native->maps_time > MAX(longest_maps_age, REFRESH_SHARE * native->maps_cost))
         read_maps(native);
     if (g_hash_table_size(native->regions) > MAX_LIBRARIES)
         g_hash_table_remove_all(native->regions);
@@ -159,7 +160,7 @@ static bool may_read_maps(const struct native *native)
 {
     return native->time > native->maps_time &&
            (native->maps_cost < 2 * MILLISECOND ||
-            clock_now() - native->maps_time > MAPS_SHARE / 10 * native->maps_cost);
+            clock_now() - native->maps_time > MISS_SHARE * native->maps_cost);
 }
 
 static const char *file_name(const struct mapping *mapping)

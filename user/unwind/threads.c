@@ -7,14 +7,14 @@ enum {
 };
 
 /* Threads are renamed, and their ids reused. A new one is often not yet known to the VM. */
-static const nanos first_recheck = 20 * MILLISECOND, longest_recheck = SECOND;
+static const nanos first_recheck = 20 * MILLISECOND;
 
 struct threads {
     const struct frame_ops *ops;
     struct walker *walker;
     GHashTable *by_id;
     guint sweep_size;
-    nanos now;
+    nanos now, longest_recheck;
     struct thread_description latest;
 };
 
@@ -24,11 +24,12 @@ static void free_thread(void *thread)
     g_free(thread);
 }
 
-struct threads *threads_new(void)
+struct threads *threads_new(nanos longest_recheck)
 {
     struct threads *threads = g_new0(struct threads, 1);
     threads->by_id = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
     threads->sweep_size = SWEEP_SIZE;
+    threads->longest_recheck = longest_recheck;
     return threads;
 }
 
@@ -100,7 +101,7 @@ static void check(struct threads *threads, struct known_thread *thread,
     }
     nanos wait = is_same ? 2 * (thread->next_check - thread->checked) : first_recheck;
     thread->checked = clock_now();
-    thread->next_check = thread->checked + MIN(wait, longest_recheck);
+    thread->next_check = thread->checked + MIN(wait, threads->longest_recheck);
 }
 
 const struct known_thread *threads_find(struct threads *threads, const struct raw_sample *raw,

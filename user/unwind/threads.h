@@ -16,7 +16,7 @@ struct known_thread {
 
 struct threads;
 
-struct threads *threads_new(void);
+struct threads *threads_new(nanos longest_recheck);
 void threads_free(struct threads *threads);
 
 /* From now on it asks the VM. */

@@ -48,7 +48,7 @@ struct unwinder *unwinder_new(struct target *target, const struct unwinder_optio
     unwinder->options.cache_size = options->cache_size ?: DEFAULT_CACHE_SIZE;
     unwinder->options.memory = options->memory ?: &target->memory;
     unwinder->native = native_new(target, unwinder->options.memory, unwinder->options.cache_size);
-    unwinder->threads = threads_new();
+    unwinder->threads = threads_new(MAX(options->recheck, SECOND));
     unwinder->gap = frame_intern(&(struct frame){.name = "[native frames]", .kind = FRAME_MARK});
     return unwinder;
 }

@@ -8,6 +8,7 @@
 struct unwinder_options {
     size_t cache_size; /* these two as in profiler.h */
     bool no_counter_sites;
+    nanos recheck;         /* how long a thread's name is trusted, if over a second */
     struct memory *memory; /* NULL for the target's own */
 };
 

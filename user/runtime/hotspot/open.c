@@ -51,10 +51,11 @@ static void find_flags(struct hotspot *vm, struct memory *memory)
     uint64_t count = (uint64_t)field_int(memory, 0, layout->flag_count);
     for (uint64_t i = 0; i < MIN(count, MAX_FLAGS); i++, flag += layout->flag_size) {
         taddr address = field_pointer(memory, flag, layout->flag_address);
-        char *name =
+        g_autofree char *name =
             memory_string(memory, field_pointer(memory, flag, layout->flag_name), MAX_FLAG_NAME);
         if (name)
-            g_hash_table_insert(vm->flags, name, GSIZE_TO_POINTER(address));
+            g_hash_table_insert(vm->flags, g_ref_string_new_intern(name),
+                                GSIZE_TO_POINTER(address));
     }
 }
 
@@ -108,7 +109,8 @@ struct runtime *hotspot_open(struct target *target, struct memory *memory, taddr
 {
     struct hotspot *vm = g_new0(struct hotspot, 1);
     vm->library = library;
-    vm->flags = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    vm->flags =
+        g_hash_table_new_full(g_str_hash, g_str_equal, (GDestroyNotify)g_ref_string_release, NULL);
     if (!read_vm(vm, memory, target->pid, error)) {
         hotspot_close(&vm->runtime);
         return NULL;

@@ -37,8 +37,8 @@ struct sampler {
     uint64_t lost_count, overflow_count, overflow_time;
 };
 
-/* Room for twice the samples of one wait. It counts double in jitctl's resident size, since the
- * kernel maps it twice. */
+/* Room for twice the samples of one wait; a long wait ends early once a quarter is used. It counts
+ * double in jitctl's resident size, since the kernel maps it twice. */
 static uint32_t ring_size(const struct sampler_options *options)
 {
     double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
@@ -51,8 +51,8 @@ static uint32_t ring_size(const struct sampler_options *options)
                          : 4 * (sizeof(struct sample_head) + sizeof(struct sample_top));
     uint32_t size = stacks ? 4 * MEGABYTE : MEGABYTE / 4;
     uint32_t most = (cpus > 4 ? 16 : 8) * MEGABYTE;
-    while (size < most &&
-           (options->is_shared || size < 2 * rate * each * to_seconds(options->latency)))
+    double wait = to_seconds(MIN(options->latency, DEFAULT_LATENCY));
+    while (size < most && (options->is_shared || size < 2 * rate * each * wait))
         size *= 2;
     return size;
 }

@@ -15,7 +15,8 @@ enum {
     MAX_RETRIES = 2,
 };
 
-static const nanos flush_period = SECOND, thrifty_flush_period = 10 * SECOND;
+/* The latter is a little over the history's period, which asks for a flush anyway. */
+static const nanos flush_period = SECOND, thrifty_flush_period = 11 * SECOND;
 /* That a thread was woken is heard only once it runs. So the last ticks are held back. */
 static const nanos flush_lag = 200 * MILLISECOND;
 
@@ -173,6 +174,9 @@ static void unwind(struct waits *waits, struct waiter *waiter)
     sample_release(waiter->sample);
     waiter->sample = sample;
     waiter->is_doubtful = is_doubtful(seen, raw);
+    waiter->stack_hash = 0;
+    for (size_t i = 0; i < sample->depth; i++)
+        waiter->stack_hash = waiter->stack_hash * 31 + g_direct_hash(sample->frames[i]);
 }
 
 static int64_t ticks_between(const struct waits *waits, nanos from, nanos until)
@@ -349,14 +353,26 @@ static void look_again(struct waits *waits)
     look_at(waits, tids, LOOK_AGAIN);
 }
 
+/* A profile takes a stack far faster right after an equal one. */
+static int by_stack(gconstpointer left, gconstpointer right)
+{
+    const struct waiter *a = *(void *const *)left, *b = *(void *const *)right;
+    return (a->stack_hash > b->stack_hash) - (a->stack_hash < b->stack_hash);
+}
+
 static void flush(struct waits *waits, nanos until)
 {
+    waits->next_flush = clock_now() + (waits->pace.share > 0 ? thrifty_flush_period : flush_period);
     look_again(waits);
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, waits->waiters);
     for (struct waiter *waiter; g_hash_table_iter_next(&iterator, (void **)&waiter, NULL);)
         if (waiter->wait.since)
-            hand_over(waits, waiter, until, false);
+            g_ptr_array_add(waiting, waiter);
+    g_ptr_array_sort(waiting, by_stack);
+    for (guint i = 0; i < waiting->len; i++)
+        hand_over(waits, waiting->pdata[i], until, false);
 }
 
 static void catch_up(struct waits *waits, nanos now)
@@ -377,7 +393,10 @@ void waits_keep_pace(struct waits *waits, nanos now)
     nanos period = pace_review(&waits->pace, host->period, cost, now);
     if (period == host->period)
         return;
+    /* Or each change would seem to call for another. */
+    waits->pace.cost -= thread_cpu_time();
     flush(waits, now);
+    waits->pace.cost += thread_cpu_time();
     waits->start = now;
     host->set_period(host, period);
     switches_set_period(waits->switches, host->period);
@@ -390,10 +409,8 @@ bool waits_advance(struct waits *waits, nanos now)
         return false;
     waits->last_tick = now;
     catch_up(waits, now);
-    if (now >= waits->next_flush) {
+    if (now >= waits->next_flush)
         flush(waits, now - flush_lag);
-        waits->next_flush = now + (waits->pace.share > 0 ? thrifty_flush_period : flush_period);
-    }
     return true;
 }
 

@@ -33,6 +33,7 @@ struct waiter {
             LOCK_NO
         } is_lock;
     } note;
+    guint stack_hash; /* of `sample` */
 };
 
 /* `sample` stands for some ticks of the waiter's wait, in which it was in one state. */

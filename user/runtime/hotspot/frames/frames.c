@@ -116,6 +116,16 @@ bool walker_is_orphaned(const struct walker *walker)
     return !field_pointer(walker->options.memory, 0, walker->layout.heap);
 }
 
+static bool read_collections(struct walker *walker, uint32_t *count)
+{
+    struct memory *live = walker->options.memory;
+    walker->heap = walker->heap ?: field_pointer(live, 0, walker->layout.heap);
+    if (memory_read(live, walker->heap + walker->layout.collections.offset, count, sizeof *count))
+        return true;
+    walker->heap = *count = 0;
+    return false;
+}
+
 static void walker_begin(struct walker *walker, nanos time)
 {
     walker->sample_time = time;
@@ -126,22 +136,20 @@ static void walker_begin(struct walker *walker, nanos time)
     if (time <= walker->read_time)
         return;
 
-    const struct frame_layout *layout = &walker->layout;
-    struct memory *live = walker->options.memory;
+    uint32_t collections;
     walker->read_time = clock_now();
-    taddr heap = field_pointer(live, 0, layout->heap);
-    walker->epoch_is_fresh = !heap && walker_is_orphaned(walker);
+    walker->epoch_is_fresh = !read_collections(walker, &collections) && walker_is_orphaned(walker);
     if (walker->epoch_is_fresh)
         return;
 
     memory_cache_flush(walker->memory);
-    uint32_t collections = memory_u32(live, heap + layout->collections.offset);
     bool collected = collections != walker->collections;
     if (collected || walker->just_collected || time - walker->epoch_time > longest_epoch)
         walker_doubt(walker);
     walker->just_collected = collected;
     /* A collection counts from its start, and frees classes at its end. */
-    if (!memory_u8(live, heap + layout->collecting.offset))
+    if (collected &&
+        !memory_u8(walker->options.memory, walker->heap + walker->layout.collecting.offset))
         walker->collections = collections;
 }
 

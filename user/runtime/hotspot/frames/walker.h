@@ -35,6 +35,7 @@ struct walker {
     nanos sample_time, read_time, epoch_time;
     uint64_t epoch;
     bool epoch_is_fresh; /* it began with the present contents of `memory` */
+    taddr heap;
     uint32_t collections;
     bool just_collected; /* as of read_time */
 

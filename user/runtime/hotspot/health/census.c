@@ -65,27 +65,39 @@ static bool guess_note(const struct java_thread *thread, taddr monitor, bool pau
     return !monitor && !paused && thread->state == THREAD_BLOCKED;
 }
 
+struct taking {
+    const struct census_layout *layout;
+    struct memory *memory;
+    bool paused;
+    struct census *census;
+    unsigned located[NOTE_LATE_IN_VM + 1];
+};
+
+static void count_thread(const struct java_thread *thread, void *context)
+{
+    struct taking *taking = context;
+    const struct census_layout *layout = taking->layout;
+    struct memory *memory = taking->memory;
+    taddr monitor = field_pointer(memory, thread->address, layout->pending_monitor);
+    enum thread_note note;
+    taking->census->threads++;
+    if (!guess_note(thread, monitor, taking->paused, &note))
+        return;
+    struct scope scope = {0};
+    if (field_pointer(memory, thread->address + layout->threads->anchor.offset, layout->last_sp) &&
+        taking->located[note]++ < MAX_LOCATED)
+        scope = census_last_scope(layout, memory, thread->address);
+    struct noted_thread noted = {note, thread->inner_tid, scope.method, scope.bci,
+                                 note != NOTE_LATE_IN_JAVA &&
+                                     allocates(layout, memory, scope, note != NOTE_STALLED)};
+    if (note != NOTE_STALLED || is_stalled_at(layout, memory, scope.method))
+        g_array_append_val(taking->census->noted, noted);
+}
+
 void census_take(const struct census_layout *layout, struct memory *memory, bool paused,
                  struct census *census)
 {
-    g_autoptr(GArray) threads = java_threads(layout->threads, memory);
-    unsigned located[NOTE_LATE_IN_VM + 1] = {0};
-    census->threads = threads->len;
-    for (guint i = 0; i < threads->len; i++) {
-        const struct java_thread *thread = &g_array_index(threads, struct java_thread, i);
-        taddr monitor = field_pointer(memory, thread->address, layout->pending_monitor);
-        enum thread_note note;
-        if (!guess_note(thread, monitor, paused, &note))
-            continue;
-        struct scope scope = {0};
-        if (field_pointer(memory, thread->address + layout->threads->anchor.offset,
-                          layout->last_sp) &&
-            located[note]++ < MAX_LOCATED)
-            scope = census_last_scope(layout, memory, thread->address);
-        struct noted_thread noted = {note, thread->inner_tid, scope.method, scope.bci,
-                                     note != NOTE_LATE_IN_JAVA &&
-                                         allocates(layout, memory, scope, note != NOTE_STALLED)};
-        if (note != NOTE_STALLED || is_stalled_at(layout, memory, scope.method))
-            g_array_append_val(census->noted, noted);
-    }
+    census->threads = 0;
+    java_threads_visit(layout->threads, memory, count_thread,
+                       &(struct taking){layout, memory, paused, .census = census});
 }

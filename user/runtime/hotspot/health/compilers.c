@@ -56,43 +56,46 @@ static void add_thread(struct compilers *found, const struct compilers *known,
             (struct known_compiler){*thread, tid, compiler == 2, queue};
 }
 
+struct search {
+    const struct compilers *known;
+    struct memory *memory;
+    struct compilers found;
+    taddr vtable;
+    nanos pause;
+};
+
 /* Another thread may live in a retired one's memory, so all must have the first one's vtable. */
-static void search_by_queue(struct compilers *found, const struct compilers *known,
-                            struct memory *memory, const GArray *threads)
+static void try_queue(const struct java_thread *thread, void *context)
 {
-    taddr vtable = 0;
-    for (guint i = 0; known->layout->env.exists && i < threads->len; i++) {
-        const struct java_thread *thread = &g_array_index(threads, struct java_thread, i);
-        if (vtable && memory_pointer(memory, thread->address) != vtable)
-            continue;
-        taddr slot = thread->address + known->layout->env.offset + QUEUE_AFTER_ENV;
-        taddr queue = memory_pointer(memory, slot);
-        int compiler = queue_compiler(memory, queue);
-        if (compiler)
-            vtable = memory_pointer(memory, thread->address);
-        add_thread(found, known, thread, compiler, queue);
-    }
+    struct search *search = context;
+    struct field env = search->known->layout->env;
+    taddr vtable = memory_pointer(search->memory, thread->address);
+    search->pause += search_pause;
+    if (!env.exists || (search->vtable && vtable != search->vtable))
+        return;
+    taddr queue = memory_pointer(search->memory, thread->address + env.offset + QUEUE_AFTER_ENV);
+    int compiler = queue_compiler(search->memory, queue);
+    if (compiler)
+        search->vtable = vtable;
+    add_thread(&search->found, search->known, thread, compiler, queue);
 }
 
-static void search_by_name(struct compilers *found, const struct compilers *known,
-                           struct memory *memory, const GArray *threads)
+static void try_name(const struct java_thread *thread, void *context)
 {
-    for (guint i = 0; i < threads->len; i++) {
-        const struct java_thread *thread = &g_array_index(threads, struct java_thread, i);
-        g_autofree char *name = java_thread_name(known->layout, memory, thread->address);
-        add_thread(found, known, thread, name ? thread_name_compiler(name) : 0, 0);
-    }
+    struct search *search = context;
+    g_autofree char *name =
+        java_thread_name(search->known->layout, search->memory, thread->address);
+    add_thread(&search->found, search->known, thread, name ? thread_name_compiler(name) : 0, 0);
 }
 
-static void search(struct compilers *compilers, struct memory *memory, nanos now)
+static void search_threads(struct compilers *compilers, struct memory *memory, nanos now)
 {
-    g_autoptr(GArray) threads = java_threads(compilers->layout, memory);
-    struct compilers found = {compilers->vm, compilers->layout,
-                              .next_search = now + threads->len * search_pause};
-    search_by_queue(&found, compilers, memory, threads);
-    if (found.count == 0)
-        search_by_name(&found, compilers, memory, threads);
-    *compilers = found;
+    struct search search = {compilers, memory, .found = {compilers->vm, compilers->layout}};
+    java_threads_visit(compilers->layout, memory, try_queue, &search);
+    if (search.found.count == 0)
+        java_threads_visit(compilers->layout, memory, try_name, &search);
+    *compilers = search.found;
+    compilers->next_search = now + search.pause;
 }
 
 static void read_thread(const struct compilers *compilers, struct memory *memory,
@@ -119,7 +122,7 @@ static void read_thread(const struct compilers *compilers, struct memory *memory
 void compilers_read(struct compilers *compilers, struct memory *memory, struct health *health)
 {
     if (health->time >= compilers->next_search)
-        search(compilers, memory, health->time);
+        search_threads(compilers, memory, health->time);
     for (size_t i = 0; i < compilers->count; i++) {
         const struct known_compiler *known = &compilers->threads[i];
         read_thread(compilers, memory, known,

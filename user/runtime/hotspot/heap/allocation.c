@@ -90,22 +90,30 @@ static bool find_slow_path(struct allocation_reader *base, struct slow_path *pat
     return true;
 }
 
+struct counting {
+    const struct reader *reader;
+    GArray *all;
+};
+
+static void count_thread(const struct java_thread *thread, void *context)
+{
+    const struct counting *counting = context;
+    const struct reader *reader = counting->reader;
+    uint64_t retired = field_pointer(reader->memory, thread->address, reader->allocated);
+    uint64_t used = field_pointer(reader->memory, thread->address, reader->top) -
+                    field_pointer(reader->memory, thread->address, reader->start);
+    struct thread_bytes found = {thread->address, thread->inner_tid,
+                                 (int64_t)(retired + (used < largest_buffer ? used : 0))};
+    if (retired < most_bytes)
+        g_array_append_val(counting->all, found);
+}
+
 static GArray *read_threads(struct allocation_reader *base)
 {
     const struct reader *reader = fresh(base);
-    GArray *all = g_array_new(FALSE, FALSE, sizeof(struct thread_bytes));
-    g_autoptr(GArray) threads = java_threads(&reader->threads, reader->memory);
-    for (guint i = 0; i < threads->len; i++) {
-        const struct java_thread *thread = &g_array_index(threads, struct java_thread, i);
-        uint64_t retired = field_pointer(reader->memory, thread->address, reader->allocated);
-        uint64_t used = field_pointer(reader->memory, thread->address, reader->top) -
-                        field_pointer(reader->memory, thread->address, reader->start);
-        struct thread_bytes found = {thread->address, thread->inner_tid,
-                                     (int64_t)(retired + (used < largest_buffer ? used : 0))};
-        if (retired < most_bytes)
-            g_array_append_val(all, found);
-    }
-    return all;
+    struct counting counting = {reader, g_array_new(FALSE, FALSE, sizeof(struct thread_bytes))};
+    java_threads_visit(&reader->threads, reader->memory, count_thread, &counting);
+    return counting.all;
 }
 
 /* A VM that was still starting had yet to load the classes that describe its objects. */

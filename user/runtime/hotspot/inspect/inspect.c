@@ -181,7 +181,7 @@ static void fill_profile(const struct runtime *runtime, struct memory *memory,
     g_auto(MethodData) data = {0};
     if (!runtime->lacks[PART_COUNTS] &&
         method_data_read(vm, memory, profile->totals.method, address, &data) &&
-        points_decode(vm, memory, &data, profile)) {
+        (profile->only_traps || points_decode(vm, memory, &data, profile))) {
         traps_decode(vm, memory, &data, profile);
         profile->state = PROFILE_READ;
     } else {

@@ -30,13 +30,19 @@ static char *string_cell(struct memory *memory, taddr cell)
     return memory_string(memory, memory_pointer(memory, cell), MAX_NAME);
 }
 
+/* JVMs share their names, which are most of a table. */
+static void put(GHashTable *table, const char *name, const void *value, size_t size)
+{
+    g_hash_table_insert(table, g_ref_string_new_intern(name), g_memdup2(value, size));
+}
+
 static void add_type(struct tables *tables, struct memory *memory, char *name, const taddr *cells)
 {
     struct type type = {
         .size = memory_u64(memory, cells[1]),
         .is_signed = memory_u32(memory, cells[2]) && !memory_u32(memory, cells[3]),
     };
-    g_hash_table_insert(tables->types, g_strdup(name), g_memdup2(&type, sizeof type));
+    put(tables->types, name, &type, sizeof type);
 }
 
 static struct type type_named(const struct tables *tables, const char *name)
@@ -65,13 +71,13 @@ static void add_field(struct tables *tables, struct memory *memory, char *name, 
         .is_signed = type.is_signed,
         .offset = memory_u64(memory, is_static ? cells[5] : cells[4]),
     };
-    g_hash_table_insert(tables->fields, g_strconcat(name, "::", member, NULL),
-                        g_memdup2(&field, sizeof field));
+    g_autofree char *full_name = g_strconcat(name, "::", member, NULL);
+    put(tables->fields, full_name, &field, sizeof field);
 }
 
 static void add_constant(struct tables *tables, const char *name, int64_t value)
 {
-    g_hash_table_insert(tables->constants, g_strdup(name), g_memdup2(&value, sizeof value));
+    put(tables->constants, name, &value, sizeof value);
 }
 
 static void add_int(struct tables *tables, struct memory *memory, char *name, const taddr *cells)
@@ -127,7 +133,8 @@ static bool read_source(struct tables *tables, const struct source *source,
 
 static GHashTable *new_table(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, (GDestroyNotify)g_ref_string_release,
+                                 g_free);
 }
 
 struct tables *tables_read(const struct exports *exports, struct memory *memory)
@@ -155,6 +162,8 @@ void tables_free(struct tables *tables)
 
 static const void *first_of(GHashTable *table, const char *alternatives)
 {
+    if (!strchr(alternatives, '|'))
+        return g_hash_table_lookup(table, alternatives);
     g_auto(GStrv) names = g_strsplit(alternatives, "|", -1);
     const void *found = NULL;
     for (char **name = names; *name && !found; name++)

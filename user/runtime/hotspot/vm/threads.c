@@ -90,36 +90,55 @@ bool java_thread_read(const struct thread_layout *layout, struct memory *memory,
            thread->stack_low < thread->stack_end;
 }
 
+struct visit {
+    const struct thread_layout *layout;
+    struct memory *memory;
+    java_thread_visitor *visitor;
+    void *context;
+    unsigned strays;
+};
+
 /* False once so many were no threads that the list itself must be torn. */
-static bool add_thread(GArray *threads, const struct thread_layout *layout, struct memory *memory,
-                       taddr address, uint64_t index)
+static bool visit_thread(struct visit *visit, taddr address)
 {
     struct java_thread thread;
-    if (java_thread_read(layout, memory, address, &thread))
-        g_array_append_val(threads, thread);
-    return index < threads->len + MAX_STRAYS;
+    if (!java_thread_read(visit->layout, visit->memory, address, &thread))
+        return ++visit->strays <= MAX_STRAYS;
+    visit->visitor(&thread, visit->context);
+    return true;
 }
 
-GArray *java_threads(const struct thread_layout *layout, struct memory *memory)
+void java_threads_visit(const struct thread_layout *layout, struct memory *memory,
+                        java_thread_visitor *visitor, void *context)
 {
-    GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct java_thread));
+    struct visit visit = {layout, memory, visitor, context, 0};
     if (layout->list.exists) {
         taddr list = field_pointer(memory, 0, layout->list);
         taddr slots = field_pointer(memory, list, layout->list_threads);
         uint64_t count = (uint64_t)field_int(memory, list, layout->list_length);
         for (uint64_t i = 0; slots && i < MIN(count, MAX_THREADS); i++)
-            if (!add_thread(threads, layout, memory,
-                            memory_pointer(memory, slots + i * sizeof(taddr)), i))
+            if (!visit_thread(&visit, memory_pointer(memory, slots + i * sizeof(taddr))))
                 break;
-        return threads;
+        return;
     }
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     taddr thread = field_pointer(memory, 0, layout->first);
     for (uint64_t i = 0;
          thread && i < MAX_THREADS && g_hash_table_add(seen, GSIZE_TO_POINTER(thread)) &&
-         add_thread(threads, layout, memory, thread, i);
+         visit_thread(&visit, thread);
          i++)
         thread = field_pointer(memory, thread, layout->next);
+}
+
+static void append_thread(const struct java_thread *thread, void *threads)
+{
+    g_array_append_vals(threads, thread, 1);
+}
+
+GArray *java_threads(const struct thread_layout *layout, struct memory *memory)
+{
+    GArray *threads = g_array_new(FALSE, FALSE, sizeof(struct java_thread));
+    java_threads_visit(layout, memory, append_thread, threads);
     return threads;
 }
 

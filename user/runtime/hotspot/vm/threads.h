@@ -45,6 +45,11 @@ bool thread_layout_resolve(struct thread_layout *layout, const struct hotspot *v
 /* Every JavaThread (struct java_thread), the compilers' included. */
 GArray *java_threads(const struct thread_layout *layout, struct memory *memory);
 
+/* The same threads one by one, each while a cache still has its pages. */
+typedef void java_thread_visitor(const struct java_thread *thread, void *context);
+void java_threads_visit(const struct thread_layout *layout, struct memory *memory,
+                        java_thread_visitor *visitor, void *context);
+
 /* False if there is clearly no JavaThread at `address`. */
 bool java_thread_read(const struct thread_layout *layout, struct memory *memory, taddr address,
                       struct java_thread *thread);

@@ -2,7 +2,8 @@
 #include "runtime/hotspot/waits/reader.h"
 
 enum {
-    LISTING_SHARE = 20 /* unasked listings take at most one part in so many of the time */
+    LISTING_PAGES = 15,
+    LISTING_SHARE = 20, /* unasked listings take at most one part in so many of the time */
 };
 
 static const nanos hint_life = 100 * MILLISECOND;
@@ -31,20 +32,25 @@ bool is_carrier(struct heap_reader *heap, taddr thread)
     return class && g_str_equal(class->name, "jdk.internal.misc.CarrierThread");
 }
 
+static void list_thread(const struct java_thread *thread, void *context)
+{
+    struct thread_reader *reader = context;
+    struct listed_thread listed = {.thread = *thread};
+    taddr object = thread_object(&reader->threads, reader->live, thread->address);
+    listed.java_id = (int64_t)read_number(&reader->heap, object, F_ID, sizeof(int64_t));
+    listed.is_carrier = is_carrier(&reader->heap, object);
+    g_array_append_val(reader->listed, listed);
+}
+
+/* Only the VM's own structures come from a cache, since the collector moves the objects. */
 bool reader_relist(struct thread_reader *reader, bool forced)
 {
     if (!forced && clock_now() < reader->next_listing)
         return false;
     nanos start = thread_cpu_time();
-    g_autoptr(GArray) threads = java_threads(&reader->threads, reader->live);
+    g_autoptr(MemoryCache) pages = memory_cache_new(reader->live, LISTING_PAGES);
     g_array_set_size(reader->listed, 0);
-    for (guint i = 0; i < threads->len; i++) {
-        struct listed_thread listed = {.thread = g_array_index(threads, struct java_thread, i)};
-        taddr object = thread_object(&reader->threads, reader->live, listed.thread.address);
-        listed.java_id = (int64_t)read_number(&reader->heap, object, F_ID, sizeof(int64_t));
-        listed.is_carrier = is_carrier(&reader->heap, object);
-        g_array_append_val(reader->listed, listed);
-    }
+    java_threads_visit(&reader->threads, pages, list_thread, reader);
     reader->next_listing = clock_now() + (thread_cpu_time() - start) * LISTING_SHARE;
     return true;
 }
