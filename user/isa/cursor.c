@@ -23,17 +23,6 @@ struct recipe *recipe_new(const struct move *moves, size_t count, register_set k
     return recipe;
 }
 
-bool replay_word(const struct replay *replay, taddr address, uint64_t *word)
-{
-    for (size_t i = replay->store_count; i-- > 0;) {
-        if (replay->stores[i].address == address) {
-            *word = replay->stores[i].value;
-            return replay->stores[i].known;
-        }
-    }
-    return stack_word(replay->stack, address, word);
-}
-
 static bool apply(struct replay *replay, struct move move)
 {
     struct cursor *cursor = &replay->cursor;

@@ -105,7 +105,16 @@ struct replay {
 bool replay_run(struct replay *replay, const struct recipe *recipe, struct stack_copy *stack,
                 const struct cursor *from);
 
-bool replay_word(const struct replay *replay, taddr address, uint64_t *word);
+static inline bool replay_word(const struct replay *replay, taddr address, uint64_t *word)
+{
+    for (size_t i = replay->store_count; i-- > 0;) {
+        if (replay->stores[i].address == address) {
+            *word = replay->stores[i].value;
+            return replay->stores[i].known;
+        }
+    }
+    return stack_word(replay->stack, address, word);
+}
 
 /* Does what a return instruction would do next. */
 bool replay_return(struct replay *replay);

@@ -200,8 +200,9 @@ bool session_run(struct session *session, nanos period, nanos end)
     nanos until = MIN(clock_now() + period, end);
     if (!session)
         return interrupt_wait(-1, 0, until) && until < end;
+    nanos pause = MAX(liveness_period, 4 * session->options.profiler.latency);
     do {
-        session_wait(session, MIN(until, clock_now() + liveness_period), -1);
+        session_wait(session, MIN(until, clock_now() + pause), -1);
         HOLD(&session->lock);
         if (interrupt_requested() || !profiler_goes_on(session->profiler))
             return false;

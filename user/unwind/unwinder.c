@@ -8,6 +8,8 @@
 
 enum {
     DEFAULT_CACHE_SIZE = 1 << 15,
+    CACHE_LINE = 64,
+    PREFETCHED = 32 * 1024,
     MAX_STALLS = 16,   /* steps that get no further up the stack */
     MAX_LEAF_STEPS = 3 /* from a stub to its caller */
 };
@@ -323,8 +325,16 @@ static void note_counter_site(struct unwinder *unwinder, const struct raw_sample
     result->sample.sites_unknown = answer == OVERHEAD_UNKNOWN;
 }
 
+/* Another CPU wrote the copy, and a walk would wait for its lines one after another. */
+static void prefetch(const struct raw_sample *raw)
+{
+    for (size_t at = 0; at < MIN(raw->stack_size, PREFETCHED); at += CACHE_LINE)
+        __builtin_prefetch(raw->stack + at);
+}
+
 const struct observation *unwinder_observe(struct unwinder *unwinder, const struct raw_sample *raw)
 {
+    prefetch(raw);
     native_begin(unwinder->native, raw->time, !(raw->flags & SAMPLE_CUT));
     if (unwinder->walker)
         unwinder->ops->begin(unwinder->walker, raw->time);

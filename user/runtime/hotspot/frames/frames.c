@@ -98,6 +98,7 @@ static void forget_all(struct walker *walker)
     g_ptr_array_set_size(walker->all_blobs, 0);
     g_hash_table_remove_all(walker->methods);
     memset(walker->recent_locations, 0, sizeof walker->recent_locations);
+    memset(walker->recent_methods, 0, sizeof walker->recent_methods);
     walker->remembered = walker->landmark_bytes = 0;
 }
 

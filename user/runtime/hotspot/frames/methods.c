@@ -103,7 +103,11 @@ static struct known_method *read_method(struct walker *walker, taddr address)
 
 struct known_method *method_at(struct walker *walker, taddr address)
 {
-    struct known_method *method = g_hash_table_lookup(walker->methods, GSIZE_TO_POINTER(address));
+    struct known_method **recent =
+        &walker->recent_methods[address / sizeof address % RECENT_METHODS];
+    struct known_method *method = *recent;
+    if (!method || method->address != address)
+        method = g_hash_table_lookup(walker->methods, GSIZE_TO_POINTER(address));
     if (!method ||
         (method->epoch != walker->epoch && method->fingerprint != fingerprint_of(walker, address) &&
          !walker_is_orphaned(walker))) {
@@ -114,6 +118,7 @@ struct known_method *method_at(struct walker *walker, taddr address)
         g_hash_table_insert(walker->methods, GSIZE_TO_POINTER(address), method);
         walker->remembered++;
     }
+    *recent = method;
     method->epoch = walker->epoch;
     method->last_used = walker->read_time;
     return walker->sample_time >= method->since ? method : NULL;
@@ -139,6 +144,8 @@ const struct frame *method_frame(struct walker *walker, const struct known_metho
 const struct frame *const *method_interpreted(struct walker *walker, struct known_method *method,
                                               uint32_t bci)
 {
+    if (method->last_frame && method->last_bci == bci)
+        return method->last_frame;
     if (!method->frames)
         method->frames = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     const struct frame **slot = g_hash_table_lookup(method->frames, GUINT_TO_POINTER(bci));
@@ -148,7 +155,8 @@ const struct frame *const *method_interpreted(struct walker *walker, struct know
         g_hash_table_insert(method->frames, GUINT_TO_POINTER(bci), slot);
         walker->remembered++;
     }
-    return slot;
+    method->last_bci = bci;
+    return method->last_frame = slot;
 }
 
 const struct frame *method_compiling(struct walker *walker, struct known_method *method)

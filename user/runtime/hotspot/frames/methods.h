@@ -15,6 +15,8 @@ struct known_method {
     nanos last_used;
     nanos since;        /* earlier samples may be of another that was there before */
     GHashTable *frames; /* bci -> its interpreted frame */
+    const struct frame *const *last_frame; /* of those, or NULL */
+    uint32_t last_bci;
     const struct frame *compiling;
     void (*release)(void *frame);
 };

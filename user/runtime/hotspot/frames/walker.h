@@ -25,7 +25,8 @@ struct frame_layout {
 };
 
 enum {
-    RECENT_LOCATIONS = 2048
+    RECENT_LOCATIONS = 2048,
+    RECENT_METHODS = 251,
 };
 
 struct walker {
@@ -51,6 +52,7 @@ struct walker {
     GHashTable *methods, *blobs, *locations;
     GPtrArray *all_blobs; /* with those that are gone, which locations may still point to */
     struct location *recent_locations[RECENT_LOCATIONS]; /* by pc; most frames are found here */
+    struct known_method *recent_methods[RECENT_METHODS]; /* likewise, by address */
     GHashTable
         *landmarks; /* by blob; only a new location needs them, so they have their own bound */
     size_t landmark_bytes;

@@ -48,14 +48,6 @@ bool codecache_find_heaps(struct hotspot *vm, struct memory *memory)
     return true;
 }
 
-const struct code_heap *codecache_heap_at(const struct hotspot *vm, taddr address)
-{
-    for (size_t i = 0; i < vm->heap_count; i++)
-        if (address >= vm->heaps[i].low && address < vm->heaps[i].limit)
-            return &vm->heaps[i];
-    return NULL;
-}
-
 static bool read_block(const struct hotspot *vm, struct memory *memory,
                        const struct code_heap *heap, taddr address, struct code_block *block)
 {

@@ -14,7 +14,13 @@ struct code_block {
 bool codecache_find_heaps(struct hotspot *vm, struct memory *memory);
 
 /* The heap whose reserved range holds the address, or NULL. Reads nothing. */
-const struct code_heap *codecache_heap_at(const struct hotspot *vm, taddr address);
+static inline const struct code_heap *codecache_heap_at(const struct hotspot *vm, taddr address)
+{
+    for (size_t i = 0; i < vm->heap_count; i++)
+        if (address >= vm->heaps[i].low && address < vm->heaps[i].limit)
+            return &vm->heaps[i];
+    return NULL;
+}
 
 /* Calls `visit` for each block of one heap, in address order. */
 void codecache_walk(const struct hotspot *vm, struct memory *memory, const struct code_heap *heap,
