@@ -12,6 +12,7 @@ import pytest
 from diagnosing import by_id, find, line_of, report_with, rule_out
 
 from harness import Jvm, nearest_jdk, wait_until
+from harness.exporter import Exporter
 
 WAITS = {"deadlock", "threads-blocked", "threads-waiting", "carriers-pinned"}
 
@@ -143,3 +144,15 @@ def test_virtual_threads_that_sleep_in_synchronized(jdk, jitctl):
             rule_out(jitctl, jvm, "carriers-pinned", seconds=0.3)
     assert finding["methods"] == ["Troubles.guarded"]
     assert "synchronized" in finding["evidence" if pins else "summary"]
+
+
+def test_a_thread_that_has_not_run_may_have_joined_a_deadlock(any_jdk, jitctl):
+    """Among many threads, a dump takes over what the last one knew of those that had no CPU."""
+    with Jvm(any_jdk, "Stuck", args=["asleep", "crowd=120"]) as jvm:
+        with Exporter(jitctl, "--pid", jvm.pid) as exporter:
+            before = exporter.wait_for("threads", 120)
+            assert before.sum("deadlocked_threads") == 0
+            jvm.ask("signal")
+            after = exporter.wait_for("deadlocked_threads", 2)
+    assert after.sum("deadlocked_threads") == 2 and after.sum("threads", state="sleeping") == 120
+    assert after.sum("threads", state="parked") == before.sum("threads", state="parked") + 1

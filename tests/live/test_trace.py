@@ -17,7 +17,6 @@ from tracing import (
     LATENCY,
     STEADY,
     UNGUARDED,
-    epoch_offset,
     finish,
     pair,
     run_calls,
@@ -28,6 +27,7 @@ from tracing import (
 )
 
 from harness import Jvm, nearest_jdk, wait_until
+from harness.calls import epoch_offset
 from harness.perf import breakpoint_event, debug_registers
 from harness.viewers import jfr_events
 

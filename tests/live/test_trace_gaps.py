@@ -5,9 +5,10 @@ import statistics
 from pathlib import Path
 
 import pytest
-from tracing import C1, CLOCK_ERROR, STEADY, finish, logged, start_trace
+from tracing import C1, STEADY, finish, start_trace
 
 from harness import Jvm, wait_until
+from harness.calls import logged
 from harness.perf import debug_registers
 
 LATENCY = 0.010
@@ -24,20 +25,6 @@ def rush(jvm, count, threads=1, nanos=15_000_000):
     return logged(jvm.ask(f"rush {count} {threads} {nanos}"))
 
 
-def tells_of(report, call):
-    error = report["start_error_seconds"] + CLOCK_ERROR
-    end = report["start"] + report["duration_seconds"]
-    return (
-        report["thread"] == call.thread
-        and call.before - error <= report["start"] <= call.entered + error
-        and call.left - CLOCK_ERROR <= end <= call.after + CLOCK_ERROR
-    )
-
-
-def is_within(report, call, error):
-    return abs(report["start"] - call.entered) <= max(error, (call.left - call.entered) / 10)
-
-
 @pytest.mark.alone
 @pytest.mark.jdks(only=[8, 25])
 def test_each_slow_call_is_found_among_millions(jdk, jitctl):
@@ -49,14 +36,14 @@ def test_each_slow_call_is_found_among_millions(jdk, jitctl):
         reports, summary = finish(trace, log)
 
     slow = [call for call in log if call.left - call.entered >= 1.2 * LATENCY]
-    pairs = [(report, call) for report in reports for call in log if tells_of(report, call)]
+    pairs = [(report, call) for report in reports for call in log if call.is_told_by(report)]
     assert len(slow) >= 100
     assert all(call.after - call.before >= 0.8 * LATENCY for _, call in pairs)
-    assert statistics.mean(is_within(report, call, 0.001) for report, call in pairs) > 0.9
+    assert statistics.mean(call.is_close_to(report) for report, call in pairs) > 0.9
 
     # The host may take a CPU away. That holds up any call, or jitctl, which then says so.
-    others = [report for report in reports if not any(tells_of(report, call) for call in log)]
-    missed = [call for call in slow if not any(tells_of(report, call) for report in reports)]
+    others = [report for report in reports if not any(call.is_told_by(report) for call in log)]
+    missed = [call for call in slow if not any(call.is_told_by(report) for report in reports)]
     assert len(others) <= 3 and len(missed) <= 10
     assert not missed or summary["untimed"] or summary["backed_off_seconds"] > LATENCY
     assert summary["slow_only_seconds"] > 2 and summary["slow"] >= len(reports)

@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Runs `trace` on the workload Traced, and matches its reports with that workload's own log."""
 
-import time
-from dataclasses import dataclass
+from harness.calls import CLOCK_ERROR, logged
 
 LATENCY = 0.002
-CLOCK_ERROR = 20e-6  # between the clock of the log and the epoch
 TRACED = ["handle", "locked", "manyExits", "recurse", "rushed", "tiny"]
 STEADY = ["-Xbatch", "-XX:CompileCommand=quiet"]
 STEADY += [f"-XX:CompileCommand=dontinline,Traced::{name}" for name in TRACED]
@@ -14,48 +12,8 @@ C1 = [*STEADY, "-XX:TieredStopAtLevel=1"]
 UNGUARDED = ["--max-overhead", "100%"]
 
 
-@dataclass(frozen=True)
-class Logged:
-    thread: str
-    before: float
-    entered: float
-    left: float
-    after: float
-    spin: float
-    sleep: float
-    threw: bool
-
-    def is_told_by(self, report):
-        start, end = report["start"], report["start"] + report["duration_seconds"]
-        return (
-            report["thread"] == self.thread
-            and self.before - CLOCK_ERROR <= start <= self.entered + CLOCK_ERROR
-            and self.left - CLOCK_ERROR <= end <= self.after + CLOCK_ERROR
-        )
-
-
-def epoch_offset():
-    readings = [(time.monotonic(), time.time(), time.monotonic()) for _ in range(20)]
-    before, epoch, after = min(readings, key=lambda reading: reading[2] - reading[0])
-    return epoch - (before + after) / 2
-
-
 def run_calls(jvm, method, count=60, threads=2, kind="platform"):
     return logged(jvm.ask(f"run {method} {count} {threads} {kind}"))
-
-
-def logged(answer):
-    rows = [row.split(",") for row in answer.split()]
-    offset = epoch_offset()
-    return [
-        Logged(
-            row[0],
-            *(int(instant) / 1e9 + offset for instant in row[1:5]),
-            *(int(duration) / 1e9 for duration in row[5:7]),
-            row[7] == "1",
-        )
-        for row in rows
-    ]
 
 
 def warm(jvm, method, count, kind="platform"):

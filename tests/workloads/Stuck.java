@@ -14,8 +14,9 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /**
  * Threads that wait for ever, each in its own way. The arguments name scenes: waits, deadlocks,
- * timed, crowd=N. The command "churn" makes the collector move everything, "spin" starts a thread
- * that never polls, and "collect" one that asks for a collection.
+ * timed, asleep, crowd=N. The command "churn" makes the collector move everything, "spin" starts a thread
+ * that never polls, and "collect" one that asks for a collection. "signal" puts the thread of
+ * "asleep" into a deadlock, without waking it.
  */
 public class Stuck extends Workload {
     static final class Account {}
@@ -223,6 +224,25 @@ public class Stuck extends Workload {
         return value;
     }
 
+    static final ReentrantLock outer = new ReentrantLock(), inner = new ReentrantLock();
+    static final Condition awaited = inner.newCondition();
+
+    static void asleep() throws Exception {
+        start("asleep", "park", () -> {
+            outer.lock();
+            inner.lock();
+            awaited.await();
+        });
+    }
+
+    static void signal() {
+        start("signaller", () -> {
+            inner.lock();
+            awaited.signal();
+            outer.lock();
+        });
+    }
+
     static void descend(int depth) throws Exception {
         if (depth == 0) {
             rest();
@@ -245,6 +265,9 @@ public class Stuck extends Workload {
             }
             start("spinner", () -> count = spin(Integer.MAX_VALUE));
             return "ok";
+        case "signal":
+            signal();
+            return "ok";
         case "collect":
             start("collector", System::gc);
             return "ok";
@@ -266,6 +289,8 @@ public class Stuck extends Workload {
                 deadlocks();
             } else if (scene.equals("timed")) {
                 timed();
+            } else if (scene.equals("asleep")) {
+                asleep();
             } else {
                 for (int i = Integer.parseInt(scene.substring("crowd=".length())); i > 0; i--) {
                     start("crowd-" + i, () -> descend(30));

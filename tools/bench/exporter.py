@@ -18,6 +18,7 @@ JVMS = 20
 SETTLING_SECONDS = float(os.environ.get("SETTLING_SECONDS", 60))
 ROUND_SECONDS, ROUNDS = 10, 3
 IDLE_THREADS = 12_000
+IDLE_ROUND_SECONDS = 40  # so that the rounds together have one of the rare dumps
 STARTS, AT_ONCE = 1000, 50
 RECENT_SECONDS = 110
 SMALL = ["-XX:+UseSerialGC", "-Xmx256m"]
@@ -38,14 +39,14 @@ def one_round(exporter: Exporter, jvms: list[Jvm]) -> tuple[Scrape, float, int]:
     return *timed_scrape(exporter), sum(b"service_name" in gzip.decompress(p) for p in profiles)
 
 
-def busy_host() -> None:
+def busy_host(*options: str) -> None:
     jdk = nearest_jdk(17)
     with ExitStack() as stack:
         workloads = [application(jdk), "Rhino", "Loop", "Loop"] * (JVMS // 4)
         jvms = [
             stack.enter_context(Jvm(jdk, name, SMALL, [1], wait_ready=False)) for name in workloads
         ]
-        exporter = stack.enter_context(Exporter(stack.enter_context(Jitctl())))
+        exporter = stack.enter_context(Exporter(stack.enter_context(Jitctl()), *options))
         exporter.wait_for("jvm_up", JVMS)
         os.nice(-10)  # as if the scraper ran on another host
         time.sleep(SETTLING_SECONDS)
@@ -82,7 +83,11 @@ def busy_host() -> None:
             ["Profiles served, 20 at a time", f"{profiles} of {ROUNDS * JVMS}"],
             ["Largest gap from the kernel's CPU time", f"{max(errors):.1%}"],
         ]
-    print_table([f"{JVMS} busy JVMs", "Measured"], rows)
+    print_table([f"{JVMS} busy JVMs", " ".join(options) or "The defaults"], rows)
+
+
+def full_rate() -> None:
+    busy_host("-i", "100/s")
 
 
 def idle_threads() -> None:
@@ -93,9 +98,9 @@ def idle_threads() -> None:
             shares = []
             for _ in range(ROUNDS):
                 before = process_seconds(exporter.run.pid)
-                time.sleep(2 * ROUND_SECONDS)
+                time.sleep(IDLE_ROUND_SECONDS)
                 exporter.scrape()
-                shares.append((process_seconds(exporter.run.pid) - before) / ROUND_SECONDS / 2)
+                shares.append((process_seconds(exporter.run.pid) - before) / IDLE_ROUND_SECONDS)
             rows = [
                 ["Of one core, on average", f"{sum(shares) / ROUNDS:.2%}"],
                 ["In a round", Series(shares).text("%", 100)],
@@ -143,7 +148,7 @@ def churn() -> None:
 def main() -> None:
     """Each part has a pid namespace of its own, so that the exporter finds only its JVMs."""
     alone = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    for part in os.environ.get("PARTS", "busy_host idle_threads churn").split():
+    for part in os.environ.get("PARTS", "busy_host full_rate idle_threads churn").split():
         code = f"from bench.exporter import {part}; {part}()"
         path = {"PYTHONPATH": os.pathsep.join(sys.path)}
         subprocess.run([*alone, sys.executable, "-c", code], env={**os.environ, **path}, check=True)

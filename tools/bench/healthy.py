@@ -23,7 +23,8 @@ from harness.process import cpu_seconds, thread_names
 from . import Series, number, print_table
 
 SLICE, SLICE_A_THREAD = 0.05, 100e-6  # freezing wakes every thread
-WARM_UP, PAIRS = float(os.environ.get("WARM_UP", 6)), 10  # seconds of each twin's own
+WARM_UP = float(os.environ.get("WARM_UP", 6))  # seconds of each twin's own
+PAIRS = int(os.environ.get("PAIRS", 10))
 STRETCH, ROUNDS = 1, 8
 LEAD = 0.3
 MANY_THREADS = 500

@@ -8,16 +8,17 @@ from functools import partial
 from typing import Iterator
 
 from harness import TIER3, Jdk, Jitctl, Jvm, application, find_jdks, nearest_jdk
-from harness.turns import turn
+from harness.turns import pin_workers, turn
 
 from . import Series, alternate, print_table, run_measured
 
 TURN = 0.25
-ROUNDS = 5
+ROUNDS = 7
 
 
 def warmed(stack: ExitStack, jdk: Jdk, workload: str, flag: str, seconds: float) -> Jvm:
     jvm = stack.enter_context(Jvm(jdk, workload, [flag]))
+    pin_workers(jvm)
     time.sleep(seconds)
     jvm.ask("pause")
     return jvm

@@ -70,7 +70,7 @@ def show_usage(jitctl: Jitctl) -> None:
         print(f"The first sample is taken within {delays.text(' ms', 1000)} of the start.\n")
         jvm.run_cpu_seconds(10)
         command = [jitctl.path, "record", "-d", 10, jvm.pid]
-        shares = Series([run_measured(command).cpu_seconds / 10 for _ in range(3)])
+        shares = Series([run_measured(command).cpu_seconds / 10 for _ in range(5)])
         print(f"With its defaults, for 10 s, it takes {shares.text('%', 100)} of one core.\n")
         print(f"{application(jdk)} on JDK {jdk.version}, at `-i 1ms`:\n")
         print_table(
@@ -81,5 +81,5 @@ def show_usage(jitctl: Jitctl) -> None:
 
 def main() -> None:
     with Jitctl() as jitctl:
-        show_failed(jitctl)
         show_usage(jitctl)
+        show_failed(jitctl)

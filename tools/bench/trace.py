@@ -4,9 +4,10 @@
 import os
 from contextlib import ExitStack
 from functools import partial
-from typing import Callable
+from typing import Callable, Iterator
 
 from harness import Jitctl, Jvm, nearest_jdk, wait_until
+from harness.calls import logged
 from harness.peers import async_profiler, flight_recording, has_async_profiler
 from harness.perf import breakpoint_event
 
@@ -14,6 +15,7 @@ from . import Series, alternate, print_table, process_seconds
 
 FLAGS = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Traced::tiny"]
 BUSY_CALLS, FAST_CALLS, SLOW_CALLS = 100_000_000, 3_000_000, 20_000
+SLOW = 15_000_000  # nanoseconds
 DROP_FRAME = bytes.fromhex("4883c4105d")  # add rsp, 16; pop rbp
 
 
@@ -112,7 +114,36 @@ def speed_under_the_guard(jitctl: Jitctl) -> None:
     )
 
 
+def planted_rounds(jitctl: Jitctl, jvm: Jvm) -> Iterator[list[object]]:
+    for _ in range(5):
+        with jitctl.start("trace", jvm.pid, "Traced.rushed", "--latency", "10ms", "--json") as run:
+            wait_until(lambda: jvm.ask(f"rush 2 1 {SLOW}") and "Only slow" in run.stderr())
+            log = logged(jvm.ask(f"rush 101 1 {SLOW}"))[2:]  # a new thread is not seen at once
+            reports = [
+                it for it in run.stop().json_lines() if it.get("start", 0) > log[0].before - 0.002
+            ]
+        planted = [call for call in log if call.spin + call.sleep > SLOW / 2e9]
+        close = [c for c in planted if any(map(c.is_close_to, filter(c.is_told_by, reports)))]
+        truly_slow = [call for call in log if call.after - call.before >= 0.010]
+        yield [
+            len(planted),
+            sum(any(map(call.is_told_by, reports)) for call in planted),
+            len(close),
+            sum(not any(call.is_told_by(it) for call in truly_slow) for it in reports),
+        ]
+
+
+def planted_calls(jitctl: Jitctl) -> None:
+    """Calls of 15 ms, as many of 5 ms, and hundreds of millions that take nanoseconds."""
+    flags = [*FLAGS, "-XX:CompileCommand=dontinline,Traced::rushed"]
+    with Jvm(nearest_jdk(25), "Traced", flags) as jvm:
+        jvm.ask("rush 4000 1 20000")
+        headings = ["Slow calls planted", "Reported", "Within 1 ms or 10%", "Other reports"]
+        print_table(headings, planted_rounds(jitctl, jvm))
+
+
 def main() -> None:
     with Jitctl() as jitctl:
         cost_of_a_call(jitctl)
         speed_under_the_guard(jitctl)
+        planted_calls(jitctl)

@@ -35,3 +35,10 @@ def starved(tids: Sequence[int]) -> Iterator[None]:
     yield
     for tid in tids:
         os.sched_setscheduler(tid, os.SCHED_OTHER, os.sched_param(0))
+
+
+def pin_workers(jvm: Jvm) -> None:
+    """Gives each worker a CPU of its own, as far as there are enough."""
+    cpus = sorted(os.sched_getaffinity(0))
+    for index, tid in enumerate(jvm.thread_ids("worker-")):
+        os.sched_setaffinity(tid, {cpus[index % len(cpus)]})
