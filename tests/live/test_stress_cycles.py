@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from stress import PATIENCE, SEED, assert_free, run_cycles, scaled
 
-from harness import Jvm, wait_until, workload_jar
+from harness import TIER3, Jvm, wait_until, workload_jar
 
 COLLECTORS = ["Serial", "Parallel", "G1", "Z", "Shenandoah"]
 SMALL_HEAP = ["-XX:+UnlockExperimentalVMOptions", "-Xmx64m"]
@@ -34,11 +34,11 @@ def collectors_of(jdk):
     return COLLECTORS[:3] + [collector for collector in COLLECTORS[3:] if starts(collector)]
 
 
-def churning(jdk, collector, directory):
+def churning(jdk, collector, directory, *more_flags):
     manifest = {"Premain-Class": "Churn", "Can-Redefine-Classes": "true"}
     agent = workload_jar("Churn", directory / "churn.jar", manifest)
     flags = [*SMALL_HEAP, *RESTLESS, f"-XX:+Use{collector}GC", f"-javaagent:{agent}"]
-    return Jvm(jdk, "Churn", flags, [2, SEED])
+    return Jvm(jdk, "Churn", [*flags, *more_flags], [2, SEED])
 
 
 def churn_of(jvm):
@@ -80,16 +80,19 @@ def test_cycles_under_churn(jdk, collector, jitctl, tmp_path, tally):
 
 
 @pytest.mark.jdks(**scaled({"only": [21]}, {}))
-def test_tune_under_churn(jdk, jitctl, tmp_path, tally):
+@pytest.mark.parametrize("capped", scaled([True], [True, False]))
+def test_tune_under_churn(jdk, capped, jitctl, tmp_path, tally):
+    """Beside an optimiser that has room, few profiles may be frozen, and `tune` mostly promotes."""
+    flags, writes = ([TIER3], {"off"}) if capped else ([], {"off", "promote"})
     eager = ["--min-overhead", "0", "--age-cutoff", "100ms", "--batch", "5", "--max-pause", "1s"]
-    with churning(jdk, "G1", tmp_path) as jvm:
+    with churning(jdk, "G1", tmp_path, *flags) as jvm:
         with jitctl.start("tune", jvm.pid, "--json", *eager) as tune:
 
-            def switched_off():
+            def has_written():
                 assert tune.alive(), tune.stderr()
-                return any(line.get("action") == "off" for line in tune.json_lines())
+                return any(line.get("action") in writes for line in tune.json_lines())
 
-            wait_until(switched_off, "tune switches a body off", PATIENCE)
+            wait_until(has_written, "tune writes", PATIENCE)
             jvm.run_cpu_seconds(scaled(0.5, 10), PATIENCE)
             lines = tune.stop(timeout=PATIENCE).json_lines()
         assert_free(jvm.pid)
