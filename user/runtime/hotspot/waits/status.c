@@ -197,6 +197,14 @@ static void read_state(struct thread_reader *reader, struct thread_status *statu
     }
 }
 
+/* A carrier that took another virtual thread meanwhile has run, and the wait may be that one's. */
+static bool has_switched(struct thread_reader *reader, const struct thread_status *status)
+{
+    struct thread_ref mounted = {0};
+    reader_mounted(reader, &status->self, &mounted);
+    return mounted.java_id != status->mounted.java_id;
+}
+
 static bool reader_status(struct thread_reader *reader, const struct thread_ref *thread,
                           struct thread_status *status)
 {
@@ -210,6 +218,9 @@ static bool reader_status(struct thread_reader *reader, const struct thread_ref 
         return false;
     reader_mounted(reader, &status->self, &status->mounted);
     read_state(reader, status);
+    if (status->wait.kind != WAIT_NONE && has_switched(reader, status))
+        *status = (struct thread_status){
+            .self = status->self, .state = JAVA_RUNNING, .monitors_pin = status->monitors_pin};
     return true;
 }
 
