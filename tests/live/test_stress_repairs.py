@@ -9,7 +9,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
-from fixing import flag, has_journal, on_some, start, wait_for_traces
+from fixing import flag, has_journal, on_some, start, wait_for_tier, wait_for_traces
 from stress import (
     FULL,
     LONG_PAUSE,
@@ -75,6 +75,14 @@ def test_repairs_under_churn(jdk, collector, jitctl, tmp_path, tally):
         jvm.run_operations(3, PATIENCE)
         assert not has_journal(jitctl)
     tally({**totals, f"repairs with {collector}GC": totals["profiles emptied"]})
+
+
+@pytest.mark.jdks(min=11)
+def test_a_freed_loader_is_not_taken_for_a_permanent_one(jdk):
+    with start(jdk, "Loop", 1) as jvm:
+        wait_for_tier(jvm, "Loop::sum", 4)
+        output = subprocess.check_output([program("freed_loader"), str(jvm.pid)], timeout=PATIENCE)
+    assert json.loads(output) == {"live": True, "intact copy": False, "no loader": False}
 
 
 def test_a_killed_repair_is_restored(any_jdk, jitctl, tally):

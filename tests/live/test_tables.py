@@ -36,6 +36,8 @@ ONLY_WITH = {
     "ClassLoaderData::_class_loader": VIRTUAL,
     "ClassLoaderData::_has_class_mirror_holder": VIRTUAL,
     "ClassLoaderData::_is_anonymous": VIRTUAL,
+    "ClassLoaderData::_next": VIRTUAL,
+    "ClassLoaderDataGraph::_head": VIRTUAL,
     "JvmtiExport::_can_walk_any_space": VIRTUAL,
     "Klass::_class_loader_data": VIRTUAL,
     "Klass::_next_link": VIRTUAL,

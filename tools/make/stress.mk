@@ -12,7 +12,7 @@ stress: root
 	$(MAKE) $(IN_PARALLEL) all stress-programs
 	JITCTL_STRESS=full JITCTL_STRESS_SEED=$(SEED) $(PYTEST) -n 3 tests/live/test_stress_*.py
 
-STRESS_DRIVERS := $(STRESS)/cycles $(STRESS)/dumps $(STRESS)/repairs
+STRESS_DRIVERS := $(STRESS)/cycles $(STRESS)/dumps $(STRESS)/freed_loader $(STRESS)/repairs
 stress-programs: $(STRESS_DRIVERS) $(STRESS)/tripwire.so $(STRESS)/witness.so $(STRESS_MUTANTS)
 
 .SECONDEXPANSION:

@@ -172,7 +172,8 @@ static inline GArray *runtime_dependents(const struct runtime *runtime, struct m
     return runtime->ops->repair->dependents(runtime, memory, bodies, methods);
 }
 
-/* A clause that says why the JVM would be slower after discarding the body, or NULL. */
+/* A clause that says why the JVM would be slower after discarding the body, or NULL. Give it a
+ * cache. */
 static inline const char *runtime_discard_risk(const struct runtime *runtime, struct memory *memory,
                                                const struct body *body)
 {

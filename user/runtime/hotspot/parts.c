@@ -95,6 +95,8 @@ static const struct wanted_name repair_names[] = {
     {"ClassLoaderData", .with = VIRTUAL},
     {"ClassLoaderData::_class_loader", .with = VIRTUAL},
     {"ClassLoaderData::_has_class_mirror_holder", .with = VIRTUAL},
+    {"ClassLoaderData::_next", .with = VIRTUAL},
+    {"ClassLoaderDataGraph::_head", .with = VIRTUAL},
     {"JvmtiExport::_can_walk_any_space", .with = VIRTUAL},
     {0},
 };

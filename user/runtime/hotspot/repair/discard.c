@@ -110,22 +110,22 @@ static taddr agent_note(const struct hotspot *vm)
 
 /* From JDK 21, the first use of JVM TI makes each switch of a virtual thread slower, for good. The
  * helper needs it only to keep a class loaded. */
-static enum helper_task task_for(const struct hotspot *vm, struct memory *memory, taddr method)
+static enum helper_task task_for(const struct hotspot *vm, struct memory *cache, taddr method)
 {
     return hotspot_release(vm) >= 21 && agent_note(vm) &&
-                   method_identity(vm, memory, STEP_DISCARD, method) &&
-                   class_is_permanent(vm, memory, method_holder(vm, memory, method))
+                   method_identity(vm, cache, STEP_DISCARD, method) &&
+                   class_is_permanent(vm, cache, method_holder(vm, cache, method))
                ? HELPER_DISCARD_PERMANENT
                : HELPER_DISCARD;
 }
 
-bool discard_slows_threads(const struct hotspot *vm, struct memory *memory, taddr method)
+bool discard_slows_threads(const struct hotspot *vm, struct memory *cache, taddr method)
 {
-    if (hotspot_release(vm) < 21 || memory_u8(memory, agent_note(vm)) ||
-        task_for(vm, memory, method) == HELPER_DISCARD_PERMANENT)
+    if (hotspot_release(vm) < 21 || memory_u8(cache, agent_note(vm)) ||
+        task_for(vm, cache, method) == HELPER_DISCARD_PERMANENT)
         return false;
-    taddr threads = preloaded_klass(vm, memory, "java.lang.VirtualThread");
-    return memory_u8(memory,
+    taddr threads = preloaded_klass(vm, cache, "java.lang.VirtualThread");
+    return memory_u8(cache,
                      threads + tables_field(vm->tables, "InstanceKlass::_init_state").offset) >=
            tables_constant(vm->tables, "InstanceKlass::being_initialized", 0);
 }

@@ -51,33 +51,42 @@ static bool is_builtin_loader(const struct hotspot *vm, struct memory *memory, t
            g_strcmp0(name, "jdk.internal.loader.ClassLoaders$PlatformClassLoader") == 0;
 }
 
-/* The record of a class that was unloaded is freed at once, and may hold anything by now. */
-static bool is_loader_data(const struct hotspot *vm, struct memory *memory, taddr data)
+/* The record of a class that was unloaded is freed at once, and may hold anything by now. The VM
+ * first takes it off its list. The notes have each record on that list, and the list's head. */
+static bool is_listed(const struct hotspot *vm, struct memory *cache, taddr data)
 {
-    struct field first = tables_field(vm->tables, "ClassLoaderData::_klasses");
-    return data && first.exists &&
-           loader_data_of(vm, memory, field_pointer(memory, data, first)) == data;
+    struct field head = tables_field(vm->tables, "ClassLoaderDataGraph::_head");
+    struct field next = tables_field(vm->tables, "ClassLoaderData::_next");
+    GHashTable *notes = memory_cache_notes(cache);
+    void *mark = GSIZE_TO_POINTER(head.offset);
+    if (!head.exists || !next.exists)
+        return false;
+    taddr at = g_hash_table_add(notes, mark) ? field_pointer(cache, 0, head) : 0;
+    while (at && g_hash_table_size(notes) < MAX_LINKS &&
+           g_hash_table_insert(notes, GSIZE_TO_POINTER(at), mark))
+        at = field_pointer(cache, at, next);
+    return g_hash_table_lookup(notes, GSIZE_TO_POINTER(data)) == mark;
 }
 
 /* As ClassLoaderData::is_permanent_class_loader_data. That record has its loader's class in a field
  * that is not exported. */
-bool class_is_permanent(const struct hotspot *vm, struct memory *memory, taddr klass)
+bool class_is_permanent(const struct hotspot *vm, struct memory *cache, taddr klass)
 {
     struct field loader = tables_field(vm->tables, "ClassLoaderData::_class_loader");
     struct field apart = tables_field(vm->tables, "ClassLoaderData::_has_class_mirror_holder|"
                                                   "ClassLoaderData::_is_anonymous");
     if (!loader.exists || !apart.exists)
         return false;
-    taddr data = loader_data_of(vm, memory, klass);
+    taddr data = loader_data_of(vm, cache, klass);
     uint64_t words[MAX_LOADER_DATA / sizeof(uint64_t)];
     size_t size = tables_type_size(vm->tables, "ClassLoaderData");
     if (size > sizeof words || MAX(apart.offset, loader.offset) >= size ||
-        !memory_read(memory, data, words, size) || ((const uint8_t *)words)[apart.offset])
+        !memory_read(cache, data, words, size) || ((const uint8_t *)words)[apart.offset])
         return false;
     bool builtin = words[loader.offset / sizeof *words] == 0;
     for (size_t i = 0; !builtin && i < size / sizeof *words; i++)
-        builtin = words[i] && is_builtin_loader(vm, memory, words[i]);
-    return builtin && is_loader_data(vm, memory, data);
+        builtin = words[i] && is_builtin_loader(vm, cache, words[i]);
+    return builtin && is_listed(vm, cache, data);
 }
 
 /* The notes have each class that was passed, under its superclass's own key the last of them. */

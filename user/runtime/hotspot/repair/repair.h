@@ -46,10 +46,10 @@ uint32_t method_identity(const struct hotspot *vm, struct memory *memory, enum r
 bool method_is_loaded(const struct hotspot *vm, struct memory *cache, taddr method);
 
 /* True only if the VM never unloads it. */
-bool class_is_permanent(const struct hotspot *vm, struct memory *memory, taddr klass);
+bool class_is_permanent(const struct hotspot *vm, struct memory *cache, taddr klass);
 
 /* Whether discarding the method's code would slow the JVM's virtual threads. */
-bool discard_slows_threads(const struct hotspot *vm, struct memory *memory, taddr method);
+bool discard_slows_threads(const struct hotspot *vm, struct memory *cache, taddr method);
 
 /* These implement runtime/repair.h. */
 bool hotspot_may_discard(const struct runtime *runtime, GError **error);
