@@ -73,6 +73,26 @@ static void any_bytes_become_safe_text(void **state)
     }
 }
 
+static void *count_spoiled_texts(void *unused)
+{
+    (void)unused;
+    size_t spoiled = 0;
+    for (int i = 0; i < 200000; i++) {
+        char *text = text_intern("Method::_code");
+        spoiled += !g_str_equal(text, "Method::_code");
+        text_release(text);
+    }
+    return GSIZE_TO_POINTER(spoiled);
+}
+
+static void threads_intern_and_release_one_text(void **state)
+{
+    (void)state;
+    GThread *other = g_thread_new(NULL, count_spoiled_texts, NULL);
+    assert_null(count_spoiled_texts(NULL));
+    assert_null(g_thread_join(other));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -80,6 +100,7 @@ int main(void)
         cmocka_unit_test(java_text_round_trips),
         cmocka_unit_test(controls_are_written_out),
         cmocka_unit_test(any_bytes_become_safe_text),
+        cmocka_unit_test(threads_intern_and_release_one_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/lock.h"
+
 /* Modified UTF-8 writes a character beyond the BMP as two three-byte surrogates. */
 static bool is_surrogate_pair(const uint8_t *at, size_t left)
 {
@@ -58,4 +60,19 @@ char *text_printable(const char *text)
             g_string_append_unichar(out, character);
     }
     return g_string_free(out, FALSE);
+}
+
+/* GLib 2.74 can hand out a string that another thread has begun to free. */
+static pthread_mutex_t interning = PTHREAD_MUTEX_INITIALIZER;
+
+char *text_intern(const char *text)
+{
+    HOLD(&interning);
+    return g_ref_string_new_intern(text);
+}
+
+void text_release(void *interned)
+{
+    HOLD(&interning);
+    g_ref_string_release(interned);
 }

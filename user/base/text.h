@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Text from a target or a user. Each function returns a new string, to be freed with g_free. */
+/* Text from a target or a user. A string that is returned is new, and to be freed with g_free,
+ * unless its function says otherwise. */
 #pragma once
 
 #include <stddef.h>
@@ -9,6 +10,10 @@ char *text_from_java(const void *bytes, size_t length);
 
 /* Safe for one line of a terminal or a log: control characters are written as \n or \u001b. */
 char *text_printable(const char *text);
+
+/* The process's one copy of that text, to be given back with text_release. For any thread. */
+char *text_intern(const char *text);
+void text_release(void *interned);
 
 /* "" or "s", to follow a count. Not to be freed. */
 static inline const char *text_plural(size_t count)

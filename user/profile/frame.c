@@ -5,6 +5,7 @@
 
 #include "base/lock.h"
 #include "base/stable.h"
+#include "base/text.h"
 
 struct shared_frame {
     struct frame frame;
@@ -34,7 +35,7 @@ static const char *hold_text(const char *text)
     if (!text)
         return NULL;
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_ref_string_new_intern(valid);
+    return text_intern(valid);
 }
 
 static void release_texts(const struct frame *frame)
@@ -42,7 +43,7 @@ static void release_texts(const struct frame *frame)
     const char *texts[] = {frame->name, frame->signature, frame->file};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         if (texts[i])
-            g_ref_string_release((char *)texts[i]);
+            text_release((char *)texts[i]);
 }
 
 const struct frame *frame_intern(const struct frame *model)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/hotspot/hotspot.h"
 
+#include "base/text.h"
 #include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/sites/sites.h"
 #include "runtime/hotspot/vm/codecache.h"
@@ -54,8 +55,7 @@ static void find_flags(struct hotspot *vm, struct memory *memory)
         g_autofree char *name =
             memory_string(memory, field_pointer(memory, flag, layout->flag_name), MAX_FLAG_NAME);
         if (name)
-            g_hash_table_insert(vm->flags, g_ref_string_new_intern(name),
-                                GSIZE_TO_POINTER(address));
+            g_hash_table_insert(vm->flags, text_intern(name), GSIZE_TO_POINTER(address));
     }
 }
 
@@ -109,8 +109,7 @@ struct runtime *hotspot_open(struct target *target, struct memory *memory, taddr
 {
     struct hotspot *vm = g_new0(struct hotspot, 1);
     vm->library = library;
-    vm->flags =
-        g_hash_table_new_full(g_str_hash, g_str_equal, (GDestroyNotify)g_ref_string_release, NULL);
+    vm->flags = g_hash_table_new_full(g_str_hash, g_str_equal, text_release, NULL);
     if (!read_vm(vm, memory, target->pid, error)) {
         hotspot_close(&vm->runtime);
         return NULL;

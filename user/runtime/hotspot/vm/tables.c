@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/hotspot/vm/tables.h"
 
+#include "base/text.h"
+
 enum {
     MAX_ROWS = 16384,
     MAX_NAME = 256,
@@ -33,7 +35,7 @@ static char *string_cell(struct memory *memory, taddr cell)
 /* JVMs share their names, which are most of a table. */
 static void put(GHashTable *table, const char *name, const void *value, size_t size)
 {
-    g_hash_table_insert(table, g_ref_string_new_intern(name), g_memdup2(value, size));
+    g_hash_table_insert(table, text_intern(name), g_memdup2(value, size));
 }
 
 static void add_type(struct tables *tables, struct memory *memory, char *name, const taddr *cells)
@@ -133,8 +135,7 @@ static bool read_source(struct tables *tables, const struct source *source,
 
 static GHashTable *new_table(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, (GDestroyNotify)g_ref_string_release,
-                                 g_free);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, text_release, g_free);
 }
 
 struct tables *tables_read(const struct exports *exports, struct memory *memory)
