@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #include "diagnose/diagnosis.h"
+#include "observe/census.h"
 
 static const nanos total = 10 * SECOND; /* of CPU time: two CPUs of eight, for five seconds */
 
@@ -559,6 +560,13 @@ TEST(unseen_virtual_threads_may_be_waiting)
                  examined("threads-waiting"));
 }
 
+static void a_minute_has_the_censuses_that_the_rules_want(void **state)
+{
+    (void)state;
+    for (unsigned threads = 1; threads <= 15000; threads++)
+        assert_true(60 * SECOND / census_pause(60 * SECOND, threads) > 3);
+}
+
 int main(void)
 {
 #define ENTRY(name) cmocka_unit_test_setup_teardown(name, healthy, tear_down)
@@ -594,6 +602,7 @@ int main(void)
         ENTRY(only_long_waits_in_a_task_are_an_alarm),
         ENTRY(pinning_is_an_alarm_only_while_others_need_a_carrier),
         ENTRY(unseen_virtual_threads_may_be_waiting),
+        ENTRY(a_minute_has_the_censuses_that_the_rules_want),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@ static const nanos least_pause = MILLISECOND;
 
 enum {
     THREADS_A_WINDOW = 20000, /* that are counted, where that makes the pause longer */
+    CENSUSES_A_WINDOW = 4,    /* at least, for all that, since the rules want three */
     SURE_POLLS = 3, /* after which a pause is taken for the same one, where none are counted */
 };
 
@@ -23,12 +24,17 @@ void census_totals_merge(struct census_totals *totals, const struct census_total
     totals->late += more->late;
 }
 
+nanos census_pause(nanos window, unsigned threads)
+{
+    return MAX(threads * least_pause,
+               MIN(window * threads / THREADS_A_WINDOW, window / CENSUSES_A_WINDOW));
+}
+
 void census_init(struct census_taker *taker, const struct tiers *tiers, nanos window)
 {
-    *taker = (struct census_taker){
-        .tiers = tiers,
-        .pause = MAX(least_pause, MIN(window, 60 * SECOND) / THREADS_A_WINDOW),
-        .sightings = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *taker = (struct census_taker){.tiers = tiers,
+                                   .window = MIN(window, 60 * SECOND),
+                                   .sightings = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 }
 
 void census_clear(struct census_taker *taker)
@@ -137,7 +143,7 @@ void census_poll(struct census_taker *taker, struct health_reader *reader,
     struct census census = {.noted = noted};
     follow_pause(taker, health);
     if (health->time >= taker->next_census && health_census(reader, &census)) {
-        taker->next_census = health->time + census.threads * taker->pause;
+        taker->next_census = health->time + census_pause(taker->window, census.threads);
         blame_latecomer(taker, noted, crowded, locations);
         bool stalled = stall_is_real(taker, reader->runtime->target, noted);
         bool allocating = stalled && add_stalls(noted, locations);

@@ -25,13 +25,16 @@ struct census_taker {
     nanos open_pause; /* for how long the present pause has lasted, at least */
 
     const struct tiers *tiers;
-    nanos pause;           /* for each thread */
+    nanos window;
     GHashTable *sightings; /* each thread's last sample since the last poll */
     nanos next_census, pause_seen;
     unsigned pause_polls;
     int64_t safepoints;
     pid_t witness, outer_witness; /* a stalled thread's ids */
 };
+
+/* Between two censuses of that many threads. */
+nanos census_pause(nanos window, unsigned threads);
 
 void census_init(struct census_taker *taker, const struct tiers *tiers, nanos window);
 void census_clear(struct census_taker *taker);

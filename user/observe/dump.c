@@ -94,6 +94,7 @@ static struct dumped_thread *add_thread(struct taking *taking, GPtrArray *list,
     struct dumped_thread *thread = g_new(struct dumped_thread, 1);
     *thread = (struct dumped_thread){
         .name = g_string_chunk_insert(taking->dump->strings, stand_in ?: own_name),
+        .name_is_unread = !own_name,
         .ref = *ref,
         .daemon = details.daemon,
         .priority = details.priority,

@@ -16,8 +16,9 @@ static bool may_rest(const struct dumped_thread *thread)
 {
     bool waits = thread->state == JAVA_PARKED || thread->state == JAVA_SLEEPING ||
                  thread->state == JAVA_WAITING;
-    return waits && !thread->ref.is_virtual && !thread->mounted && !thread->in_vm_wait &&
-           !wait_is_for_lock(thread->wait.kind) && !thread->wait.owner && thread->stack->whole;
+    return waits && !thread->name_is_unread && !thread->ref.is_virtual && !thread->mounted &&
+           !thread->in_vm_wait && !wait_is_for_lock(thread->wait.kind) && !thread->wait.owner &&
+           thread->stack->whole;
 }
 
 struct resting *resting_open(const struct dump *last)

@@ -36,7 +36,7 @@ struct dumped_thread {
     const char *name; /* never NULL or empty */
     pid_t tid;        /* in jitctl's pid namespace; 0 for an unmounted virtual thread */
     struct thread_ref ref;
-    bool daemon;
+    bool name_is_unread, daemon;
     int priority;
     bool ended; /* such a thread is on no list, and only known as a lock's owner */
 

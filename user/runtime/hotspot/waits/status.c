@@ -197,12 +197,17 @@ static void read_state(struct thread_reader *reader, struct thread_status *statu
     }
 }
 
-/* A carrier that took another virtual thread meanwhile has run, and the wait may be that one's. */
+/* A carrier that took another virtual thread meanwhile has run, and the wait may be that one's.
+ * If that one has left again too, so has its wait. */
 static bool has_switched(struct thread_reader *reader, const struct thread_status *status)
 {
     struct thread_ref mounted = {0};
     reader_mounted(reader, &status->self, &mounted);
-    return mounted.java_id != status->mounted.java_id;
+    if (mounted.java_id != status->mounted.java_id)
+        return true;
+    return !mounted.java_id && status->state == JAVA_BLOCKED && !status->in_vm_wait &&
+           !(platform_field(reader, status->self.object, F_STATUS, sizeof(uint32_t)) &
+             STATUS_BLOCKED);
 }
 
 static bool reader_status(struct thread_reader *reader, const struct thread_ref *thread,
