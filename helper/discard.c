@@ -144,12 +144,11 @@ int32_t Agent_OnAttach(table *vm, const char *text, void *reserved)
         return HELPER_DONE;
 
     job.deoptimize = (deoptimize_method *)entry;
-    /* Nothing can free these methods: only this thread could load an agent that redefines them. */
-    if (task == HELPER_DISCARD_PERMANENT && !*has_agent) {
-        for (size_t i = 0; i < job.count; i++)
-            discard(&job, &job.methods[i].address);
+    /* Only an agent that redefines classes can free these methods. */
+    for (; task == HELPER_DISCARD_PERMANENT && job.count > 0 && !*has_agent; job.count--)
+        discard(&job, &job.methods[job.count - 1].address);
+    if (job.count == 0)
         return HELPER_DONE;
-    }
     if (get(vm, &job.ti, TI_VERSION) != 0)
         return HELPER_NO_INTERFACE;
     enum helper_result result = search(&job);

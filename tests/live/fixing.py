@@ -84,6 +84,11 @@ def fill_until(jvm, done, how=""):
     wait_until(lambda: jvm.ask(f"fill 200 {how}") and done(), "the code cache fills", 120, 0)
 
 
+def free_share(jvm):
+    size, free = re.search(r"size=(\d+)Kb.* free=(\d+)Kb", jvm.jcmd("Compiler.codecache")).groups()
+    return int(free) / int(size)
+
+
 def is_filling(jitctl, jvm):
     findings = jitctl.json("diagnose", jvm.pid, "-d", 0.1)["findings"]
     return any(finding["id"] == "code-cache-full" for finding in findings)

@@ -4,6 +4,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from fixing import (
     flag,
     is_filling,
     fix_until,
+    free_share,
     has_helper,
     has_journal,
     on_some,
@@ -26,6 +28,7 @@ from fixing import (
     start,
     steps,
     wait_for_tier,
+    wait_for_traces,
 )
 from stress import in_own_mounts
 from tables import Tables
@@ -153,10 +156,38 @@ def test_the_end_of_stack_traces_keeps_older_code(jdk, jitctl):
         assert kept in compilations(jvm, "Faults::measureOne")
 
 
-def test_no_helper_goes_where_others_could_replace_it(any_jdk, jitctl):
-    prefix = in_own_mounts("mount -t tmpfs -o mode=777 none /tmp")
+def test_stack_traces_end_in_a_cache_that_has_filled_meanwhile(any_jdk, jitctl):
+    flags = [*FILLING, "-XX:IncreaseFirstTierCompileThresholdAt=99"]
+    with start(any_jdk, "Faults", "null", *flags) as jvm:
+        wait_for_traces(jvm, "false")
+        with jitctl.start("fix", jvm.pid, "stack-traces", "-d", "10m") as run:
+            run.wait_for("have their stack traces")
+            wait_until(lambda: jvm.ask("fill 80") and free_share(jvm) < 1 / 8, "it fills", 120, 0)
+            run.stop()
+        wait_for_traces(jvm, "false")
+
+
+def test_restore_ends_each_of_several_killed_runs(any_jdk, jitctl):
+    with start(any_jdk, "Faults", "null", "-Xbatch") as jvm:
+        wait_for_traces(jvm, "false")
+        for _ in range(3):
+            with jitctl.start("fix", jvm.pid, "stack-traces", "-d", "10m") as run:
+                run.wait_for("stack traces")
+                jvm.ask("fill 1")
+                jvm.run_cpu_seconds(0.5)
+                run.stop(signal.SIGKILL, status=-signal.SIGKILL)
+        jitctl("restore", jvm.pid)
+        assert not has_journal(jitctl)
+        wait_for_traces(jvm, "false")
+
+
+@pytest.mark.parametrize(
+    "options, cause", [("mode=777", "chmod +t"), ("mode=1777,uid=4321", "belongs to user 4321")]
+)
+def test_no_helper_goes_where_others_could_replace_it(any_jdk, jitctl, options, cause):
+    prefix = in_own_mounts(f"mount -t tmpfs -o {options} none /tmp")
     with start(any_jdk, "Faults", "null", prefix=prefix) as jvm:
-        assert "chmod +t" in jitctl.fails("fix", jvm.pid, "stack-traces")
+        assert cause in jitctl.fails("fix", jvm.pid, "stack-traces")
         assert not has_helper(jvm) and not has_journal(jitctl)
 
 

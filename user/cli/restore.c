@@ -30,15 +30,15 @@ static bool check_patterns(const struct runtime *runtime, struct patterns *patte
            patterns_check(patterns, "compiled method", error);
 }
 
-/* The journal must keep that step until the code has gone. */
-static bool take_owed_discard(GPtrArray *changes)
+/* The journal must keep those steps until the code has gone. Each run that was killed leaves one.
+ */
+static bool take_owed_discards(GPtrArray *changes)
 {
-    for (guint i = 0; i < changes->len; i++)
-        if (((const struct change *)changes->pdata[i])->step == STEP_OWE_DISCARD) {
+    guint before = changes->len;
+    for (guint i = before; i-- > 0;)
+        if (((const struct change *)changes->pdata[i])->step == STEP_OWE_DISCARD)
             g_ptr_array_remove_index_fast(changes, i);
-            return true;
-        }
-    return false;
+    return changes->len < before;
 }
 
 static bool end_stack_traces(const struct runtime *runtime, struct patcher *patcher, GError **error)
@@ -54,7 +54,7 @@ static bool restore(const struct runtime *runtime, struct patterns *patterns,
     if (!patcher)
         return false;
     g_autoptr(GPtrArray) changes = matching_restorations(runtime, patcher, patterns);
-    bool owes = take_owed_discard(changes);
+    bool owes = take_owed_discards(changes);
     if (!check_patterns(runtime, patterns, error) || !changes_carry_out(patcher, changes, error))
         return false;
 

@@ -8,7 +8,9 @@
 
 enum {
     CACHE_PAGES = 512,
-    MAX_TRIES = 20 /* of a step that a compiler is in the way of */
+    MAX_TRIES = 20, /* of a step that a compiler is in the way of */
+    ROOM_PARTS = 8, /* of the code cache, of which one must be free */
+    LEAST_ROOM_PARTS = 64,
 };
 
 static const nanos retry_pause = 20 * MILLISECOND;
@@ -241,14 +243,19 @@ void repairer_warn(const struct repairer *repairer, guint first, const char *sta
                     (const char *)repairer->spared->pdata[first]);
 }
 
-bool repairer_check_room(const struct repairer *repairer, GError **error)
+static bool check_free(const struct repairer *repairer, int64_t parts, GError **error)
 {
     g_autoptr(HealthReader) reader = health_open(repairer->runtime);
     struct health health;
     if (!health_read(reader, &health) || health.compiler_off)
         return fail(error, "the JVM's compilers are off, so discarded code would not come back");
-    return health.code.free == HEALTH_UNKNOWN || health.code.free > health.code.capacity / 8 ||
+    return health.code.free == HEALTH_UNKNOWN || health.code.free > health.code.capacity / parts ||
            fail(error, "the code cache has too little room for new code");
+}
+
+bool repairer_check_room(const struct repairer *repairer, GError **error)
+{
+    return check_free(repairer, ROOM_PARTS, error);
 }
 
 GArray *repairer_harmless(struct repairer *repairer, const GArray *methods, GError **error)
@@ -340,6 +347,12 @@ static bool discard(struct repairer *repairer, enum repair_step step, const GArr
 bool repairer_discard(struct repairer *repairer, const GArray *methods, GError **error)
 {
     return (methods->len == 0 || repairer_check_room(repairer, error)) &&
+           repairer_evict(repairer, methods, error);
+}
+
+bool repairer_discard_owed(struct repairer *repairer, const GArray *methods, GError **error)
+{
+    return (methods->len == 0 || check_free(repairer, LEAST_ROOM_PARTS, error)) &&
            repairer_evict(repairer, methods, error);
 }
 

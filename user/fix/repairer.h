@@ -64,6 +64,9 @@ GArray *repairer_harmless(struct repairer *repairer, const GArray *methods, GErr
  * does not hold it against them. */
 bool repairer_discard(struct repairer *repairer, const GArray *methods, GError **error);
 
+/* The same, for code that a repair made slow. That may have used up the room that it began with. */
+bool repairer_discard_owed(struct repairer *repairer, const GArray *methods, GError **error);
+
 /* The same, to make room where there is none. */
 bool repairer_evict(struct repairer *repairer, const GArray *methods, GError **error);
 

@@ -7,14 +7,24 @@ enum {
     CACHE_PAGES = 512
 };
 
+static const nanos idle_patience = 3 * SECOND;
+
 static GArray *find_traceless(const struct runtime *runtime, GError **error)
 {
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
     return runtime_traceless(runtime, cache, error);
 }
 
-/* Each optimised body that is yet to come has a greater id. A task gets its id when it is queued.
- */
+static bool is_idle(const struct compiler *compiler)
+{
+    bool idle = compiler->queue == 0;
+    for (unsigned i = 0; i < compiler->thread_count; i++)
+        idle &= !compiler->threads[i].task;
+    return idle;
+}
+
+/* Each optimised body that is yet to come has a greater id. A task gets its id when it is queued,
+ * so the optimiser must be seen idle once. */
 static uint32_t last_settled_id(const struct runtime *runtime)
 {
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);
@@ -25,10 +35,13 @@ static uint32_t last_settled_id(const struct runtime *runtime)
 
     g_autoptr(HealthReader) reader = health_open(runtime);
     struct health health;
-    bool idle = health_read(reader, &health) && health.optimiser.queue == 0;
-    for (unsigned i = 0; idle && i < health.optimiser.thread_count; i++)
-        idle = !health.optimiser.threads[i].task;
-    return idle ? newest : 0;
+    for (nanos end = clock_now() + idle_patience;
+         health_read(reader, &health) && health.time < end;) {
+        if (is_idle(&health.optimiser))
+            return newest;
+        clock_sleep(10 * MILLISECOND);
+    }
+    return 0;
 }
 
 /* The note comes first: from the flag on, the JVM may compile code that has to go again. */
@@ -92,7 +105,8 @@ static bool discard_slow(struct repairer *repairer, GError **error)
     uint32_t settled = repairer_noted(repairer, STEP_OWE_DISCARD);
     if (!find_slow(repairer->runtime, settled, methods, throwers, error) ||
         !repairer_forgive(repairer, throwers, error) ||
-        !repairer_forgive(repairer, methods, error) || !repairer_discard(repairer, methods, error))
+        !repairer_forgive(repairer, methods, error) ||
+        !repairer_discard_owed(repairer, methods, error))
         return false;
     return repairer->spared->len == 0 ||
            fail(error, "%s", (const char *)repairer->spared->pdata[0]);

@@ -292,12 +292,22 @@ static void choose_names(struct attachment *attachment)
                    crc32_z(0, attachment->library->bytes, attachment->library->size));
 }
 
-/* Otherwise another user could put a library of their own in the helper's place. */
-static bool keeps_files_safe(int directory)
+/* Otherwise another user could put a library of their own in the helper's place. In a user
+ * namespace, root is the owner of the root directory. */
+static bool keeps_files_safe(const struct attachment *attachment, GError **error)
 {
-    struct stat status;
-    return fstat(directory, &status) == 0 &&
-           (status.st_mode & S_ISVTX || !(status.st_mode & (S_IWGRP | S_IWOTH)));
+    const struct target *target = attachment->vm->runtime.target;
+    struct stat tmp, root;
+    if (fstat(attachment->tmp, &tmp) < 0 || fstatat(target->proc, "root", &root, 0) < 0)
+        return fail(error, "the JVM's /tmp cannot be opened");
+    if (tmp.st_uid != 0 && tmp.st_uid != attachment->uid && tmp.st_uid != root.st_uid)
+        return fail(error, "the JVM's /tmp belongs to user %u, who may replace files in it",
+                    tmp.st_uid);
+    return tmp.st_mode & S_ISVTX || !(tmp.st_mode & (S_IWGRP | S_IWOTH)) ||
+           fail(error,
+                "other users may replace files in the JVM's /tmp; `chmod +t "
+                "/proc/%d/root/tmp` ends that",
+                target->pid);
 }
 
 /* All that can be told by reading. */
@@ -320,11 +330,8 @@ static bool prepare(struct attachment *attachment, GError **error)
     if (attachment->library && mount.f_flag & (ST_NOEXEC | ST_RDONLY))
         return fail(error, "the JVM's /tmp is mounted %s",
                     mount.f_flag & ST_RDONLY ? "read-only" : "noexec");
-    if (attachment->library && !keeps_files_safe(attachment->tmp))
-        return fail(error,
-                    "other users may replace files in the JVM's /tmp; `chmod +t "
-                    "/proc/%d/root/tmp` ends that",
-                    target->pid);
+    if (attachment->library && !keeps_files_safe(attachment, error))
+        return false;
     attachment->why_no_signal = why_no_signal(vm, status);
     choose_names(attachment);
     return !attachment->why_no_signal || exists(attachment->tmp, attachment->socket_name) ||
