@@ -97,7 +97,7 @@ static bool settles(struct search *search, const struct effect *effect)
     if (query->stop != STOP_WHEN_QUIET)
         return query->stop == STOP_IN_FRAME && (effect->restores_fp || search->budget == 0);
     search->quiet = effect->uses_sp ? 0 : search->quiet + !effect->is_padding;
-    return search->quiet > QUIET_RUN || search->budget == 0 || effect->control == CONTROL_TRAP ||
+    return search->quiet > QUIET_RUN || search->budget == 0 ||
            (effect->control == CONTROL_CALL && query->is_settled(query->context, effect->next));
 }
 
@@ -131,7 +131,8 @@ static taddr advance(struct search *search, taddr pc, const struct effect *effec
     case CONTROL_UNKNOWN:
         reach(search, effect->sets_pc ? EXIT_JUMP : EXIT_DISPATCH, pc);
         return 0;
-    case CONTROL_TRAP:
+    case CONTROL_TRAP: /* code that reports a fatal error never gives back the stack that it takes
+                        */
         return 0;
     default:
         return effect->next;

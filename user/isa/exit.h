@@ -22,7 +22,7 @@ enum exit_kind {
 enum exit_stop {
     STOP_NEVER,
     /* Where the code has left the stack alone for a while, or at a call that `is_settled` knows.
-     * The first path counts, however it ends. */
+     * The first path counts, unless it ends in a trap. */
     STOP_WHEN_QUIET,
     /* Only at such a call, past any loops. */
     STOP_WHEN_KNOWN,
