@@ -103,6 +103,15 @@ def test_prologues_adapters_exceptions_and_method_handles(play, jitctl, jdk):
         assert stack.java[-2]["kind"] == "interpreted"
 
 
+def test_a_frame_that_is_being_built_is_not_the_last_one_in_its_place(jdk, jitctl):
+    with Jvm(jdk, "Scenes", ["-Xint"]) as jvm:
+        jvm.ask("scene natives")
+        profile = record(jitctl, jvm)
+    profile.assert_few_failed()
+    assert profile.having("java.lang.Object.getClass")
+    assert_calls_are_real(jdk, workload_classpath("Scenes"), profile, ("Scenes",))
+
+
 def test_deep_stacks_are_whole_or_keep_their_top(play, jitctl):
     whole = record(jitctl, play("deep 2100"), 0.15, "1ms").having("Scenes.bottom")
     assert whole

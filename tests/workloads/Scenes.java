@@ -120,6 +120,13 @@ public class Scenes extends Workload {
         sink = total;
     }
 
+    // Two native methods in turn, whose frames are built in the same place.
+    static void natives() {
+        for (int i = 0; i < 1000; i++) {
+            sink += SHAPES.getClass().hashCode();
+        }
+    }
+
     static final RuntimeException FAILURE = new RuntimeException();
 
     static void thrower(int depth) {
@@ -352,6 +359,7 @@ public class Scenes extends Workload {
         case "split": return Scenes::split;
         case "deep": return () -> descend(number);
         case "calls": return Scenes::calls;
+        case "natives": return Scenes::natives;
         case "exceptions": return Scenes::exceptions;
         case "handles": return Scenes::handles;
         case "intrinsics": return Scenes::intrinsics;

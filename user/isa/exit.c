@@ -131,8 +131,7 @@ static taddr advance(struct search *search, taddr pc, const struct effect *effec
     case CONTROL_UNKNOWN:
         reach(search, effect->sets_pc ? EXIT_JUMP : EXIT_DISPATCH, pc);
         return 0;
-    case CONTROL_TRAP: /* code that reports a fatal error never gives back the stack that it takes
-                        */
+    case CONTROL_TRAP: /* a fatal error's code never gives back the stack that it takes */
         return 0;
     default:
         return effect->next;

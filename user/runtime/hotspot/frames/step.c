@@ -236,8 +236,10 @@ static enum step_end step_interpreter(struct walk *walk, struct step *step)
         if (cursor_knows(&walk->replay.cursor, REGISTER_PC))
             return STEP_LOST;
     }
-    /* Bytecodes move the stack pointer by amounts that only they know; the frame does not care. */
-    replay(walk, walk->cursor->running && (kind == EXIT_SETTLED || kind == EXIT_DISPATCH));
+    /* Bytecodes move the stack pointer by amounts that only they know; the frame does not care.
+     * A jump to an unknown place keeps the frame too, as after a native call in JDK 25. */
+    bool keeps_frame = kind == EXIT_SETTLED || kind == EXIT_DISPATCH || kind == EXIT_JUMP;
+    replay(walk, walk->cursor->running && keeps_frame);
     if (walk->walker->conventions.has_operand_pointer &&
         !cursor_knows(&walk->replay.cursor, REGISTER_FP))
         return step_entering(walk, step);
