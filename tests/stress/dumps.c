@@ -2,7 +2,8 @@
 /*
  * dumps PID COUNT: takes COUNT thread dumps of Handovers.java, and prints totals as JSON. A cycle
  * is what a dump's waits seem to show, and a deadlock what it believes. That workload's threads
- * share a lock only with those of the same initial, so any other owner is a stranger.
+ * share a lock only with those of the same initial, so any other owner is a stranger. So is one
+ * that waits for the same lock.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,9 +33,13 @@ static void add(struct totals *totals, const struct dump *dump)
         totals->waits++;
         totals->owners += owner != NULL;
         bool named = owner && !strstr(owner->name, "[#") && !strstr(thread->name, "[#");
-        if (owner == thread || (named && owner->name[0] != thread->name[0])) {
+        if (named && owner->name[0] != thread->name[0]) {
             totals->strangers++;
             fprintf(stderr, "%s waits for a %s of %s\n", thread->name, class, owner->name);
+        }
+        if (owner && owner->wait.object == thread->wait.object) {
+            totals->strangers++;
+            fprintf(stderr, "%s waits for the %s that it owns\n", owner->name, class);
         }
         has_cycle |= is_in_cycle(dump, thread);
     }

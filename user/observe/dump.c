@@ -272,6 +272,16 @@ static void settle_claims(struct taking *taking)
     }
 }
 
+/* The owner was itself seen to wait for the lock, so it had that only before or after. */
+static bool has_changed_hands(const struct dumped_thread *waiter)
+{
+    const struct dumped_thread *owner = waiter->wait.owner;
+    if (!owner || owner->deadlocked)
+        return false;
+    return owner == waiter || (waiter->wait.kind != WAIT_SIGNAL && waiter->wait.object &&
+                               owner->wait.object == waiter->wait.object);
+}
+
 static void add_all(struct taking *taking)
 {
     struct dumper *dumper = taking->dumper;
@@ -320,8 +330,7 @@ struct dump *dumper_take(struct dumper *dumper, const struct dump_options *optio
     for (guint i = 0; i < dump->threads->len; i++) {
         struct dumped_thread *thread = dump->threads->pdata[i];
         refine_state(thread);
-        /* It had the lock between two waits for it. */
-        if (thread->wait.owner == thread && !thread->deadlocked)
+        if (has_changed_hands(thread))
             thread->wait.owner = NULL;
     }
     return target_check_alive(dumper->runtime->target, error) ? g_steal_pointer(&dump) : NULL;
