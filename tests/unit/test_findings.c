@@ -530,6 +530,15 @@ TEST(blocked_threads_cost_only_the_spare_cpus)
     assert_string_equal(diagnosis->findings->methods->pdata[0], "a.B.hold");
 }
 
+TEST(the_kind_of_lock_is_named_across_sites)
+{
+    add_wait(REASON_MONITOR, "a.B.enter", 4);
+    add_wait(REASON_MONITOR, NULL, 2);
+    says(expect("threads-blocked:warning")->summary, "synchronized");
+    add_wait(REASON_LOCK, "a.B.lock", 2);
+    says(expect("threads-blocked:warning")->summary, "for locks");
+}
+
 TEST(only_long_waits_in_a_task_are_an_alarm)
 {
     struct wait_site *site = add_wait(REASON_SOCKET, "a.B.fetch", 20);
@@ -599,6 +608,7 @@ int main(void)
         ENTRY(waits_are_put_down_to_their_cause),
         ENTRY(an_idle_jvm_is_starved_only_if_a_thread_always_waits),
         ENTRY(blocked_threads_cost_only_the_spare_cpus),
+        ENTRY(the_kind_of_lock_is_named_across_sites),
         ENTRY(only_long_waits_in_a_task_are_an_alarm),
         ENTRY(pinning_is_an_alarm_only_while_others_need_a_carrier),
         ENTRY(unseen_virtual_threads_may_be_waiting),

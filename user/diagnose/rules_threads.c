@@ -219,6 +219,18 @@ static void advise_on_lock(const struct evidence *evidence, const struct wait_si
     add_advice(finding, "`jitctl threads %d` shows the stacks.", evidence->pid);
 }
 
+static const char *mostly_wanted(const GPtrArray *sites)
+{
+    const struct wait_site *first = sites->pdata[0];
+    unsigned all = 0, alike = 0;
+    for (guint i = 0; i < sites->len; i++) {
+        const struct wait_site *site = sites->pdata[i];
+        all += site->sightings;
+        alike += site->reason == first->reason ? site->sightings : 0;
+    }
+    return alike >= 0.8 * all ? wanted[first->reason] : "for locks";
+}
+
 void rule_threads_blocked(const struct evidence *evidence, struct finding *finding)
 {
     if (lacks_dumps(evidence, 2, finding))
@@ -239,9 +251,7 @@ void rule_threads_blocked(const struct evidence *evidence, struct finding *findi
     bool usual = is_class(first) && first->repeats < first->sightings / 2;
     found(finding, usual ? SEVERITY_INFO : grade(threads, blocked_warning, blocked_critical),
           MIN(threads, evidence_spare_cpus(evidence)), "On average %.0f of %u threads wait %s.",
-          threads, evidence->waits->threads,
-          average(evidence, first->sightings) >= 0.8 * threads ? wanted[first->reason]
-                                                               : "for locks");
+          threads, evidence->waits->threads, mostly_wanted(sites));
     describe_owner(first, finding);
     describe_sites(evidence, sites, "Waiting", finding);
     advise_on_lock(evidence, first, finding);
