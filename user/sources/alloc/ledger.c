@@ -23,6 +23,10 @@ static const struct survey_budget {
     double rate, share;
 } in_doubt = {80, 0.02}, at_ease = {20, 0.003};
 
+/* The VM's counts go with it, and a command is recorded until it exits. */
+static const struct periodic counting = {SECOND / 4, 10 * SECOND, .share = 0.001},
+                             counting_to_exit = {0, 10 * SECOND, .share = 0.02};
+
 struct alloc_ledger {
     struct source_host *host;
     struct allocation_reader *reader;
@@ -59,7 +63,7 @@ struct alloc_ledger *alloc_ledger_new(struct source_host *host, struct allocatio
         .now = clock_now(),
         .budget = &in_doubt,
         .last_refills = shared->refills,
-        .counting = {SECOND / 4, 10 * SECOND, .share = 0.001},
+        .counting = host->options.of_command ? counting_to_exit : counting,
         .before = *shared,
     };
     shared->survey_period = FIRST_SURVEY_PERIOD;
