@@ -398,7 +398,9 @@ TEST(a_few_deoptimisations_are_no_storm)
     method->new_decompiles = 3;
     method->new_traps = 40;
     expect("");
-    method->new_decompiles = 9;
+    method->new_decompiles = method->decompiles = 9;
+    expect("");
+    method->decompiles = 20;
     method->trap_reasons = g_strdup("class_check");
     says(expect("deopt-storm:warning")->evidence, "class_check");
     says(diagnosis->findings->advice, "unknown");
@@ -408,6 +410,7 @@ TEST(a_few_deoptimisations_are_no_storm)
     method->new_traps = 50000;
     says(expect("deopt-storm:warning")->evidence, "10000 times a second");
     method->new_traps = 0;
+    method->decompiles = 1;
     method->bodies = 12;
     says(expect("deopt-storm:warning")->advice, "call site");
     method->bodies = 1;

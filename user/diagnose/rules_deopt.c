@@ -6,7 +6,8 @@
 static const double storm_share = 0.03; /* of the CPU time, spent deoptimising */
 static const double storm_decompile_rate = 0.2, storm_trap_rate = 500; /* a second */
 enum {
-    STORM_DECOMPILES = 5, /* a method that warms up is often recompiled two or three times */
+    STORM_DECOMPILES = 5,    /* during the watch */
+    SETTLED_DECOMPILES = 16, /* in all; healthy sorting code, the JDK's too, takes up to eight */
 };
 
 /* The VM does not count every body that it discards, and samples do not fall in every body.
@@ -17,9 +18,16 @@ static unsigned discarded(const struct hot_method *method)
     return MAX(method->new_decompiles, MAX(bodies, 1) - 1);
 }
 
+/* The VM learns from each discard that it counts, so a method's first few end by themselves. */
+static bool is_settling(const struct hot_method *method)
+{
+    return method->decompiles >= discarded(method) / 2 &&
+           MAX(method->decompiles, discarded(method)) < SETTLED_DECOMPILES;
+}
+
 static bool keeps_recompiling(const struct evidence *evidence, const struct hot_method *method)
 {
-    return discarded(method) >= STORM_DECOMPILES &&
+    return discarded(method) >= STORM_DECOMPILES && !is_settling(method) &&
            discarded(method) >= storm_decompile_rate * to_seconds(evidence->length);
 }
 
