@@ -52,3 +52,17 @@ def test_a_failure_of_each_read(any_jdk, jitctl, tmp_path, fault):
             if edits_in(jvm, edits) != edits:
                 jitctl("patch", jvm.pid, "Loop*")
         assert number > 50 and (result.status, edits_in(jvm, edits)) == (0, [])
+
+
+def test_a_read_that_succeeds_at_its_second_try_stops_no_patch(any_jdk, jitctl, tmp_path):
+    log = tmp_path / "calls"
+    with Jvm(any_jdk, "Loop", [TIER3, "-Xbatch"], [1]) as jvm:
+        jvm.run_operations(5000)
+        jvm.ask("pause")
+        sites = jitctl.json("patch", jvm.pid, "Loop.sum")["sites"]
+        jitctl("restore", jvm.pid)
+        result = jitctl(
+            "patch", jvm.pid, "Loop.sum", "--json", prefix=failing("EFAULT:when=1+2", log)
+        )
+        assert result.json()["sites"] == sites > 0
+        assert log.read_text().count("INJECTED") > 50

@@ -78,6 +78,7 @@ static int run(int argc, char **argv)
     if (!cli_parse(&restore_command, entries, &argc, &argv, 1, G_MAXINT, &error) ||
         !change_flags_parse(&flags, &options, &error))
         return cli_fail(error);
+    options.wary = true; /* it is the last resort, and costs little to repeat */
 
     g_autoptr(Patterns) patterns = patterns_parse(argv + 2, &error);
     g_autoptr(Runtime) runtime = patterns ? select_jvm(argv[1], &error) : NULL;

@@ -342,6 +342,7 @@ static bool forget_undone(struct patcher *patcher, const GPtrArray *changes, GEr
             seen &= now == OUTCOME_PENDING && change->withdraws;
     }
     seen &= target->read_faults == patcher->read_faults;
+    seen &= !(patcher->options.wary && target->read_twice);
     patcher->read_faults = target->read_faults;
     if (!seen)
         return fail_to_read(target, error);

@@ -30,7 +30,7 @@ static bool read_once(pid_t pid, taddr address, void *buffer, size_t size)
     return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
-/* EFAULT also stands for a page that could not be brought in just then, so a second try tells. */
+/* EFAULT also stands for a page that is being mapped anew or brought in, so a second try tells. */
 static bool read_live(struct memory *memory, taddr address, void *buffer, size_t size)
 {
     struct target *target = (struct target *)memory;
@@ -38,8 +38,11 @@ static bool read_live(struct memory *memory, taddr address, void *buffer, size_t
         return false;
     if (read_once(target->pid, address, buffer, size))
         return true;
-    if (errno != EFAULT || read_once(target->pid, address, buffer, size))
-        target->read_faults++;
+    if (errno == EFAULT && read_once(target->pid, address, buffer, size)) {
+        target->read_twice = true;
+        return true;
+    }
+    target->read_faults += errno != EFAULT;
     return false;
 }
 

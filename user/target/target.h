@@ -19,6 +19,7 @@ typedef struct target {
 
     /* Reads that failed for another cause than that nothing is mapped there. */
     _Atomic unsigned read_faults;
+    _Atomic bool read_twice; /* some read succeeded only at its second try */
 } Target;
 
 struct target *target_open(pid_t pid, GError **error);
