@@ -97,7 +97,9 @@ def test_the_log_names_an_unknown_cause(jdk, jitctl, name, flags, troubles, word
 
 @pytest.mark.alone
 def test_a_compiler_among_too_many_threads(any_jdk, jitctl):
-    with Cgroup("cpu") as group, Jvm(any_jdk, "Rhino", ["-XX:CICompilerCount=2"], [32]) as jvm:
+    """Collections are kept rare, since the compilers have the CPU while threads stop for one."""
+    flags = ["-XX:CICompilerCount=2", "-XX:+UseSerialGC", "-Xmx1g", "-Xmn800m"]
+    with Cgroup("cpu") as group, Jvm(any_jdk, "Rhino", flags, [64]) as jvm:
         group.add(jvm.pid)
         confine(jvm)
         _, finding = report_with(jitctl, jvm, "compiler-stalled", "renice -n -10", seconds=1.3)
