@@ -50,6 +50,22 @@ def pair(tmp_path):
     return paths
 
 
+def test_a_busier_machine_is_no_regression(jitctl, tmp_path):
+    before, after = tmp_path / "before.txt", tmp_path / "after.txt"
+    before.write_text("A.a 50\nA.b 40\nA.b;vfs_read 10\n")
+    after.write_text(
+        "A.a 40\nA.a;asm_sysvec_reschedule_ipi;irqentry_exit 10\n"
+        "A.b 32\nA.b;el0t_64_irq;el0t_64_irq_handler;handle_softirqs 8\n"
+        "A.b;vfs_read 8\nA.b;vfs_read;asm_common_interrupt;net_rx_action 2\n"
+    )
+    methods = jitctl.json("diff", before, after, "--fail-over", "1%")["methods"]
+    assert {it["method"]: it["after"] for it in methods} == {
+        "A.a": 0.5,
+        "A.b": 0.4,
+        "vfs_read": 0.1,
+    }
+
+
 def test_shares_and_the_limit(jitctl, pair):
     methods = jitctl.json("diff", *pair)["methods"]
     assert [(it["method"], it["before"], it["after"]) for it in methods] == [

@@ -21,11 +21,31 @@ static bool has_waits(const struct profile *profile)
     return measures[profile->measure].has_states || measures[profile->measure].has_locks;
 }
 
+static bool enters_interrupt(const char *name)
+{
+    static const char *const entries[] = {"asm_sysvec_", "asm_common_interrupt", "el0t_64_irq",
+                                          "el1h_64_irq"};
+    for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
+        if (g_str_has_prefix(name, entries[i]))
+            return true;
+    return false;
+}
+
+/* Interrupts come with the machine's other work and fall on all code alike. */
+static const struct stack *interrupted(const struct stack *stack)
+{
+    for (const struct stack *at = stack; at->caller; at = at->caller)
+        if (enters_interrupt(at->frame->name))
+            stack = at->caller;
+    return stack;
+}
+
 /* All waits end in the same few functions, so there it is the application's method that counts. */
 static const char *own_method(const struct stack *stack, bool waits)
 {
     if (waits)
         return stack_own_method(stack)->name;
+    stack = interrupted(stack);
     while (stack->frame->kind == FRAME_MARK && stack->caller)
         stack = stack->caller;
     return stack->frame->name;
