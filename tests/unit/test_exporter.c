@@ -141,6 +141,19 @@ static void ticks_settle_at_what_their_share_pays_for(G_GNUC_UNUSED void **state
     }
 }
 
+static void ticks_add_up_across_changes_of_pace(G_GNUC_UNUSED void **state)
+{
+    const nanos start = 3600 * SECOND;
+    nanos now = start, counted = 0;
+    for (nanos wanted = PACE_FASTEST; wanted < PACE_SLOWEST; wanted += wanted / 4) {
+        nanos period = pace_align(wanted, now);
+        assert_in_range(period, wanted - wanted / 100, wanted);
+        now = (now / period + 1) * period;
+        counted += period;
+    }
+    assert_in_range(counted, now - start, now - start + MILLISECOND);
+}
+
 static void full_history_says_where_it_starts(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Recent) recent = recent_new(64 << 10);
@@ -201,6 +214,7 @@ int main(void)
         cmocka_unit_test(history_replays_a_window),
         cmocka_unit_test(long_waits_are_clipped_to_the_window),
         cmocka_unit_test(ticks_settle_at_what_their_share_pays_for),
+        cmocka_unit_test(ticks_add_up_across_changes_of_pace),
         cmocka_unit_test(full_history_says_where_it_starts),
         cmocka_unit_test(any_text_is_a_valid_label),
         cmocka_unit_test(filter_denies_writing_to_a_process),

@@ -111,7 +111,8 @@ static nanos odd_period(nanos period)
 static void set_period(struct source_host *host, nanos period)
 {
     const nanos least = MILLISECOND, most = MAX(host->options.latency, 100 * MILLISECOND);
-    period = odd_period(period);
+    nanos last_tick = host->period ? clock_now() / host->period * host->period : 0;
+    period = pace_align(odd_period(period), last_tick);
     nanos parts = (period + most - 1) / most;
     host->period = period -= period % parts;
     sampler_set_latency(host->sampler,

@@ -17,3 +17,8 @@ nanos pace_review(struct pace *pace, nanos period, nanos cost, nanos now)
         return MIN((nanos)((double)period * CLAMP(excess, 1.25, 3)), PACE_SLOWEST);
     return excess < 0.5 && period > PACE_FASTEST ? MAX(period / 2, PACE_FASTEST) : period;
 }
+
+nanos pace_align(nanos period, nanos tick)
+{
+    return tick > period ? tick / ((tick + period - 1) / period) : period;
+}

@@ -14,3 +14,8 @@ struct pace {
 
 /* `cost` is all the CPU time spent so far. Returns the period from now on, mostly `period`. */
 nanos pace_review(struct pace *pace, nanos period, nanos cost, nanos now);
+
+/* Ticks fall on multiples of the period. This shortens a new one until `tick`, the last of the old,
+ * is such a multiple. Otherwise the first new tick would come early, and count for a whole period.
+ */
+nanos pace_align(nanos period, nanos tick);
