@@ -11,6 +11,7 @@
 #include "exporter/readonly.h"
 #include "exporter/recent.h"
 #include "observe/method_times.h"
+#include "sources/cpu/sampler_rate.h"
 #include "sources/waits/pace.h"
 
 static nanos sum_of(const struct cpu_split *split)
@@ -141,6 +142,15 @@ static void ticks_settle_at_what_their_share_pays_for(G_GNUC_UNUSED void **state
     }
 }
 
+static void the_clock_passes_through_every_phase_of_the_ticks(G_GNUC_UNUSED void **state)
+{
+    for (nanos wanted = SAMPLER_MIN_PERIOD; wanted <= 60 * SECOND; wanted += wanted / 200) {
+        nanos ticks = pace_odd(wanted, ODDITY_OF_TICKS), clock = pace_odd(wanted, ODDITY_OF_CLOCK);
+        assert_in_range(ticks - clock, ticks / 150, ticks / 100);
+        assert_in_range(clock, MAX(SAMPLER_MIN_PERIOD, wanted - wanted / 50), wanted);
+    }
+}
+
 static void ticks_add_up_across_changes_of_pace(G_GNUC_UNUSED void **state)
 {
     const nanos start = 3600 * SECOND;
@@ -214,6 +224,7 @@ int main(void)
         cmocka_unit_test(history_replays_a_window),
         cmocka_unit_test(long_waits_are_clipped_to_the_window),
         cmocka_unit_test(ticks_settle_at_what_their_share_pays_for),
+        cmocka_unit_test(the_clock_passes_through_every_phase_of_the_ticks),
         cmocka_unit_test(ticks_add_up_across_changes_of_pace),
         cmocka_unit_test(full_history_says_where_it_starts),
         cmocka_unit_test(any_text_is_a_valid_label),

@@ -99,20 +99,12 @@ static void drain(struct source_host *host)
     drain_sampler(profiler_of(host));
 }
 
-/* Applications wait for round times, and ticks that kept step with them would always meet the same
- * phase. So the period is a little odd. */
-static nanos odd_period(nanos period)
-{
-    const nanos oddity = 137;
-    return MAX(period - period / oddity, SAMPLER_MIN_PERIOD);
-}
-
 /* The buffer is drained on each tick, and between them if they are far apart; or on every few. */
 static void set_period(struct source_host *host, nanos period)
 {
     const nanos least = MILLISECOND, most = MAX(host->options.latency, 100 * MILLISECOND);
     nanos last_tick = host->period ? clock_now() / host->period * host->period : 0;
-    period = pace_align(odd_period(period), last_tick);
+    period = pace_align(pace_odd(period, ODDITY_OF_TICKS), last_tick);
     nanos parts = (period + most - 1) / most;
     host->period = period -= period % parts;
     sampler_set_latency(host->sampler,
@@ -134,7 +126,7 @@ static struct sampler_options sampling_of(const struct profiler_options *options
         if (options->measures & MEASURE_BIT(i) && sources[i].uses_cpu_clock)
             sampling.no_clock = false;
     if (sources_tick(options->measures) && options->tick_share == 0)
-        sampling.interval.period = odd_period(options->interval.period);
+        sampling.interval.period = pace_odd(options->interval.period, ODDITY_OF_CLOCK);
     return sampling;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "sources/waits/pace.h"
 
+#include "sources/cpu/sampler_rate.h"
+
 static const nanos review_time = 4 * SECOND;
 
 /* The steps are bounded, since a new JVM's threads and libraries are costly only once. */
@@ -21,4 +23,10 @@ nanos pace_review(struct pace *pace, nanos period, nanos cost, nanos now)
 nanos pace_align(nanos period, nanos tick)
 {
     return tick > period ? tick / ((tick + period - 1) / period) : period;
+}
+
+nanos pace_odd(nanos period, enum oddity oddity)
+{
+    nanos part = period / 137;
+    return MAX(period, SAMPLER_MIN_PERIOD + ODDITY_OF_CLOCK * part) - oddity * part;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Chooses the time between ticks so that they cost a given share of one CPU. */
+/* Chooses the time between ticks. It may be such that they cost a given share of one CPU. */
 #pragma once
 
 #include "base/clock.h"
@@ -19,3 +19,14 @@ nanos pace_review(struct pace *pace, nanos period, nanos cost, nanos now);
  * is such a multiple. Otherwise the first new tick would come early, and count for a whole period.
  */
 nanos pace_align(nanos period, nanos tick);
+
+/*
+ * Applications wait for round times, and ticks that kept step with them would always meet the same
+ * phase. So the period is a little odd. The CPU clock's is odder: jitctl runs after each tick, and
+ * a clock in step with that could always find it in place of the thread that it preempts.
+ */
+enum oddity {
+    ODDITY_OF_TICKS = 1,
+    ODDITY_OF_CLOCK
+};
+nanos pace_odd(nanos period, enum oddity oddity);
