@@ -7,6 +7,7 @@
 #pragma once
 
 #include "call_gaps.h"
+#include "unseen.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -29,6 +30,7 @@ struct sample_head look_head;
 struct history {
     __u64 off_cpu, runnable;   /* so far; the first includes the second */
     __u64 off_since, woken;    /* 0 while it has a CPU, and while it sleeps */
+    __u64 used;                /* its CPU time as of `off_since` */
     __u64 deoptimised_at;      /* or when this entry was made */
     __u64 call_sp, call_start; /* of its outermost call; 0 outside one */
     __u32 copied_tid;          /* if this wait's stack was copied, the id that jitctl knows */
@@ -113,6 +115,14 @@ __noinline int resume(struct history *history, __u64 now)
     return 0;
 }
 
+static __always_inline void note_running(struct history *history, const struct task_struct *task,
+                                         __u64 now)
+{
+    if (history->off_since)
+        resume(history,
+               unseen_switch(task, history->used, history->woken ?: history->off_since, now));
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(jitctl_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
 {
@@ -128,6 +138,8 @@ int BPF_PROG(jitctl_switch, bool preempted, struct task_struct *previous, struct
     if (!(history = history_of(previous)))
         return 0;
     __u64 now = bpf_ktime_get_ns();
+    note_running(history, previous, now);
+    history->used = cpu_time_of(previous);
     history->copied_tid = 0;
     history->woken = preempted || !previous->__state ? now : 0;
     history->off_since = now;

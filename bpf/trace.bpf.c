@@ -111,8 +111,10 @@ static __always_inline void identify_thread(struct hit *hit, __u64 vm_thread)
 static __always_inline struct history *own_history(const struct hit *hit)
 {
     struct history *history = bpf_map_lookup_elem(&histories, &hit->tid);
-    if (history)
+    if (history) {
+        note_running(history, bpf_get_current_task_btf(), hit->now);
         return history;
+    }
     bpf_map_update_elem(&histories, &hit->tid, &(struct history){.deoptimised_at = hit->now},
                         BPF_NOEXIST);
     return bpf_map_lookup_elem(&histories, &hit->tid);

@@ -12,6 +12,7 @@
 #include "waits.h"
 #include "capture.h"
 #include "targets.h"
+#include "unseen.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -106,6 +107,7 @@ static __always_inline struct thread_wait *meet(struct task_struct *task, __u32 
     struct thread_wait first = {since,
                                 task->__state ? 0 : since,
                                 period,
+                                .used = cpu_time_of(task),
                                 .pid = pid,
                                 .tid = ids.visible,
                                 .inner_tid = ids.inner,
@@ -193,6 +195,8 @@ int BPF_PROG(jitctl_waits, bool preempted, struct task_struct *previous, struct 
         return 0;
     __u64 now = bpf_ktime_get_ns();
     __u32 key = previous->pid;
+    if (wait->since)
+        resume(wait, key, unseen_switch(previous, wait->used, wait->woken ?: wait->since, now));
     if (previous->flags & PF_EXITING) {
         send_news(wait, key, SAMPLE_ENDED, now);
         bpf_map_delete_elem(&waits, &key);
@@ -201,6 +205,7 @@ int BPF_PROG(jitctl_waits, bool preempted, struct task_struct *previous, struct 
     wait->copied = false;
     wait->woken = preempted || !previous->__state ? now : 0;
     wait->since = now;
+    wait->used = cpu_time_of(previous);
     if (copies_itself(wait, now) && copy_self(previous, wait, now)) {
         wait->copied = true;
     } else if (!wait->reported) {

@@ -13,6 +13,7 @@ struct thread_wait {
     __u64 since, woken; /* as in struct wait_details; `since` is 0 while it has a CPU */
     __u64 lead;         /* it copies its own stack if it leaves its CPU this close to a tick */
     __u64 tick;         /* the one for which it has made `copies` */
+    __u64 used;         /* its CPU time as of `since` */
     __u32 copies;
     __u32 pid, tid, inner_tid;
     __u32 process; /* as the kernel itself numbers it */

@@ -54,11 +54,16 @@ struct thread_info {
     unsigned int cpu;
 } CORE;
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+} CORE;
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state; /* 0 if it could run */
     int on_cpu;
     unsigned int flags;
+    struct sched_entity se;
     struct mm_struct *mm;
     int pid, tgid;
     char comm[16];
