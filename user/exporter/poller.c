@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "exporter/poller.h"
 
-#include <errno.h>
 #include <malloc.h>
-#include <sys/syscall.h>
 
-#include "base/cleanup.h"
 #include "base/interrupt.h"
 #include "base/lock.h"
 #include "base/log.h"
@@ -13,6 +10,7 @@
 #include "base/text.h"
 #include "diagnose/gather.h"
 #include "exporter/chronicle.h"
+#include "exporter/lifeline.h"
 #include "observe/method_times.h"
 
 #define WINDOW (60 * SECOND) /* that findings speak of */
@@ -296,12 +294,6 @@ static bool take_turn(struct reader *reader)
     return true;
 }
 
-/* False if the process exits, or the exporter is interrupted, before the instant. */
-static bool rest(int pidfd, nanos until)
-{
-    return interrupt_wait(pidfd, POLLIN, until);
-}
-
 /* Takes `jvm`. */
 static void publish(struct poller *poller, struct jvm *jvm, const struct target *target)
 {
@@ -323,7 +315,7 @@ static nanos next_turn(const struct reader *reader)
 
 /* Takes `jvm`, and returns when the JVM or the exporter ends. */
 static void read_jvm(struct poller *poller, struct jvm *jvm, const struct runtime *runtime,
-                     int pidfd)
+                     const struct lifeline *life)
 {
     g_autoptr(Observer) observer = observer_new(runtime, WINDOW, true);
     observer->most_unmounted = MOST_UNMOUNTED;
@@ -355,7 +347,7 @@ static void read_jvm(struct poller *poller, struct jvm *jvm, const struct runtim
 
     publish_readings(&reader);
     publish(poller, jvm, runtime->target);
-    while (rest(pidfd, next_turn(&reader)) && take_turn(&reader))
+    while (lifeline_rest(life, next_turn(&reader)) && take_turn(&reader))
         continue;
     end_tuning(&reader);
     publish(poller, NULL, NULL);
@@ -391,7 +383,7 @@ static struct runtime *open_and_sample(struct poller *poller, struct jvm *jvm)
 }
 
 /* Returns how long to wait before the next try, or 0 if there is to be none. */
-static nanos try_to_read(struct poller *poller, int pidfd, bool young)
+static nanos try_to_read(struct poller *poller, const struct lifeline *life, bool young)
 {
     g_autoptr(Jvm) jvm = jvm_describe(poller->pid);
     if (young && (!jvm || jvm->state == JVM_STARTING))
@@ -401,14 +393,14 @@ static nanos try_to_read(struct poller *poller, int pidfd, bool young)
 
     g_autoptr(Runtime) runtime = jvm->state == JVM_RUNNING ? open_and_sample(poller, jvm) : NULL;
     if (runtime) {
-        read_jvm(poller, g_steal_pointer(&jvm), runtime, pidfd);
+        read_jvm(poller, g_steal_pointer(&jvm), runtime, life);
         session_remove(poller->commons->session, poller->pid);
         g_clear_pointer(&runtime, runtime_close);
         malloc_trim(0);
         return 0;
     }
     /* One that is exiting cannot be read either, which is no news. */
-    if (!rest(pidfd, clock_now() + RETRY_SOON))
+    if (!lifeline_rest(life, clock_now() + RETRY_SOON))
         return 0;
     if (!poller->jvm)
         log_warning("%s", jvm->problem);
@@ -431,12 +423,12 @@ static void *run(void *argument)
 {
     struct poller *poller = argument;
     pthread_setname_np(pthread_self(), "poller");
-    auto_close int pidfd = (int)syscall(SYS_pidfd_open, poller->pid, 0);
-    if (pidfd < 0 && errno != ESRCH && errno != EINVAL)
-        log_warning("cannot follow process %d: pidfd_open: %s", poller->pid, g_strerror(errno));
+    struct lifeline life;
     nanos found = clock_now(), pause;
-    for (bool more = pidfd >= 0; more; more = rest(pidfd, pause ? clock_now() + pause : INT64_MAX))
-        pause = try_to_read(poller, pidfd, clock_now() - found < START_TIME);
+    for (bool more = lifeline_open(&life, poller->pid); more;
+         more = lifeline_rest(&life, pause ? clock_now() + pause : INT64_MAX))
+        pause = try_to_read(poller, &life, clock_now() - found < START_TIME);
+    lifeline_close(&life);
 
     HOLD(&poller->commons->lock);
     g_tree_remove(poller->commons->pollers, GINT_TO_POINTER(poller->pid));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "target/container.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
@@ -46,14 +47,35 @@ char *container_pod_uid_in(const char *cgroups)
     return NULL;
 }
 
-int container_open_file(const struct target *target, const char *path)
+/* Before Linux 5.6 nothing keeps a link within a root, so none is followed. */
+static int open_without_links(int root, const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    int found = fcntl(root, F_DUPFD_CLOEXEC, 0);
+    for (char **name = names; *name && found >= 0; name++) {
+        auto_close int parent = found;
+        found = g_str_equal(*name, "..")
+                    ? -1
+                    : openat(parent, **name ? *name : ".", O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    }
+    return found;
+}
+
+static int open_in_root(int root, const char *path)
 {
     struct open_how how = {
         .flags = O_PATH | O_CLOEXEC,
         .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
     };
+    int found = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    return found < 0 && (errno == ENOSYS || errno == EPERM) ? open_without_links(root, path)
+                                                            : found;
+}
+
+int container_open_file(const struct target *target, const char *path)
+{
     auto_close int root = openat(target->proc, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    auto_close int found = root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    auto_close int found = root < 0 ? -1 : open_in_root(root, path);
     struct stat status;
     if (found < 0 || fstat(found, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
         return -1;
