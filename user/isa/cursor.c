@@ -23,6 +23,14 @@ struct recipe *recipe_new(const struct move *moves, size_t count, register_set k
     return recipe;
 }
 
+/* A table goes on naming a register's slot after the epilogue has popped it. That shows as a slot
+ * below the stack pointer, which a copy may lack. */
+static bool was_popped(const struct replay *replay, struct move move, taddr slot)
+{
+    return move.base == REGISTER_SCRATCH && move.value != REGISTER_PC &&
+           slot < replay->stack->address && cursor_sp(&replay->cursor) == replay->stack->address;
+}
+
 static bool apply(struct replay *replay, struct move move)
 {
     struct cursor *cursor = &replay->cursor;
@@ -38,6 +46,8 @@ static bool apply(struct replay *replay, struct move move)
                 (struct replayed_store){base + offset, *value, cursor_knows(cursor, move.value)};
         return true;
     }
+    if (move.kind == MOVE_LOAD && known && was_popped(replay, move, base + offset))
+        return true;
     if (move.kind == MOVE_LOAD) {
         known = known && replay_word(replay, base + offset, value);
     } else if (move.kind == MOVE_SET) {

@@ -331,7 +331,11 @@ static bool leave_for_handler(struct walk *walk)
     if (!replay(walk, true))
         return false;
     taddr sp = cursor_sp(&walk->replay.cursor), pc;
+    /* A copy that starts at the stack pointer lacks it, but it was popped into this register. */
+    unsigned thrower = walk->walker->conventions.throwing_pc;
+    bool was_popped = sp == walk->stack->address && cursor_knows(walk->cursor, thrower);
     return arrive_at_thrower(walk) ||
+           (was_popped && arrive(walk, walk->cursor->registers[thrower], sp, replayed_fp(walk))) ||
            (replay_word(&walk->replay, sp - WORD, &pc) &&
             arrive(walk, pc, sp, replayed_fp(walk))) ||
            (stack_word(walk->stack, sp - WORD, &pc) && arrive(walk, pc, sp, replayed_fp(walk)));
