@@ -37,6 +37,10 @@ def assert_blocked(check, word):
     assert check["status"] == "blocked" and word in check["summary"], check
 
 
+def assert_limited(check, word):
+    assert check["status"] == "limited" and word in check["summary"], check
+
+
 def test_root_may_do_everything(jvm, jitctl):
     found = checks(jitctl, jvm.pid, status=0)
     needed = ["sampling", "scheduler", "sweep", "breakpoints", "journal", "access", "jvm", "stop"]
@@ -51,7 +55,8 @@ def test_an_ordinary_user(jvm, jitctl):
         jitctl.path = shutil.copy(jitctl.path, directory)
         nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
         found = checks(jitctl, jvm.pid, status=1, prefix=nobody)
-        assert_blocked(found["sampling"], "CAP_BPF")
+        assert_limited(found["bpf"], "CAP_BPF")
+        assert_limited(found["sampling"], "time in the kernel")
         assert_blocked(found["access"], "CAP_SYS_PTRACE")
         assert found["journal"]["status"] == "blocked"
 
@@ -64,8 +69,8 @@ def test_an_ordinary_user(jvm, jitctl):
 def test_namespaces(jitctl):
     found = checks(jitctl, status=0, prefix=["unshare", "--pid", "--fork", "--mount-proc"])
     assert (found["processes"]["status"], found["sampling"]["status"]) == ("limited", "ok")
-    found = checks(jitctl, status=1, prefix=["unshare", "--map-root-user"])
-    assert_blocked(found["bpf"], "user namespace")
+    found = checks(jitctl, status=0, prefix=["unshare", "--map-root-user"])
+    assert_limited(found["bpf"], "user namespace")
 
 
 def test_a_stopped_process_stays_stopped(jvm, jitctl):

@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from harness import TIER3, Jvm, application, nearest_jdk, process_state, thread_names, wait_until
+from harness.deny import denying
 
 IDS = """counter-overhead compiler-stalled compiler-backlog code-cache-full tier-capped huge-method
 not-compilable deopt-storm megamorphic-call gc-bound safepoint-pauses cpu-throttled cpu-starved
@@ -99,7 +100,7 @@ def test_a_stopped_jvm_is_not_called_idle(any_jdk, jitctl):
 
 
 def test_without_samples_it_says_so_and_goes_on(any_jdk, jitctl):
-    prefix = ["setpriv", "--bounding-set", "-bpf,-perfmon,-sys_admin"]
+    prefix = denying("bpf", "perf_event_open")
     with Jvm(any_jdk, "Loop", [TIER3], [1]) as jvm:
         result = jitctl("diagnose", jvm.pid, "-d", 0.5, "--json", prefix=prefix)
     assert "without CPU samples" in result.stderr

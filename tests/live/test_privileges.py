@@ -141,7 +141,8 @@ def test_sampling_takes_bpf_and_perfmon_too(jvm, operator):
 
     for lacking in ["bpf", "perfmon"]:
         prefix = as_user(OPERATOR, least - {lacking, "sys_admin"})
-        assert f"CAP_{lacking.upper()}" in operator.fails("record", jvm.pid, prefix=prefix)
+        refusal = operator.fails("record", "-e", "wall", jvm.pid, prefix=prefix)
+        assert f"CAP_{lacking.upper()}" in refusal
 
 
 def test_the_exporter_runs_without_root(jvm, operator):

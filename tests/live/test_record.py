@@ -13,6 +13,7 @@ import pytest
 from stacks import Profile, count, record
 
 from harness import Jvm, copy_jdk, stripped_jdk, wait_until, workload_classes
+from harness.deny import denying
 from harness.task_clock import TaskClock
 
 NAMESPACES = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -208,6 +209,6 @@ def test_what_cannot_be_recorded(idle, jitctl, tmp_path):
     marker = tmp_path / "ran"
     jitctl.fails("record", "-o", tmp_path / "missing/profile.html", "--", "touch", marker)
     assert not marker.exists()
-    assert "CAP_" in jitctl.fails(
-        "record", idle.pid, prefix=["setpriv", "--bounding-set=-bpf,-sys_admin"]
-    )
+    no_bpf = ["setpriv", "--bounding-set=-bpf,-sys_admin"]
+    assert "CAP_" in jitctl.fails("record", "-e", "wall", idle.pid, prefix=no_bpf)
+    assert "seccomp" in jitctl.fails("record", idle.pid, prefix=denying("perf_event_open"))

@@ -9,8 +9,9 @@ import pytest
 from dumps import by_name, cycles, parse, settled
 
 from harness import Cgroup, Jvm, stripped_jdk, wait_until
+from harness.deny import denying
 
-NO_BPF = ["setpriv", "--bounding-set", "-bpf,-perfmon,-sys_admin"]
+NO_SAMPLES = denying("bpf", "perf_event_open")
 UNLOCK = "-XX:+UnlockExperimentalVMOptions"
 ODD_NAME = 'parked "\x1b[2J\u00e9'
 DEADLOCKS = sorted(
@@ -125,7 +126,7 @@ def test_a_stopped_jvm(jdk, jitctl):
     with stuck(jdk, "waits", "deadlocks") as jvm:
         before = by_name(settled(jitctl, jvm))
         with stopped(jvm):
-            dump = jitctl.json("threads", jvm.pid, prefix=NO_BPF)
+            dump = jitctl.json("threads", jvm.pid, prefix=NO_SAMPLES)
     assert dump["stopped"]
     assert_knows_the_waits(dump)
     assert all(t["stack"] == before[t["name"]]["stack"] for t in dump["threads"] if t["stack"])
@@ -166,11 +167,11 @@ def test_a_thread_that_keeps_the_jvm_from_its_safepoint(any_jdk, jitctl):
         assert 0 < spinner["recent_cpu_seconds"] < spinner["cpu_seconds"]
         assert cycles(dump) == DEADLOCKS
 
-        blind = jitctl("threads", jvm.pid, prefix=NO_BPF)
+        blind = jitctl("threads", jvm.pid, prefix=NO_SAMPLES)
         assert "stacks of running threads are unknown" in blind.stderr
         assert "(stack unknown)" in blind.stdout and "DEADLOCK" in blind.stdout
         with stopped(jvm):
-            spinner = by_name(jitctl.json("threads", jvm.pid, prefix=NO_BPF))["spinner"]
+            spinner = by_name(jitctl.json("threads", jvm.pid, prefix=NO_SAMPLES))["spinner"]
         assert (spinner["stack"][-1], spinner["stack_whole"]) == ("Stuck.spin", True)
 
 

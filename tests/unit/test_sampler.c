@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "sources/cpu/sampler.h"
+#include "sources/kallsyms.h"
 #include "sources/kernel.h"
 
 #include "unit.h"
@@ -413,7 +414,6 @@ static void kernels_that_can_deadlock_are_known(G_GNUC_UNUSED void **state)
         struct utsname name;
         bool can;
     } cases[] = {
-        {{.release = "5.15.0-91-generic"}, false},
         {{.release = "5.19.0-50-generic"}, true},
         {{.release = "6.0.18"}, true},
         {{.release = "6.1.4"}, true},
@@ -431,6 +431,10 @@ static void kernels_that_can_deadlock_are_known(G_GNUC_UNUSED void **state)
         pretended = cases[i].name;
         assert_int_equal(kernel_copy_can_deadlock(), cases[i].can);
     }
+    /* This kernel has the function that came with the fault, and so looks like a backport. */
+    pretended = (struct utsname){.release = "5.14.0-284.el9.x86_64"};
+    assert_true(kernel_copy_can_deadlock());
+    assert_false(kallsyms_may_export("find_vmap_are"));
 }
 
 static void such_a_kernel_copies_nothing_while_interrupted(void **state)

@@ -34,8 +34,9 @@ def bare_interrupt(jvm: Jvm) -> Iterator[list[int]]:
 
 
 @contextmanager
-def with_jitctl(jvm: Jvm) -> Iterator[list[int]]:
+def with_jitctl(jvm: Jvm, sampler: str = "") -> Iterator[list[int]]:
     with Jitctl() as jitctl:
+        jitctl.env["JITCTL_SAMPLER"] = sampler
         record = jitctl.start("record", jvm.pid, "-i", f"{PERIOD_MICROS}us", "--json")
         record.wait_for("recording")
         yield [record.pid]
@@ -80,6 +81,7 @@ class Side:
 def compare(stack: str) -> Iterator[list[object]]:
     jdk = nearest_jdk(25)
     ways: dict[str, Sampling] = {"bare `cpu-clock`": bare_interrupt, "jitctl": with_jitctl}
+    ways["jitctl without BPF"] = lambda jvm: with_jitctl(jvm, "perf")
     if has_async_profiler():
         ways["async-profiler"] = with_async_profiler
     if jdk.version >= 25:

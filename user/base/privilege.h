@@ -14,7 +14,7 @@ enum privilege {
     PRIVILEGE_MEMORY = 1 << 0,     /* to read, stop and write other users' processes */
     PRIVILEGE_FILES = 1 << 1,      /* to read a target's files, and journals */
     PRIVILEGE_LIBRARIES = 1 << 2,  /* to open the very files that a target has mapped */
-    PRIVILEGE_LOAD = 1 << 3,       /* to load BPF programs */
+    PRIVILEGE_LOAD = 1 << 3,       /* to load BPF programs, or what stands in for them */
     PRIVILEGE_EVENTS = 1 << 4,     /* to set breakpoints, and timers on CPUs that come online */
     PRIVILEGE_HURRY = 1 << 5,      /* to run a stop, or the end of a gap, ahead of others */
     PRIVILEGE_JOURNAL = 1 << 6,    /* to write journals in another user's directory */

@@ -88,11 +88,14 @@ static void check_kernel(struct check *check, pid_t pid G_GNUC_UNUSED)
 {
     struct utsname system = {0};
     uname(&system);
-    if (kernel_bpf_obstacle())
-        conclude(check, CHECK_BLOCKED, "%s", kernel_bpf_obstacle());
-    else
+    g_autoptr(GError) error = NULL;
+    struct sampler_options options = {{SECOND, 0}, SAMPLER_STACKS, .needs_bpf = true};
+    g_autoptr(Sampler) sampler = sampler_open(&options, &error);
+    if (sampler)
         conclude(check, CHECK_OK, "Linux %s with BTF%s", system.release,
                  kernel_lockdown() ? ", in a lockdown that allows BPF" : "");
+    else
+        conclude(check, CHECK_LIMITED, "%s", kernel_cause(error));
 }
 
 static void count_stack(const struct raw_sample *sample, void *context)
@@ -100,7 +103,7 @@ static void count_stack(const struct raw_sample *sample, void *context)
     *(unsigned *)context += sample->stack_size > 0;
 }
 
-static bool sample_self(GError **error)
+static bool sample_self(bool *by_bpf, GError **error)
 {
     struct sampler_options options = {.interval.period = MILLISECOND, .mode = SAMPLER_STACKS};
     g_autoptr(Sampler) sampler = sampler_open(&options, error);
@@ -108,6 +111,7 @@ static bool sample_self(GError **error)
     if (!self || !sampler_add(sampler, self, error))
         return false;
 
+    *by_bpf = !sampler_why_no_bpf(sampler);
     unsigned samples = 0;
     for (nanos end = target_cpu_time(self) + SAMPLE_WAIT; !samples && target_cpu_time(self) < end;)
         sampler_drain(sampler, &(struct sampler_handlers){count_stack, NULL, &samples});
@@ -132,8 +136,13 @@ static void check_sampling(struct check *check, pid_t pid G_GNUC_UNUSED)
     g_autoptr(GError) error = NULL;
     g_autofree char *limit = file_read(AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", 64);
     long most = limit ? strtol(limit, NULL, 10) : G_MAXLONG;
-    if (!sample_self(&error))
+    bool by_bpf;
+    if (!sample_self(&by_bpf, &error))
         conclude(check, CHECK_BLOCKED, "%s", error->message);
+    else if (!by_bpf)
+        conclude(check, CHECK_LIMITED,
+                 "CPU-time samples arrive without BPF, so stacks end at 64 KB%s; allow BPF",
+                 kernel_allows_events(true) ? "" : " and time in the kernel has none");
     else if (kernel_copy_can_deadlock())
         conclude(check, CHECK_LIMITED,
                  "samples in the kernel lack their user stack, as copying it could freeze this "
@@ -236,7 +245,7 @@ static const struct {
     {"memory", "every command", check_memory, false},
     {"processes", "every command", check_namespace, false},
     {"files", "record, trace", check_files, false},
-    {"bpf", SAMPLING ", trace", check_kernel, false},
+    {"bpf", "record -e wall, lock and alloc, trace", check_kernel, false},
     {"sampling", SAMPLING, check_sampling, false},
     {"scheduler", "record -e wall and lock, exporter", check_scheduler, false},
     {"sweep", "counters, tune", check_sweep, false},

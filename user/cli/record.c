@@ -119,6 +119,13 @@ static bool open_session(struct recording *recording, GError **error)
     return recording->session != NULL;
 }
 
+static void tell_of_limits(const struct recording *recording)
+{
+    const char *why = sampler_why_no_bpf(profiler_sampler(session_profiler(recording->session)));
+    if (why)
+        log_info("sampling without BPF, so stacks end at 64 KB: %s", why);
+}
+
 static bool name_output(struct recording *recording, pid_t pid, GError **error)
 {
     nanos now = clock_now();
@@ -142,6 +149,7 @@ static bool attach(struct recording *recording, const char *argument, GError **e
         !session_add(recording->session, recording->runtime, NULL, error))
         return false;
     describe(recording->runtime, recording);
+    tell_of_limits(recording);
     if (recording->duration)
         log_info("recording JVM %d for %s", recording->pid,
                  duration_text(recording->duration).text);
@@ -161,6 +169,8 @@ static bool spawn(struct recording *recording, char *const *command, GError **er
     recording->pid = profiler_spawn(session_profiler(recording->session), command,
                                     (struct jvm_handler){describe, recording}, error);
     recording->spawned = recording->pid > 0;
+    if (recording->spawned)
+        tell_of_limits(recording);
     return recording->spawned && name_output(recording, recording->pid, error);
 }
 

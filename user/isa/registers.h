@@ -17,3 +17,7 @@ struct registers {
 
 /* From the words of the kernel's struct pt_regs that a sample has. */
 void registers_from_kernel(struct registers *registers, const uint64_t *words);
+
+/* The registers to ask perf_event_open for, and those of a sample that has them. */
+extern const uint64_t registers_perf_mask;
+void registers_from_perf(struct registers *registers, const uint64_t *words);

@@ -25,6 +25,14 @@ void registers_from_kernel(struct registers *registers, const uint64_t *words)
     memcpy(registers->dwarf + FIRST_SAMPLED, words, (REGISTER_PC - FIRST_SAMPLED) * sizeof *words);
 }
 
+/* perf numbers them as DWARF does. */
+const uint64_t registers_perf_mask = ((UINT64_C(1) << SAMPLE_REGISTER_WORDS) - 1) << FIRST_SAMPLED;
+
+void registers_from_perf(struct registers *registers, const uint64_t *words)
+{
+    registers_from_kernel(registers, words);
+}
+
 /* The vDSO has no call frame information for it. The registers are saved in their DWARF order. */
 struct recipe *signal_return_at(struct memory *memory, taddr pc)
 {

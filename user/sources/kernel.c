@@ -18,6 +18,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/privilege.h"
+#include "sources/kallsyms.h"
 
 /* The same on every kernel. */
 #define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
@@ -80,8 +81,16 @@ bool kernel_copy_can_deadlock(void)
     /* Debian's release may end in .0 whatever the true one is. */
     const char *debian = strstr(system.version, "Debian ");
     const char *release = debian ? debian + strlen("Debian ") : system.release;
-    return (strverscmp(release, "5.19") >= 0 && strverscmp(release, "6.1.36") < 0) ||
+    /* A distribution that brought the fault to an older one had to export this for it. */
+    if (strverscmp(release, "5.19") < 0)
+        return kallsyms_may_export("find_vmap_area");
+    return strverscmp(release, "6.1.36") < 0 ||
            (strverscmp(release, "6.2") >= 0 && strverscmp(release, "6.3.10") < 0);
+}
+
+bool kernel_bpf_is_unwanted(void)
+{
+    return g_strcmp0(g_getenv("JITCTL_SAMPLER"), "perf") == 0;
 }
 
 const char *kernel_bpf_obstacle(void)
@@ -112,6 +121,8 @@ static const char *likely_obstacle(int code)
         return "there is too little memory; raise jitctl's memory limit";
     if (code == ENFILE)
         return "too many files are open on this host; raise fs.file-max";
+    if (libbpf_probe_bpf_map_type(BPF_MAP_TYPE_TASK_STORAGE, NULL) == 0)
+        return "this kernel's BPF is too old; use Linux 5.15 or later";
     return "this kernel lacks a BPF or perf feature, or its verifier refused the program; "
            "JITCTL_DEBUG=1 shows which";
 }
@@ -137,6 +148,33 @@ bool kernel_refused(const char *job, int code, GError **error)
     if (code == EMFILE || (!obstacle && !has_files(0)))
         return too_few_files(job, error);
     return fail(error, "cannot start %s: %s", job, obstacle ?: likely_obstacle(code));
+}
+
+const char *kernel_cause(const GError *refusal)
+{
+    const char *colon = strstr(refusal->message, ": ");
+    return colon ? colon + strlen(": ") : refusal->message;
+}
+
+bool kernel_allows_events(bool in_kernel)
+{
+    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE, .exclude_kernel = !in_kernel};
+    int event = kernel_open_event(attributes, 0, -1, -1);
+    return event >= 0 && close(event) == 0;
+}
+
+bool kernel_refused_events(int code, GError **error)
+{
+    if (code == EMFILE)
+        return too_few_files("sampling", error);
+    const char *obstacle = likely_obstacle(code);
+    if (code == ENOSYS && prctl(PR_GET_SECCOMP) <= 0)
+        obstacle = "this kernel has no perf events; boot one built with CONFIG_PERF_EVENTS";
+    else if (code == EPERM && kernel_allows_events(false))
+        obstacle = "this user may lock too little memory; raise `ulimit -l`";
+    else if (code == EACCES && kernel_allows_events(false))
+        obstacle = "jitctl lacks CAP_PERFMON for another user's process; run it as root";
+    return fail(error, "cannot start sampling: %s", obstacle);
 }
 
 int kernel_count_cpus(const char *job, int files_per_cpu, GError **error)

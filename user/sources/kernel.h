@@ -15,6 +15,16 @@ void kernel_quiet_libbpf(void);
  * such as "sampling". */
 bool kernel_refused(const char *job, int code, GError **error);
 
+/* The cause and the remedy in such an error, without the job. */
+const char *kernel_cause(const GError *refusal);
+
+/* Whether jitctl may sample its own threads by perf events, in user code or in the kernel too.
+ * False with errno set. */
+bool kernel_allows_events(bool in_kernel);
+
+/* As kernel_refused, for sampling by perf events alone. */
+bool kernel_refused_events(int code, GError **error);
+
 /* Those that are offline included. Fails, with 0, if so many files for each would leave too few for
  * everything else, which would then fail in misleading ways. */
 int kernel_count_cpus(const char *job, int files_per_cpu, GError **error);
@@ -26,12 +36,15 @@ bool kernel_capable(int capability);
  * obstacle is known. Loads nothing. */
 const char *kernel_bpf_obstacle(void);
 
+/* Whether JITCTL_SAMPLER asks for samples without BPF. */
+bool kernel_bpf_is_unwanted(void);
+
 /* "integrity" or "confidentiality", or NULL if the kernel is not locked down. */
 const char *kernel_lockdown(void);
 
 /* Whether BPF's reads of user memory may take vmap_area_lock, as hardened usercopy does in
- * Linux 5.19 to 6.1.35 and 6.2 to 6.3.9. In an interrupt of the lock's holder, that freezes the
- * machine. */
+ * Linux 5.19 to 6.1.35 and 6.2 to 6.3.9, and in backports. In an interrupt of the lock's holder,
+ * that freezes the machine. */
 bool kernel_copy_can_deadlock(void);
 
 /* The inode of jitctl's pid namespace. */

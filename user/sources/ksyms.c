@@ -5,6 +5,7 @@
 
 #include "base/lock.h"
 #include "ksym.skel.h"
+#include "sources/kallsyms.h"
 #include "sources/kernel.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ksym_bpf *program; /* NULL if the kernel refused it */
+static struct kallsyms *listed;  /* in its place */
 static GHashTable *by_address;
 static GHashTable *frames; /* holds one reference to each; the kernel's functions bound it */
 
@@ -20,7 +22,7 @@ static GHashTable *frames; /* holds one reference to each; the kernel's function
 static char *name_of(uint64_t address)
 {
     if (!program)
-        return NULL;
+        return g_strdup(kallsyms_name(listed, address));
     LIBBPF_OPTS(bpf_test_run_opts, run);
     program->bss->address = address;
     if (bpf_prog_test_run_opts(bpf_program__fd(program->progs.jitctl_ksym), &run) || run.retval)
@@ -47,7 +49,8 @@ static void load(void)
     frames = g_hash_table_new(NULL, NULL);
     by_address = g_hash_table_new(NULL, NULL);
     kernel_quiet_libbpf();
-    program = ksym_bpf__open_and_load();
+    program = kernel_bpf_is_unwanted() ? NULL : ksym_bpf__open_and_load();
+    listed = program ? NULL : kallsyms_read();
 }
 
 void ksyms_load(void)
@@ -61,4 +64,9 @@ const struct frame *ksyms_frame(uint64_t address)
     ksyms_load();
     HOLD(&lock);
     return g_hash_table_lookup(by_address, GSIZE_TO_POINTER(address)) ?: new_frame(address);
+}
+
+const struct frame *ksyms_unnamed(void)
+{
+    return ksyms_frame(0);
 }

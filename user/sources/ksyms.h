@@ -9,3 +9,6 @@ void ksyms_load(void);
 
 /* The frame lives as long as the process. It is "[kernel]" if the address cannot be named. */
 const struct frame *ksyms_frame(uint64_t address);
+
+/* The frame for any code of the kernel that cannot be named. */
+const struct frame *ksyms_unnamed(void);

@@ -121,6 +121,8 @@ static struct sampler_options sampling_of(const struct profiler_options *options
         .is_shared = options->measures != MEASURE_BIT(MEASURE_CPU) && options->tick_share == 0 &&
                      !options->alloc_on_demand,
         .no_clock = true,
+        .needs_bpf = sources_tick(options->measures) ||
+                     (options->measures & MEASURE_BIT(MEASURE_ALLOC) && !options->alloc_on_demand),
     };
     for (enum measure i = 0; i < MEASURE_COUNT; i++)
         if (options->measures & MEASURE_BIT(i) && sources[i].uses_cpu_clock)

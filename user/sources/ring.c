@@ -3,15 +3,12 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
 
-#include "base/cleanup.h"
 #include "sources/ksyms.h"
 
 struct ring {
     struct ring_buffer *buffer;
-    int epoll, timer;
+    struct alarm alarm;
 
     /* Of the drain in progress. */
     void (*handle)(const struct raw_sample *sample, void *context);
@@ -70,32 +67,14 @@ static int take(void *context, void *entry, size_t size)
     return sample.time > ring->began ? -EAGAIN : 0;
 }
 
-static bool wake_on(const struct ring *ring, int fd)
-{
-    /* By edge, since a ring buffer counts as readable as soon as it holds anything. */
-    return epoll_ctl(ring->epoll, EPOLL_CTL_ADD, fd,
-                     &(struct epoll_event){.events = EPOLLIN | EPOLLET}) == 0;
-}
-
-bool ring_set_latency(struct ring *ring, nanos latency)
-{
-    nanos first = (clock_now() / latency + 1) * latency;
-    struct itimerspec times = {{latency / SECOND, latency % SECOND},
-                               {first / SECOND, first % SECOND}};
-    return timerfd_settime(ring->timer, TFD_TIMER_ABSTIME, &times, NULL) == 0;
-}
-
 struct ring *ring_open(int map, nanos latency)
 {
     struct ring *ring = g_new0(struct ring, 1);
-    ring->epoll = epoll_create1(EPOLL_CLOEXEC);
-    ring->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    ring->buffer = ring_buffer__new(map, take, ring, NULL);
-    if (ring->buffer && wake_on(ring, map) && wake_on(ring, ring->timer) &&
-        ring_set_latency(ring, latency))
+    if (alarm_open(&ring->alarm, latency) && alarm_watch(&ring->alarm, map) &&
+        (ring->buffer = ring_buffer__new(map, take, ring, NULL)))
         return ring;
 
-    int code = ring->epoll < 0 || ring->timer < 0 ? EMFILE : errno;
+    int code = errno;
     ring_close(ring);
     errno = code;
     return NULL;
@@ -106,24 +85,19 @@ void ring_close(struct ring *ring)
     if (!ring)
         return;
     ring_buffer__free(ring->buffer);
-    close_if_open(&ring->epoll);
-    close_if_open(&ring->timer);
+    alarm_close(&ring->alarm);
     g_free(ring);
 }
 
-int ring_fd(const struct ring *ring)
+const struct alarm *ring_alarm(const struct ring *ring)
 {
-    return ring->epoll;
+    return &ring->alarm;
 }
 
 void ring_drain(struct ring *ring, void (*handle)(const struct raw_sample *sample, void *context),
                 void *context)
 {
-    struct epoll_event edges[2];
-    uint64_t expirations;
-    if (epoll_wait(ring->epoll, edges, G_N_ELEMENTS(edges), 0) > 0)
-        (void)!read(ring->timer, &expirations, sizeof expirations);
-
+    alarm_reset(&ring->alarm);
     ring->handle = handle;
     ring->context = context;
     ring->began = clock_now();

@@ -2,6 +2,7 @@
 /* The reading end of a ring buffer of samples, which wakes its reader on a timer. */
 #pragma once
 
+#include "sources/alarm.h"
 #include "unwind/raw_sample.h"
 
 struct ring;
@@ -10,10 +11,8 @@ struct ring;
 struct ring *ring_open(int map, nanos latency);
 void ring_close(struct ring *ring);
 
-bool ring_set_latency(struct ring *ring, nanos latency);
-
-/* Readable on each multiple of `latency`, or when the BPF program has asked for a wake-up. */
-int ring_fd(const struct ring *ring);
+/* It rings on each multiple of `latency`, or when the BPF program has asked for a wake-up. */
+const struct alarm *ring_alarm(const struct ring *ring);
 
 /* Hands over what is waiting. Returns even if samples come faster than they are handled. */
 void ring_drain(struct ring *ring, void (*handle)(const struct raw_sample *sample, void *context),

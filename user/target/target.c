@@ -55,7 +55,7 @@ const char *stat_field(const char *stat, int number)
     return at ? at + 1 : "";
 }
 
-static pid_t innermost_id(const char *status)
+pid_t status_inner_id(const char *status)
 {
     const char *at = file_field(status, "NSpid:") ?: file_field(status, "Pid:");
     pid_t id = 0;
@@ -95,7 +95,7 @@ static bool identify(struct target *target, GError **error)
                     target->pid, target->pid);
 
     target->pid_namespace = namespace.st_ino;
-    target->inner_pid = innermost_id(status);
+    target->inner_pid = status_inner_id(status);
     target->start_ticks =
         strtoull(stat_field(stat, STAT_START_TIME), NULL, 10) - own_boot_offset_ticks();
     return true;
@@ -206,7 +206,7 @@ char *target_thread_file(const struct target *target, pid_t tid, const char *nam
 pid_t target_inner_tid(const struct target *target, pid_t tid)
 {
     g_autofree char *status = target_thread_file(target, tid, "status");
-    return status ? innermost_id(status) : 0;
+    return status ? status_inner_id(status) : 0;
 }
 
 GArray *target_all_pids(void)

@@ -50,6 +50,9 @@ char *target_thread_file(const struct target *target, pid_t tid, const char *nam
 /* A field of a `stat` file, as proc(5) numbers them, from the third on; "" if there is none. */
 const char *stat_field(const char *stat, int number);
 
+/* The id that a `status` file gives a thread in its own pid namespace. */
+pid_t status_inner_id(const char *status);
+
 /* The id that a thread has in the target's own pid namespace; 0 if it is gone. */
 pid_t target_inner_tid(const struct target *target, pid_t tid);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A thread of a target, as a BPF program caught it. What it points to is only lent. */
+/* A thread of a target, as the kernel caught it. What it points to is only lent. */
 #pragma once
 
 #include <sample.h>
@@ -13,10 +13,10 @@ struct raw_sample {
     pid_t pid, tid;  /* in jitctl's pid namespace */
     pid_t inner_tid; /* in the target's own, as the VM knows it */
     nanos time;
-    nanos value;          /* how much it stands for; it varies under a rate */
-    unsigned flags;       /* enum sample_flag */
-    char thread_name[16]; /* the kernel's: cut short, and any bytes */
-    struct registers registers;
+    nanos value;                     /* how much it stands for; it varies under a rate */
+    unsigned flags;                  /* enum sample_flag */
+    char thread_name[16];            /* the kernel's: cut short, and any bytes */
+    struct registers registers;      /* all 0 if only its kernel frames are known */
     struct call_details call;        /* only from the tracer */
     struct wait_details wait;        /* only from the program for waits */
     struct alloc_details allocation; /* with SAMPLE_ALLOCATES */
@@ -24,7 +24,8 @@ struct raw_sample {
     /* Leaf first; none unless both SAMPLE_HAS_STACKS and SAMPLE_IN_KERNEL. */
     const struct frame *const *kernel_frames;
     size_t kernel_depth;
-    /* The stack from a little below the stack pointer, where an epilogue leaves what it popped.
+    /* The stack from a little below the stack pointer, where an epilogue leaves what it popped;
+     * without BPF, from the stack pointer.
      * Without SAMPLE_HAS_STACKS, only SAMPLE_STACK_TOP bytes from the stack pointer, or none.
      * These bytes are the application's private data. */
     taddr stack_address;

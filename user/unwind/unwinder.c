@@ -281,6 +281,8 @@ static bool has_only_kernel_stack(const struct walk *walk, const struct raw_samp
 static bool try_walk(struct walk *walk, struct unwinder *unwinder, const struct raw_sample *raw)
 {
     start_walk(walk, unwinder, raw);
+    if (raw->flags & SAMPLE_IN_KERNEL && !raw->registers.pc)
+        return true;
     if (!(raw->flags & SAMPLE_HAS_STACKS)) {
         walk_leaf(walk);
         return true;

@@ -387,7 +387,7 @@ static void drain(struct tracer *tracer, slow_call_handler handle, void *context
 
 bool tracer_step(struct tracer *tracer, slow_call_handler handle, void *context, GError **error)
 {
-    struct pollfd events[] = {{ring_fd(probe_ring(tracer->probe)), POLLIN, 0},
+    struct pollfd events[] = {{ring_alarm(probe_ring(tracer->probe))->fd, POLLIN, 0},
                               {interrupt_fd(), POLLIN, 0}};
     poll(events, G_N_ELEMENTS(events), -1);
 

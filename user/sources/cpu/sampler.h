@@ -1,49 +1,30 @@
 // SPDX-License-Identifier: MIT
 /*
- * CPU-time samples of any number of targets, from one BPF program on a timer of each CPU. Threads
- * are covered from their birth, in whichever pid namespace. The timers run only while there is a
- * target. One thread at a time may drain; the other calls are thread-safe, and may be made from a
- * handler.
+ * CPU-time samples of any number of targets, from BPF or else from perf events alone (feed.h).
+ * Threads are covered from their birth, in whichever pid namespace. The timers run only while there
+ * is a target. One thread at a time may drain; the other calls are thread-safe, and may be made
+ * from a handler.
  *
  *     poll({sampler_fd(sampler), interrupt_fd()});
  *     sampler_drain(sampler, &handlers);
  */
 #pragma once
 
-#include "profile/profile.h"
-#include "sources/cpu/sampler_rate.h"
+#include "sources/cpu/sampling.h"
 #include "target/target.h"
-#include "unwind/raw_sample.h"
-
-enum sampler_mode {
-    SAMPLER_REGISTERS, /* and the top of the stack */
-    SAMPLER_STACKS,
-};
-
-struct sampler_options {
-    struct interval interval;
-    enum sampler_mode mode;
-    nanos latency;  /* how long a sample may wait to be drained; 0 for 100 ms */
-    bool follow;    /* a target's descendants are sampled too, from their birth */
-    bool is_shared; /* other programs will fill the buffer too: see sampler_share */
-    bool no_clock;  /* only they will */
-};
-
-struct sampler_handlers {
-    void (*sample)(const struct raw_sample *sample, void *context);
-    void (*lost)(const struct loss *loss, void *context); /* the buffer was full; may be NULL */
-    void *context;
-};
 
 typedef struct sampler Sampler;
 
-/* Needs CAP_BPF and CAP_PERFMON while it is open: CPUs may come online. */
+/* It uses CAP_PERFMON for as long as it is open: CPUs may come online. */
 struct sampler *sampler_open(const struct sampler_options *options, GError **error);
 void sampler_close(struct sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_close)
 
+/* NULL if it samples by BPF. Otherwise a clause that names the obstacle, then the remedy. */
+const char *sampler_why_no_bpf(const struct sampler *sampler);
+
 /* Keeps no pointer to the target. Remove each target, also one that has exited. Samples that were
- * taken before the removal still arrive. */
+ * taken before the removal may still arrive. */
 bool sampler_add(struct sampler *sampler, const struct target *target, GError **error);
 void sampler_remove(struct sampler *sampler, pid_t pid);
 

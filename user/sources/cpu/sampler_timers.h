@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * A cpu-clock event on each CPU, which runs the sampling program. For sampler.c alone.
+ * A cpu-clock event on each CPU, which runs the sampling program. For feed_bpf.c alone.
  *
  * Events on the target's threads would spare other processes the interrupts, but they tax each of
  * its context switches, miss threads that live less than a period, and cannot change their period
