@@ -26,7 +26,7 @@ SLICE, SLICE_A_THREAD = 0.05, 100e-6  # freezing wakes every thread
 WARM_UP = float(os.environ.get("WARM_UP", 6))  # seconds of each twin's own
 PAIRS = int(os.environ.get("PAIRS", 10))
 STRETCH, ROUNDS = 1, 8
-LEAD = 0.3
+LEAD, GLANCE = 0.3, 0.01
 MANY_THREADS = 500
 
 
@@ -105,35 +105,67 @@ def twins(application: Application) -> Iterator[list[Twin]]:
         yield pair
 
 
-def race(one: Twin, other: Twin, seconds: float) -> float:
-    """The first one's speed over the other's. Under quotas there is room for both at once."""
-    starts, times = [one.operations(), other.operations()], [0.0, 0.0]
-    if one.running.limited:
-        with one.awake(), other.awake():
+@dataclass
+class Runner:
+    """What a twin has done since a race began, and in how many seconds of its own."""
+
+    twin: Twin
+    start: int
+    seconds: float = 0
+
+    def work(self) -> int:
+        return self.twin.operations() - self.start
+
+    def take_turn(self, length: float) -> None:
+        with self.twin.awake():
+            start = time.monotonic()
+            time.sleep(length)
+            self.seconds += time.monotonic() - start
+
+    def seconds_for(self, goal: int) -> float:
+        """Runs on until it has done that much. Asking for its progress takes its time too."""
+        with self.twin.awake():
+            start = time.monotonic()
+            while self.twin.running.jvm.progress().operations - self.start < goal:
+                time.sleep(GLANCE)
+            return self.seconds + time.monotonic() - start
+
+
+def race(pair: Sequence[Twin], seconds: float) -> list[Runner]:
+    """
+    The order of turns stays the same, so that any edge in going first falls to each side. Under
+    quotas there is room for both at once.
+    """
+    runners = [Runner(twin, twin.operations()) for twin in pair]
+    if pair[0].running.limited:
+        with pair[0].awake(), pair[1].awake():
             time.sleep(seconds)
-        times = [seconds, seconds]
-    length = SLICE + (0 if one.pauses else SLICE_A_THREAD * one.threads())
-    while times[1] < seconds:
-        for index, twin in enumerate((one, other)):
-            with twin.awake():
-                start = time.monotonic()
-                time.sleep(length)
-                times[index] += time.monotonic() - start
-    return (one.operations() - starts[0]) / (other.operations() - starts[1]) * times[1] / times[0]
+        runners[0].seconds = runners[1].seconds = seconds
+    length = SLICE + (0 if pair[0].pauses else SLICE_A_THREAD * pair[0].threads())
+    while runners[1].seconds < seconds:
+        for runner in runners:
+            runner.take_turn(length)
+    return runners
 
 
 def gain(pair: Sequence[Twin], tuned: int, seconds: float) -> float:
-    """The order of turns stays the same, so that any edge in going first falls to each side."""
-    ratio = race(pair[0], pair[1], seconds)
-    return 1 / ratio if tuned else ratio
+    speeds = [runner.work() / runner.seconds for runner in race(pair, seconds)]
+    return speeds[tuned] / speeds[1 - tuned]
 
 
 def warm_up(application: Application, tuning: Tuning) -> Series:
-    """`tune` starts within the time that is measured."""
+    """
+    `tune` starts within the time that is measured. A JVM gets many times faster in these seconds,
+    so a small delay makes a large gap in the work done. Times for the same work are compared.
+    """
     ratios = []
     for index in range(PAIRS):
-        with twins(application) as pair, tuning.on(pair[index % 2]):
-            ratios.append(gain(pair, index % 2, WARM_UP))
+        tuned = index % 2
+        with twins(application) as pair, tuning.on(pair[tuned]):
+            runners = race(pair, WARM_UP)
+            goal = max(runner.work() for runner in runners)
+            times = [runner.seconds_for(goal) for runner in runners]
+            ratios.append(times[1 - tuned] / times[tuned])
     return Series(ratios)
 
 
