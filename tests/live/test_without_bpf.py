@@ -169,6 +169,17 @@ def test_the_exporter_on_an_old_kernel(any_jdk, jitctl, options):
             wait_until(lambda: not exporter.scrape().find("jvm_up"), "the JVM is dropped")
 
 
+def test_more_threads_than_files_are_refused(any_jdk, jitctl):
+    few_files = ["prlimit", f"--nofile={100 * os.cpu_count()}", *NO_BPF]
+    with Cgroup("freezer", 2) as group, Jvm(
+        any_jdk, "Phases", args=[30, "lock", "sleeps", 100]
+    ) as jvm:
+        group.remove(jvm.pid)  # to the root
+        assert "ulimit -n" in jitctl.fails("record", jvm.pid, prefix=few_files)
+        group.add(jvm.pid)
+        jitctl("record", "-d", "0.1", jvm.pid, prefix=few_files)
+
+
 def test_check_says_what_still_works(jitctl):
     def statuses(prefix, status):
         checks = jitctl.json("check", prefix=prefix, status=status)["checks"]

@@ -17,7 +17,7 @@
 enum {
     KILOBYTE = 1 << 10,
     MOST_PER_CPU = 16 << 20,
-    MOST_IN_ALL = 64 << 20,
+    MOST_IN_ALL = 32 << 20,
 };
 
 static const nanos account_period = 250 * MILLISECOND, move_period = SECOND;

@@ -42,6 +42,7 @@ uint64_t scope_cgroup(const struct target *target)
 static bool open_on_each_cpu(struct scope *scope, const struct scope_options *options, int target)
 {
     struct perf_event_attr attributes = options->attributes;
+    long most_files = sysconf(_SC_OPEN_MAX);
     attributes.inherit = !scope->is_cgroup;
     for (int cpu = 0; cpu < options->cpus; cpu++) {
         int event = buffers_open_event(options->buffers, attributes, target, cpu,
@@ -49,6 +50,10 @@ static bool open_on_each_cpu(struct scope *scope, const struct scope_options *op
         if (event >= 0)
             g_array_append_val(scope->events, event);
         else if (errno != ENODEV && errno != ESRCH)
+            return false;
+        /* The rest of jitctl needs some too. The kernel hands out the lowest number. */
+        errno = EMFILE;
+        if (event > most_files - most_files / 4)
             return false;
     }
     return true;
