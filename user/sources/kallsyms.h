@@ -11,7 +11,7 @@ struct kallsyms;
 struct kallsyms *kallsyms_read(void);
 
 /* NULL if the address is in no known function. */
-const char *kallsyms_name(const struct kallsyms *symbols, uint64_t address);
+const char *kallsyms_name(const struct kallsyms *all, uint64_t address);
 
 /* False only if the list can be read, and has no function of that name that other files can call.
  * That takes no privilege. */
