@@ -5,10 +5,16 @@ import argparse
 import sys
 from pathlib import Path
 
-from .guest import compile_workloads, run_in_guest
+from guests.machine import Machine, compile_workloads, run_in_guest
+
 from .image import image
 from .kernel import KERNELS, kernel
 from .sysroot import sysroot
+
+# QEMU's own algorithm for pointer authentication is many times quicker than the architecture's.
+CPU = "max,pauth-impdef=on,sve=off,sme=off"
+QEMU = ["qemu-system-aarch64", "-machine", "virt,gic-version=3", "-cpu", CPU]
+KERNEL_ARGUMENTS = "devtmpfs.mount=1 init=/init kpti=0"
 
 
 def main() -> int:
@@ -22,11 +28,11 @@ def main() -> int:
     if options.action == "sysroot":
         sysroot()
         return 0
-    guest = kernel(options.pages), image(options.jdks)
+    machine = Machine(QEMU, kernel(options.pages), KERNEL_ARGUMENTS, image(options.jdks))
     compile_workloads()
     if options.action == "image":
         return 0
-    return run_in_guest(*guest, options.build.resolve(), options.command)
+    return run_in_guest(machine, options.build.resolve(), options.command)
 
 
 if __name__ == "__main__":

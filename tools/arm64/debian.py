@@ -4,60 +4,18 @@ Unpacks Debian's arm64 packages into directories. apt works on a state of its ow
 packages and architectures stay as they are, and no package's scripts run.
 """
 
-import fcntl
-import hashlib
 import os
 import re
 import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Callable, Iterator, Sequence
+from typing import Sequence
 
-from harness import ROOT
+from guests.host import KEYRING, MIRROR, locked, run
 
 CACHE = Path(os.environ.get("ARM64_CACHE", "/var/cache/jitctl/arm64"))
-MIRROR = os.environ.get("DEBIAN_MIRROR", "http://deb.debian.org/debian")
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 CONNECTIONS = 4
-
-
-def run(*command: object, cwd: Path = ROOT) -> str:
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
-
-
-def listed(purpose: str) -> list[str]:
-    """The packages of tools/packages.txt for that purpose."""
-    lines = [line.split() for line in (ROOT / "tools/packages.txt").read_text().splitlines()]
-    return [name.split("|")[0] for line in lines if line[:1] == [purpose] for name in line[1:]]
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open(f"{path}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
-def cached(name: str, recipe: object, make: Callable[[Path], None]) -> Path:
-    """A directory of the cache, which `make` fills unless it has done so for this recipe."""
-    directory = CACHE / name
-    stamp = directory / "recipe"
-    digest = hashlib.sha256(repr(recipe).encode()).hexdigest()
-    with locked(directory):
-        if not stamp.exists() or stamp.read_text() != digest:
-            print(f"Making {directory}", file=sys.stderr)
-            shutil.rmtree(directory, ignore_errors=True)
-            directory.mkdir()
-            make(directory)
-            stamp.write_text(digest)
-    return directory
 
 
 class Suite:

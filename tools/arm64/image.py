@@ -6,7 +6,10 @@ import shutil
 from pathlib import Path
 from typing import Sequence
 
-from .debian import Suite, cached, listed, run, unpack
+from guests.host import cached, listed
+from guests.machine import make_disk
+
+from .debian import CACHE, Suite, unpack
 
 DEPENDENCIES = r"(?!libdb|libperl)(lib|zlib|python3).*"
 JARS = ["libh2-java", "librhino-java"]
@@ -56,10 +59,5 @@ def image(jdks: Sequence[int]) -> Path:
         shutil.rmtree(root)
 
     recipe = (listed("guest"), DEPENDENCIES, JARS, LATER_LIBRARIES, SKIPPED, FILES)
-    return cached("guest-" + "-".join(map(str, sorted(jdks))), recipe, make) / "root.img"
-
-
-def make_disk(directory: Path, disk: Path) -> None:
-    """The file is sparse. Its label is the directory's name."""
-    options = ["-q", "-t", "ext4", "-O", "^has_journal", "-L", directory.name]
-    run("/sbin/mke2fs", *options, "-d", directory, disk, "4G")
+    name = "guest-" + "-".join(map(str, sorted(jdks)))
+    return cached(CACHE / name, recipe, make) / "root.img"

@@ -6,7 +6,9 @@ import re
 import shutil
 from pathlib import Path
 
-from .debian import Suite, cached, unpack
+from guests.host import cached
+
+from .debian import CACHE, Suite, unpack
 
 # The first has the drivers for its disk built in. Debian has no kernel with pages of 64 KB.
 KERNELS = {4: ("bookworm", "linux-image-cloud-arm64"), 16: ("trixie", "linux-image-arm64-16k")}
@@ -64,4 +66,5 @@ def kernel(pages: int) -> Path:
             (directory / "initrd").write_bytes(_initrd(root))
         shutil.rmtree(root)
 
-    return cached(f"kernel-{pages}k", (release, meta, has_drivers or (DRIVERS, INIT)), make)
+    recipe = (release, meta, has_drivers or (DRIVERS, INIT))
+    return cached(CACHE / f"kernel-{pages}k", recipe, make)

@@ -4,7 +4,9 @@
 import os
 from pathlib import Path
 
-from .debian import Suite, cached, listed, unpack
+from guests.host import cached, listed
+
+from .debian import CACHE, Suite, unpack
 
 # The rest of what the -dev packages depend on is programs, which the host has.
 LIBRARIES = (
@@ -30,4 +32,4 @@ def sysroot() -> Path:
         unpack(packages, root, str(root), SKIPPED)
         _keep_links_inside(root)
 
-    return cached("sysroot", (wanted, startup_files, LIBRARIES, SKIPPED), make)
+    return cached(CACHE / "sysroot", (wanted, startup_files, LIBRARIES, SKIPPED), make)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Boots the guest, which has no network, and runs one command in it."""
+"""Boots a guest, which has no network, and runs one command in it."""
 
 import os
 import shlex
@@ -9,19 +9,33 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Sequence
 
 from harness import BUILD, ROOT, workload_classes
 
-from .debian import run
-from .image import make_disk
+from .host import run
 
 SOURCES = ["pyproject.toml", "deploy", "docs", "tests", "tools"]
 INTERMEDIATE = ["*.o", "*.d", "*.a", "bpf", "deb", "generated", "out", "user", "__pycache__"]
-# QEMU's own algorithm for pointer authentication is many times quicker than the architecture's.
-CPU = "max,pauth-impdef=on,sve=off,sme=off"
-KERNEL_ARGUMENTS = "root=/dev/nvme0n1 rootwait rw devtmpfs.mount=1 init=/init quiet panic=-1"
-KERNEL_ARGUMENTS += " mitigations=off kpti=0 nokaslr"
+KERNEL_ARGUMENTS = "root=/dev/nvme0n1 rootwait rw quiet panic=-1 mitigations=off nokaslr"
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Its system mounts the second disk on /src, and leaves the status of `command` in `status`."""
+
+    qemu: Sequence[str]  # the program, and its options for the board and the CPU
+    kernel: Path  # a directory with `vmlinuz`, and `initrd` if it needs one
+    kernel_arguments: str
+    image: Path
+
+
+def make_disk(directory: Path, disk: Path) -> None:
+    """The file is sparse. Its label is the directory's name."""
+    options = ["-q", "-t", "ext4", "-O", "^has_journal", "-L", directory.name]
+    run("/sbin/mke2fs", *options, "-d", directory, disk, "4G")
 
 
 def compile_workloads() -> None:
@@ -37,8 +51,8 @@ def compile_workloads() -> None:
         list(pool.map(compile_one, sources))
 
 
-def _stage(tree: Path, build: Path, command: str) -> None:
-    """The source tree as the guest sees it, with the arm64 build as its build/."""
+def stage(tree: Path, build: Path, command: str) -> None:
+    """The source tree as the guest sees it, with `build` as its build/."""
     shutil.copytree(build, tree / "build", ignore=shutil.ignore_patterns(*INTERMEDIATE))
     run("cp", "-a", BUILD / "workloads", tree / "build")
     run("cp", "-a", *SOURCES, tree)
@@ -46,27 +60,27 @@ def _stage(tree: Path, build: Path, command: str) -> None:
     (tree / "command").write_text(command + "\n")
 
 
-def _boot(kernel: Path, image: Path, disk: Path) -> None:
-    qemu = ["qemu-system-aarch64", "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"]
-    qemu += ["-machine", "virt,gic-version=3", "-cpu", CPU, "-smp", "2", "-m", "3G"]
-    qemu += ["-kernel", str(kernel / "vmlinuz"), "-append", KERNEL_ARGUMENTS]
+def _boot(machine: Machine, disk: Path) -> None:
+    kernel, arguments = machine.kernel, f"{KERNEL_ARGUMENTS} {machine.kernel_arguments}"
+    qemu = [*machine.qemu, "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"]
+    qemu += ["-smp", "2", "-m", "3G", "-kernel", str(kernel / "vmlinuz"), "-append", arguments]
     qemu += ["-initrd", str(kernel / "initrd")] if (kernel / "initrd").exists() else []
     qemu += ["-chardev", "stdio,id=console,signal=on", "-serial", "chardev:console"]
     qemu += ["-device", "nvme,serial=guest"]
-    for number, drive in enumerate([f"{image},snapshot=on", disk], 1):
+    for number, drive in enumerate([f"{machine.image},snapshot=on", disk], 1):
         qemu += ["-drive", f"file={drive},format=raw,cache=unsafe,if=none,id=disk{number}"]
         qemu += ["-device", f"nvme-ns,drive=disk{number},nsid={number}"]
     qemu += shlex.split(os.environ.get("QEMU_FLAGS", ""))
     subprocess.run(qemu, stdin=subprocess.DEVNULL, check=True)
 
 
-def run_in_guest(kernel: Path, image: Path, build: Path, command: str) -> int:
+def run_in_guest(machine: Machine, build: Path, command: str) -> int:
     """Returns the shell command's exit status. What it leaves in out/ comes back to build/out/."""
     with tempfile.TemporaryDirectory(prefix="jitctl-guest-") as directory:
         tree, disk = Path(directory, "tree"), Path(directory, "tree.img")
-        _stage(tree, build, command)
+        stage(tree, build, command)
         make_disk(tree, disk)
-        _boot(kernel, image, disk)
+        _boot(machine, disk)
         shutil.rmtree(build / "out", ignore_errors=True)
         run("/sbin/debugfs", "-R", "rdump /out .", disk, cwd=build)
         status = run("/sbin/debugfs", "-R", "cat /status", disk)
