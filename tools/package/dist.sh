@@ -32,9 +32,11 @@ install -m 644 -t "$top" "$directory/jitctl.1"
 install -m 644 -t "$top/libexec" tools/package/launcher.c
 install -m 644 debian/copyright "$top/licenses/jitctl"
 
-# The C library opens libgcc_s by itself when a thread is cancelled or exits early.
+# The C library opens libgcc_s by itself when a thread is cancelled or exits early. It also opens
+# the host's modules for names. Older ones need the other three, and the host's would not fit it.
+opened='libgcc_s.so.1 libdl.so.2 libpthread.so.0 librt.so.1'
 libraries="$(ldd "$directory/jitctl" | sed -n 's/.* => \(\/[^ ]*\) .*/\1/p')
-$(${CC:-cc} -print-file-name=libgcc_s.so.1)"
+$(for file in $opened; do ${CC:-cc} -print-file-name="$file"; done)"
 loader=$(ldd "$directory/jitctl" | sed -n 's/^[[:space:]]*\(\/[^ ]*\) .*/\1/p')
 # shellcheck disable=SC2086
 {
