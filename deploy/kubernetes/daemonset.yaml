@@ -65,7 +65,9 @@ spec:
             capabilities:
               drop: [ALL]
               # The exporter drops SYS_ADMIN as it starts, unless kernel.perf_event_paranoid is
-              # above 2, as it is on Debian and Ubuntu. Elsewhere, leave it out.
+              # above 2, as it is on Debian and Ubuntu. Elsewhere you can leave it out under
+              # containerd. Podman's seccomp profile, which CRI-O shares, allows bpf and
+              # perf_event_open only to a container that is granted it.
               add: [SYS_PTRACE, BPF, PERFMON, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYS_ADMIN]
             seccompProfile:
               type: RuntimeDefault
