@@ -35,6 +35,18 @@ static bool unpack(GBytes **content, GError **error)
     return true;
 }
 
+/* It starts with its byte order mark. iconv would need modules that the tarball lacks. */
+static char *from_utf16(const uint8_t *bytes, size_t size)
+{
+    size_t count = size / 2 - 1, high = bytes[0] == 0xff;
+    g_autofree gunichar2 *units = g_new0(gunichar2, count + 1);
+    for (size_t i = 0; i < count; i++)
+        units[i] = (gunichar2)(bytes[2 + 2 * i + high] << 8 | bytes[2 + 2 * i + !high]);
+    glong read;
+    g_autofree char *text = g_utf16_to_utf8(units, (glong)count, &read, NULL, NULL);
+    return size % 2 == 0 && (size_t)read == count ? g_steal_pointer(&text) : NULL;
+}
+
 /* Windows PowerShell writes what it redirects as UTF-16. */
 static bool decode(GBytes **content, GError **error)
 {
@@ -45,8 +57,8 @@ static bool decode(GBytes **content, GError **error)
         *content = g_bytes_new_from_bytes(coded, mark, size - mark);
         return true;
     }
-    char *text = g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
-    *content = text ? g_bytes_new_take(text, size) : NULL;
+    char *text = from_utf16((const uint8_t *)bytes, size);
+    *content = text ? g_bytes_new_take(text, strlen(text)) : NULL;
     return text || fail(error, "it starts as UTF-16 text, but is cut short or damaged");
 }
 
