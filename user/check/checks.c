@@ -141,7 +141,7 @@ static void check_sampling(struct check *check, pid_t pid G_GNUC_UNUSED)
         conclude(check, CHECK_BLOCKED, "%s", error->message);
     else if (!by_bpf)
         conclude(check, CHECK_LIMITED,
-                 "CPU-time samples arrive without BPF, so stacks end at 64 KB%s; allow BPF",
+                 "CPU-time samples arrive without BPF, so stacks end at 64 KB%s; see `bpf` above",
                  kernel_allows_events(true) ? "" : " and time in the kernel has none");
     else if (kernel_copy_can_deadlock())
         conclude(check, CHECK_LIMITED,

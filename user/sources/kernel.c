@@ -112,7 +112,8 @@ const char *kernel_bpf_obstacle(void)
 static const char *likely_obstacle(int code)
 {
     if ((code == EPERM || code == ENOSYS) && prctl(PR_GET_SECCOMP) > 0)
-        return "a seccomp filter may forbid it; allow bpf and perf_event_open";
+        return "a seccomp filter may forbid it; allow bpf and perf_event_open, which under Podman "
+               "takes CAP_SYS_ADMIN";
     if (code == EACCES && privilege_events_need_admin() && !kernel_capable(CAP_SYS_ADMIN))
         return "kernel.perf_event_paranoid is above 2; set it to 2, or grant CAP_SYS_ADMIN";
     if (code == EPERM || code == EACCES)
@@ -121,8 +122,6 @@ static const char *likely_obstacle(int code)
         return "there is too little memory; raise jitctl's memory limit";
     if (code == ENFILE)
         return "too many files are open on this host; raise fs.file-max";
-    if (libbpf_probe_bpf_map_type(BPF_MAP_TYPE_TASK_STORAGE, NULL) == 0)
-        return "this kernel's BPF is too old; use Linux 5.15 or later";
     return "this kernel lacks a BPF or perf feature, or its verifier refused the program; "
            "JITCTL_DEBUG=1 shows which";
 }
@@ -147,6 +146,10 @@ bool kernel_refused(const char *job, int code, GError **error)
     const char *obstacle = kernel_bpf_obstacle();
     if (code == EMFILE || (!obstacle && !has_files(0)))
         return too_few_files(job, error);
+    /* Before Linux 5.11 a large map exceeds RLIMIT_MEMLOCK, and that is EPERM too. */
+    if (!obstacle && libbpf_probe_bpf_map_type(BPF_MAP_TYPE_ARRAY, NULL) == 1 &&
+        libbpf_probe_bpf_map_type(BPF_MAP_TYPE_TASK_STORAGE, NULL) == 0)
+        obstacle = "this kernel's BPF is too old; use Linux 5.15 or later";
     return fail(error, "cannot start %s: %s", job, obstacle ?: likely_obstacle(code));
 }
 

@@ -2,6 +2,7 @@
 #include "sources/profiler.h"
 
 #include "base/log.h"
+#include "sources/kernel.h"
 #include "sources/ksyms.h"
 #include "sources/table.h"
 #include "sources/waits/pace.h"
@@ -149,6 +150,11 @@ struct profiler *profiler_open(const struct profiler_options *options, GError **
     struct source_host host = {*options, .set_period = set_period, .observe = observe,
                                .runtime = runtime_of, .drain = drain};
     host.options.measures = options->measures ?: MEASURE_BIT(MEASURE_CPU);
+    if (sources_tick(host.options.measures) && !kernel_iterates_one_thread()) {
+        g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
+                    "cannot sample waiting threads: that needs Linux 6.1; upgrade the kernel");
+        return NULL;
+    }
     struct sampler_options sampling = sampling_of(&host.options);
     if (!(host.sampler = sampler_open(&sampling, error)))
         return NULL;

@@ -40,11 +40,7 @@ struct switches *switches_open(const struct sampler *sampler, nanos period, bool
                                GError **error)
 {
     struct switches *switches = g_new0(struct switches, 1);
-    if (!kernel_iterates_one_thread())
-        g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
-                    "cannot sample waiting threads: that needs Linux 6.1");
-    else if (load(switches, sampler, period, is_thrifty) ||
-             kernel_refused("sampling", errno, error))
+    if (load(switches, sampler, period, is_thrifty) || kernel_refused("sampling", errno, error))
         return switches;
     switches_close(switches);
     return NULL;
