@@ -2,6 +2,7 @@
 """Where BPF is denied or the kernel is old, the main commands sample by perf events alone."""
 
 import errno
+import json
 import os
 import shutil
 import signal
@@ -135,6 +136,18 @@ def test_a_command_s_descendants_are_followed(any_jdk, jitctl):
     assert "sampling without BPF" in run.stderr
     roots = {stack.names[0] for stack in Profile(run.json()).having("Burner.main")}
     assert len(roots) == 2 and all(root.startswith("[Burner (pid ") for root in roots)
+
+
+def test_a_descendant_whose_birth_found_no_room(any_jdk, jitctl, tmp_path):
+    """The command stops jitctl, and fills the buffer of its one CPU before it forks."""
+    java = f"{any_jdk.tool('java')} -cp {workload_classes('Burner')} Burner"
+    output = tmp_path / "profile.json"
+    fill = f"{java} 500; for i in $(seq 1000); do (:); done"
+    script = f"kill -STOP $PPID; {fill}; {java} 1000 & sleep 0.2; kill -CONT $PPID; wait"
+    command = ["taskset", "-c", 0, "sh", "-c", script]
+    jitctl("record", "-i", "500us", "-o", output, "--", *command, prefix=NO_BPF)
+    burning = Profile(json.loads(output.read_text())).having("Burner.main")
+    assert count(burning) > 300  # more than the buffer can have held of the first
 
 
 def test_the_main_commands_on_an_old_kernel(any_jdk, jitctl):

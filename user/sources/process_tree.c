@@ -40,6 +40,7 @@ struct process_tree {
     nanos next_reaping;
     nanos last_needed; /* when the command or a JVM was last seen to run */
     bool announced;
+    bool seemed_over; /* at the last look */
 
     /* Of a process that is gone. */
     struct observation observation;
@@ -329,8 +330,10 @@ bool process_tree_goes_on(struct process_tree *tree)
         tree->last_needed = clock_now();
         return true;
     }
-    if (!any_runs(tree))
-        return false;
+    /* Without BPF a fork is heard of only in a drain, so the end takes two looks. */
+    bool seemed_over = tree->seemed_over;
+    if ((tree->seemed_over = !any_runs(tree)))
+        return !seemed_over && sampler_why_no_bpf(tree->sampler);
     if (clock_now() < tree->last_needed + time_to_start)
         return true;
     log_info("the command has left processes running, but no JVM; the profile ends here");

@@ -10,6 +10,8 @@ enum {
     SLACK_PERIODS = 4,
 };
 
+static const nanos longest_stretch = 60 * SECOND; /* of CPU time */
+
 void account_read(struct account *account, const struct target *target, bool sees_kernel)
 {
     g_autofree char *stat = sees_kernel ? NULL : target_file(target, "stat");
@@ -44,6 +46,11 @@ uint64_t account_take_missing(struct account *account, nanos period)
     nanos count = MAX(account->used.all - account->told.all - slack, 0) / period;
     account->presumed += (uint64_t)count;
     account->told.all += count * period;
+    /* Or slack that was never needed would build up, and hide any later loss. */
+    if (account->used.all - account->start > longest_stretch) {
+        account->start = account->told.all = account->used.all;
+        account->presumed = 0;
+    }
     return (uint64_t)count;
 }
 

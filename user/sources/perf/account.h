@@ -14,7 +14,7 @@ struct cpu_use {
 struct account {
     struct cpu_use used;
     struct cpu_use told; /* by samples and losses; it starts from `used` */
-    nanos start;         /* `used.all` at that time */
+    nanos start;         /* `used.all` at the start of this stretch */
     uint64_t presumed;   /* periods given as missing, of whose loss the kernel may yet tell */
 };
 

@@ -2,6 +2,7 @@
 #include "sources/perf/roster.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,7 +10,8 @@
 #include "target/target.h"
 
 enum {
-    STATUS_LIMIT = 1 << 20
+    STATUS_LIMIT = 1 << 20,
+    MAX_GENERATIONS = 64
 };
 
 static const nanos before_exec = INT64_MAX;
@@ -19,6 +21,8 @@ struct roster {
     GHashTable *processes; /* pid -> the instant from which it is sampled */
     GHashTable *threads;   /* by tid */
     struct fork_counts forks;
+    nanos forgot_at;       /* a sample from before then may be of a clock that is closed */
+    GHashTable *strangers; /* once records have been lost: a set of pids that are no descendants */
 };
 
 struct thread {
@@ -55,6 +59,7 @@ void roster_free(struct roster *roster)
 {
     g_hash_table_unref(roster->processes);
     g_hash_table_unref(roster->threads);
+    g_clear_pointer(&roster->strangers, g_hash_table_unref);
     g_free(roster);
 }
 
@@ -92,6 +97,7 @@ struct fork_counts roster_forks(const struct roster *roster)
 void roster_forget_threads(struct roster *roster)
 {
     g_hash_table_remove_all(roster->threads);
+    roster->forgot_at = clock_now();
 }
 
 static struct thread *known(const struct roster *roster, uint32_t tid)
@@ -139,6 +145,13 @@ static void note_name(struct roster *roster, const struct name_record *record, n
         g_strlcpy(thread->facts.name, record->name, sizeof thread->facts.name);
 }
 
+static void note_loss(struct roster *roster)
+{
+    g_hash_table_remove_all(roster->threads);
+    g_clear_pointer(&roster->strangers, g_hash_table_unref);
+    roster->strangers = roster->follow ? g_hash_table_new(NULL, NULL) : NULL;
+}
+
 void roster_note(struct roster *roster, const struct record *record)
 {
     const struct task_record *task = (const void *)record->header;
@@ -149,7 +162,7 @@ void roster_note(struct roster *roster, const struct record *record)
     else if (record->header->type == PERF_RECORD_EXIT)
         g_hash_table_remove(roster->threads, GUINT_TO_POINTER(task->tid));
     else if (record->header->type == PERF_RECORD_LOST)
-        roster_forget_threads(roster);
+        note_loss(roster);
 }
 
 static char *thread_file(pid_t pid, pid_t tid, const char *name)
@@ -171,9 +184,28 @@ static void look_up(struct listed_thread *thread, pid_t tid)
         syscall(SYS_get_robust_list, tid, &thread->stack_end, &size);
 }
 
+/* For a process whose birth may have been among the records that were lost. */
+static void admit_if_descendant(struct roster *roster, pid_t pid)
+{
+    if (roster_has(roster, pid) || !g_hash_table_add(roster->strangers, GINT_TO_POINTER(pid)))
+        return;
+    pid_t ancestor = pid;
+    for (int i = 0; i < MAX_GENERATIONS && ancestor > 0 && !roster_has(roster, ancestor); i++) {
+        g_autofree char *status = thread_file(ancestor, ancestor, "status");
+        const char *parent = status ? file_field(status, "PPid:") : NULL;
+        ancestor = parent ? (pid_t)strtol(parent, NULL, 10) : 0;
+    }
+    if (roster_has(roster, ancestor)) {
+        admit(roster, pid, 0);
+        roster->forks.all++;
+    }
+}
+
 bool roster_find(struct roster *roster, const struct record *sample, struct listed_thread *found)
 {
     const struct stamp *stamp = &sample->stamp;
+    if (roster->strangers)
+        admit_if_descendant(roster, (pid_t)stamp->pid);
     const nanos *since = since_of(roster, stamp->pid);
     if (!since || (nanos)stamp->time < *since)
         return false;
@@ -184,6 +216,8 @@ bool roster_find(struct roster *roster, const struct record *sample, struct list
         look_up(&thread->facts, (pid_t)stamp->tid);
     thread->looked_up = true;
     *found = thread->facts;
+    if ((nanos)stamp->time < roster->forgot_at)
+        return true;
 
     void *cpu = GINT_TO_POINTER(sample->cpu), *clock = GSIZE_TO_POINTER(stamp->event);
     if (!g_hash_table_contains(thread->clocks, cpu))
