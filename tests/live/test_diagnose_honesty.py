@@ -97,7 +97,6 @@ def test_invalidation_is_no_warm_up(jdk, jitctl, trouble):
 
 
 def test_counters_that_cannot_be_found_are_not_ruled_out(any_jdk, jitctl):
-    """As on JDK 23 and 24."""
     with Jvm(any_jdk, "Loop", [TIER3], [1]) as jvm:
         with Tables(jvm.pid).without("oopDesc::_metadata._klass"):
             report, _ = report_with(jitctl, jvm, "tier-capped", "Loop.sum", seconds=0.5)

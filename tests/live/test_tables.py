@@ -92,8 +92,6 @@ def top_row(jitctl, jvm):
 
 
 def test_sites_that_cannot_be_found(jvm, jitctl, tmp_path):
-    """As on JDK 23 and 24."""
-
     def record(*options):
         return jitctl("record", jvm.pid, "-d", "0.5", "-i", "2ms", *options).stdout
 

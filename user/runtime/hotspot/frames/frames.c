@@ -80,7 +80,7 @@ static struct walker *walker_open(const struct runtime *runtime,
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &walker->layout, error) ||
         !line_layout_resolve(&walker->lines, vm->tables, error) ||
         !scope_layout_resolve(&walker->scopes, vm->tables, error) ||
-        !marks_tables_resolve(&walker->marks, vm->tables, error) ||
+        !marks_layout_resolve(&walker->marks, vm->tables, error) ||
         !thread_layout_resolve(&walker->threads, vm, walker->memory, error)) {
         walker_close(walker);
         return NULL;

@@ -29,7 +29,7 @@ static GHashTable *java_calls(const struct hotspot *vm, struct memory *memory,
 {
     struct marks_layout layout;
     g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(struct mark));
-    if (!marks_tables_resolve(&layout, vm->tables, NULL) ||
+    if (!marks_layout_resolve(&layout, vm->tables, NULL) ||
         !marks_read(&layout, memory, body, marks))
         return NULL;
     GHashTable *calls = g_hash_table_new(NULL, NULL);

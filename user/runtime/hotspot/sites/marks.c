@@ -36,6 +36,8 @@ static const struct wanted_field wanted[] = {
     REQUIRED(marks_layout, null_checks, "nmethod::_nul_chk_table_offset"),
     UNLESS(marks_layout, end, "nmethod::_nmethod_end_offset", "nmethod::_immutable_data"),
     REQUIRED(marks_layout, pcs, "nmethod::_scopes_pcs_offset"),
+    REQUIRED(marks_layout, blob_size, "CodeBlob::_size"),
+    REQUIRED(marks_layout, data_offset, "CodeBlob::_data_offset"),
     UNLESS(marks_layout, metadata, "nmethod::_metadata_offset", "CodeBlob::_mutable_data"),
     UNLESS(marks_layout, scopes_begin, "CompiledMethod::_scopes_data_begin",
            "nmethod::_scopes_data_offset"),
@@ -49,7 +51,7 @@ static const struct wanted_name wanted_names[] = {
     {0},
 };
 
-bool marks_tables_resolve(struct marks_layout *layout, const struct tables *tables, GError **error)
+bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tables, GError **error)
 {
     if (!tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), layout, error))
         return false;
@@ -57,16 +59,6 @@ bool marks_tables_resolve(struct marks_layout *layout, const struct tables *tabl
     layout->relocation.type_bits = tables_type_size(tables, "InstanceStackChunkKlass") ? 5 : 4;
     marks_guess_form(tables, &layout->relocation);
     return tables_require(tables, wanted_names, error);
-}
-
-bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tables, GError **error)
-{
-    /* JDK 23 and 24 have only the second of these, and their metadata is not read. */
-    static const struct wanted_name metadata[] = {
-        {.name = "CodeBlob::_mutable_data", .with = "nmethod::_immutable_data"},
-        {0},
-    };
-    return marks_tables_resolve(layout, tables, error) && tables_require(tables, metadata, error);
 }
 
 struct range {
@@ -233,6 +225,11 @@ GArray *marks_metadata(const struct marks_layout *layout, struct memory *memory,
         struct range relocations = relocations_of(layout, memory, body);
         range.start = relocations.end;
         range.end = at_offset(memory, body, relocations.start, layout->mutable_data_size);
+    } else if (layout->immutable_data.exists) {
+        /* In JDK 23 and 24 it ends the blob, but for data that only JVMCI's bodies have. */
+        taddr data = at_offset(memory, body, body->address, layout->data_offset);
+        range.start = at_offset(memory, body, data, layout->metadata);
+        range.end = at_offset(memory, body, body->address, layout->blob_size);
     } else {
         range.start = at_offset(memory, body, body->address, layout->metadata);
         range.end = layout->scopes_begin.exists

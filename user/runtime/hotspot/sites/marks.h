@@ -17,7 +17,7 @@ struct marks_layout {
     struct field relocation_size, mutable_data, mutable_data_size, immutable_data;
     struct field entry_point, entry_offset, osr_entry_point;
     struct field handlers, null_checks, end, pcs;
-    struct field metadata, scopes_begin, scopes_offset;
+    struct field blob_size, data_offset, metadata, scopes_begin, scopes_offset;
     struct relocation_form relocation;
 };
 
@@ -25,8 +25,6 @@ struct marks_layout {
  * the body is refused. */
 void marks_guess_form(const struct tables *tables, struct relocation_form *form);
 
-/* The first is enough for marks_read. */
-bool marks_tables_resolve(struct marks_layout *layout, const struct tables *tables, GError **error);
 bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tables, GError **error);
 
 /* Appends a struct mark for each. False if a table is unreadable or does not fit the body. */
