@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/hotspot/hotspot.h"
 
+#include <stdlib.h>
+
+int hotspot_release(const struct hotspot *vm)
+{
+    const char *version = vm->runtime.version;
+    return (int)strtol(version + (g_str_has_prefix(version, "1.") ? 2 : 0), NULL, 10);
+}
+
 int64_t hotspot_flag(const struct hotspot *vm, struct memory *memory, const char *name, size_t size,
                      int64_t otherwise)
 {

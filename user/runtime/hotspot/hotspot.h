@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* HotSpot, JDK 8 to 25: what the files of this directory share. */
+/* HotSpot, from JDK 8 on: what the files of this directory share. */
 #pragma once
 
 #include "runtime/hotspot/vm/layout.h"
@@ -39,6 +39,9 @@ static inline const struct hotspot *hotspot_of(const struct runtime *runtime)
 {
     return (const struct hotspot *)runtime;
 }
+
+/* 8, 11, 17 and so on; 0 if the VM does not say. */
+int hotspot_release(const struct hotspot *vm);
 
 /* The present value of the -XX flag `name`, whose type has `size` bytes: 1 for bool, 4 for int and
  * uint, 8 for intx, uintx and size_t. `otherwise` if this VM has no such flag. */

@@ -5,6 +5,7 @@
 #include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/sites/sites.h"
 #include "runtime/hotspot/vm/codecache.h"
+#include "runtime/hotspot/vm/image.h"
 #include "runtime/hotspot/vm/metadata.h"
 #include "runtime/main_name.h"
 #include "runtime/opening.h"
@@ -76,12 +77,15 @@ static char *version_of(const struct hotspot *vm, struct memory *memory)
     return g_strdup(release ?: "unknown");
 }
 
-static const char known_releases[] = "HotSpot 8 to 25";
+static const char known_releases[] = "HotSpot 8 to 28";
 
-static bool read_vm(struct hotspot *vm, struct memory *memory, pid_t pid, GError **error)
+static bool read_vm(struct hotspot *vm, const struct target *target, struct memory *memory,
+                    GError **error)
 {
+    pid_t pid = target->pid;
+    struct image image;
     struct exports exports;
-    if (!exports_open(&exports, memory, vm->library) ||
+    if (!exports_open(&exports, image_open(&image, target, memory, vm->library), vm->library) ||
         !exports_find(&exports, memory, "gHotSpotVMStructs"))
         return unknown_layout(pid, "it exports no structure tables", known_releases, error);
 
@@ -110,7 +114,7 @@ struct runtime *hotspot_open(struct target *target, struct memory *memory, taddr
     struct hotspot *vm = g_new0(struct hotspot, 1);
     vm->library = library;
     vm->flags = g_hash_table_new_full(g_str_hash, g_str_equal, text_release, NULL);
-    if (!read_vm(vm, memory, target->pid, error)) {
+    if (!read_vm(vm, target, memory, error)) {
         hotspot_close(&vm->runtime);
         return NULL;
     }

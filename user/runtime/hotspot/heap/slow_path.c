@@ -6,10 +6,9 @@
  */
 #include "runtime/hotspot/heap/slow_path.h"
 
-#include <stdlib.h>
-
 #include "isa/references.h"
 #include "runtime/hotspot/vm/conventions.h"
+#include "runtime/hotspot/vm/image.h"
 #include "target/functions.h"
 #include "target/maps.h"
 
@@ -78,7 +77,7 @@ static const struct mapping *code_of(const GArray *maps, taddr library)
 /* A MemAllocator starts with its vtable, and before JDK 13 with the heap. */
 static uint32_t request_offset(const struct hotspot *vm)
 {
-    long release = strtol(vm->runtime.version, NULL, 10);
+    int release = hotspot_release(vm);
     return (release < 11 ? 0 : release < 13 ? 2 : 1) * sizeof(taddr);
 }
 
@@ -117,7 +116,9 @@ bool slow_path_find(const struct hotspot *vm, struct slow_path *path, GError **e
     g_autoptr(GArray) maps = maps_read(vm->runtime.target);
     struct search search = {memory, maps ? code_of(maps, vm->library) : NULL, .path = path};
     taddr flag = GPOINTER_TO_SIZE(g_hash_table_lookup(vm->flags, "TLABWasteIncrement"));
-    if (search.code && flag && functions_open(&search.functions, memory, vm->library)) {
+    struct image image;
+    struct memory *headers = image_open(&image, vm->runtime.target, memory, vm->library);
+    if (search.code && flag && functions_open(&search.functions, headers, vm->library)) {
         taddr getter = add_users(&search, flag);
         if (getter)
             add_users(&search, getter);

@@ -1,15 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/hotspot/repair/repair.h"
 
-#include <stdlib.h>
-
 #include "runtime/hotspot/vm/threads.h"
-
-int hotspot_release(const struct hotspot *vm)
-{
-    const char *version = vm->runtime.version;
-    return (int)strtol(version + (g_str_has_prefix(version, "1.") ? 2 : 0), NULL, 10);
-}
 
 static bool may_repair(const struct runtime *runtime, GError **error)
 {

@@ -5,9 +5,6 @@
 #include "runtime/hotspot/hotspot.h"
 #include "runtime/repair.h"
 
-/* 8, 11, 17 and so on; 0 if the VM does not say. */
-int hotspot_release(const struct hotspot *vm);
-
 /* From JDK 20 the collector frees code, and there is no sweeper. */
 static inline bool hotspot_collects_code(const struct hotspot *vm)
 {
