@@ -290,7 +290,8 @@ static void read_cutoffs(const struct reader *reader, taddr method, struct metho
 static bool is_of_one_class(const struct reader *reader, taddr method)
 {
     struct field subclass = tables_field(reader->vm->tables, "Klass::_subklass");
-    struct field access = tables_field(reader->vm->tables, "Klass::_access_flags");
+    struct field access =
+        tables_field(reader->vm->tables, "Klass::_access_flags|InstanceKlass::_access_flags");
     taddr holder = method_holder(reader->vm, reader->memory, method);
     return holder && subclass.exists && access.exists &&
            !field_pointer(reader->memory, holder, subclass) &&

@@ -4,6 +4,10 @@
 
 #include "runtime/hotspot/vm/tables.h"
 
+/* JDK 26 gave a body one handler for deoptimisation in place of two, and dropped locking on the
+ * stack. The tables show the latter only by what they lack, so this name stands for both. */
+#define ONE_DEOPT_HANDLER "nmethod::_deopt_handler_entry_offset"
+
 struct layout {
     struct field heap, heaps, array_length, array_data;
     struct field heap_memory, heap_segment_map, heap_segment_shift;

@@ -22,6 +22,8 @@ enum {
 #define WELL_KNOWN(name)                                                                           \
     "vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)]|"                       \
     "SystemDictionary::_well_known_klasses[SystemDictionary::" name "_klass_knum]"
+#define FIELD_STREAM "InstanceKlass::_fieldinfo_stream"
+#define FIELD_FLAG(name) "FieldInfo::FieldFlags::_ff_" name
 
 static const struct wanted_name wanted[] = {
     {.name = OOP_BASE},
@@ -32,8 +34,13 @@ static const struct wanted_name wanted[] = {
     {.name = WELL_KNOWN("String")},
     {.name = WELL_KNOWN("Thread")},
     {.name = "InstanceKlass::_constants"},
-    {.name = "InstanceKlass::_fields|InstanceKlass::_fieldinfo_stream"},
+    {.name = "InstanceKlass::_fields|" FIELD_STREAM},
     {"FIELDINFO_TAG_SIZE", .with = "InstanceKlass::_fields"},
+    {FIELD_FLAG("initialized"), .with = FIELD_STREAM},
+    {FIELD_FLAG("generic"), .with = FIELD_STREAM},
+    {FIELD_FLAG("contended"), .with = FIELD_STREAM},
+    {FIELD_FLAG("injected"), .with = FIELD_STREAM},
+    {FIELD_FLAG("stable"), .with = FIELD_STREAM},
     {"OopHandle::_obj", .unless = "Thread::_suspend_flags"},
     {"ZGlobalsForVMStructs::_ZPointerLoadShift",
      .with = "ZGlobalsForVMStructs::_ZPointerLoadGoodMask"},
@@ -111,11 +118,21 @@ static uint32_t offset_in_rows(const struct hotspot *vm, struct memory *memory, 
     return 0;
 }
 
-/* From JDK 21: an Array<u1> that holds a compressed stream. */
+static uint32_t field_flag(const struct hotspot *vm, const char *name)
+{
+    return 1U << ((uint64_t)tables_constant(vm->tables, name, 0) % 32);
+}
+
+/* From JDK 21: an Array<u1> that holds a compressed stream. Some flags add a value to their field's
+ * record, so the stream cannot be followed past one that is not known here. */
 static uint32_t offset_in_stream(const struct hotspot *vm, struct memory *memory, taddr klass,
                                  taddr array, const char *name)
 {
-    static const uint32_t flags_with_a_value = 1 << 0 | 1 << 2 | 1 << 4;
+    uint32_t with_a_value = field_flag(vm, FIELD_FLAG("initialized")) |
+                            field_flag(vm, FIELD_FLAG("generic")) |
+                            field_flag(vm, FIELD_FLAG("contended"));
+    uint32_t known = with_a_value | field_flag(vm, FIELD_FLAG("injected")) |
+                     field_flag(vm, FIELD_FLAG("stable"));
     taddr start = array + sizeof(uint32_t);
     struct stream stream = {memory, start, start + MAX_FIELD_LIST, true, false};
     uint32_t declared = stream_uint(&stream), count = declared + stream_uint(&stream);
@@ -124,7 +141,10 @@ static uint32_t offset_in_stream(const struct hotspot *vm, struct memory *memory
         stream_uint(&stream); /* signature */
         uint32_t offset = stream_uint(&stream);
         stream_uint(&stream); /* access flags */
-        for (uint32_t flags = stream_uint(&stream) & flags_with_a_value; flags; flags &= flags - 1)
+        uint32_t flags = stream_uint(&stream);
+        if (flags & ~known)
+            return 0;
+        for (flags &= with_a_value; flags; flags &= flags - 1)
             stream_uint(&stream);
         if (i < declared ? is_named(vm, memory, klass, name_index, name)
                          : is_injected(vm, memory, name_index, name))
@@ -137,7 +157,7 @@ uint32_t klass_field_offset(const struct hotspot *vm, struct memory *memory, tad
                             const char *name)
 {
     taddr rows = field_pointer(memory, klass, tables_field(vm->tables, "InstanceKlass::_fields"));
-    struct field stream = tables_field(vm->tables, "InstanceKlass::_fieldinfo_stream");
+    struct field stream = tables_field(vm->tables, FIELD_STREAM);
     return rows ? offset_in_rows(vm, memory, klass, rows, name)
                 : offset_in_stream(vm, memory, klass, field_pointer(memory, klass, stream), name);
 }

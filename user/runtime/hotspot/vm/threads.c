@@ -7,7 +7,6 @@ enum {
     MAX_THREADS = 1 << 18,
     MAX_STRAYS = 256,
     MAX_NAME = 1024,
-    LAST_STATE = THREAD_BLOCKED + 1,
     NORMAL_ENTRY_BCI = -1,
 };
 
@@ -28,6 +27,13 @@ static const struct wanted_field wanted[] = {
     REQUIRED(thread_layout, anchor, "JavaThread::_anchor"),
 };
 
+static const struct wanted_name state_names[THREAD_IN_BETWEEN + 1] = {
+    [THREAD_IN_NATIVE] = {.name = "_thread_in_native"},
+    [THREAD_IN_VM] = {.name = "_thread_in_vm"},
+    [THREAD_IN_JAVA] = {.name = "_thread_in_Java"},
+    [THREAD_BLOCKED] = {.name = "_thread_blocked"},
+};
+
 /* Without all of these no task is read, and the runtime lacks PART_COMPILERS. */
 static const struct wanted_field task_fields[] = {
     REQUIRED(thread_layout, env, "CompilerThread::_env"),
@@ -38,10 +44,18 @@ static const struct wanted_field task_fields[] = {
     REQUIRED(thread_layout, task_osr_bci, "CompileTask::_osr_bci"),
 };
 
+static bool resolve_names(struct thread_layout *layout, const struct tables *tables, GError **error)
+{
+    for (size_t i = 0; i < THREAD_IN_BETWEEN; i++)
+        layout->state_numbers[i] = tables_constant(tables, state_names[i].name, -1);
+    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), layout, error) &&
+           tables_require(tables, state_names, error);
+}
+
 bool threads_check_tasks(const struct tables *tables, GError **error)
 {
     struct thread_layout layout;
-    return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), &layout, error) &&
+    return resolve_names(&layout, tables, error) &&
            tables_resolve(tables, task_fields, G_N_ELEMENTS(task_fields), &layout, error);
 }
 
@@ -49,7 +63,7 @@ bool thread_layout_resolve(struct thread_layout *layout, const struct hotspot *v
                            struct memory *memory, GError **error)
 {
     *layout = (struct thread_layout){0};
-    if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), layout, error))
+    if (!resolve_names(layout, vm->tables, error))
         return false;
     if (!tables_resolve(vm->tables, task_fields, G_N_ELEMENTS(task_fields), layout, NULL))
         layout->env = (struct field){0};
@@ -75,6 +89,18 @@ pid_t vm_thread_tid(const struct thread_layout *layout, struct memory *memory, t
     return os_thread ? (pid_t)field_int(memory, os_thread, layout->os_tid) : 0;
 }
 
+/* "Blocked" is the last, but for the transition out of it. */
+enum java_thread_state java_thread_state(const struct thread_layout *layout, struct memory *memory,
+                                         taddr thread)
+{
+    int64_t number = field_int(memory, thread, layout->state);
+    for (enum java_thread_state state = 0; state < THREAD_IN_BETWEEN; state++)
+        if (number == layout->state_numbers[state])
+            return state;
+    return number >= 0 && number <= layout->state_numbers[THREAD_BLOCKED] + 1 ? THREAD_IN_BETWEEN
+                                                                              : THREAD_INVALID;
+}
+
 bool java_thread_read(const struct thread_layout *layout, struct memory *memory, taddr address,
                       struct java_thread *thread)
 {
@@ -82,11 +108,11 @@ bool java_thread_read(const struct thread_layout *layout, struct memory *memory,
     *thread = (struct java_thread){
         .address = address,
         .inner_tid = vm_thread_tid(layout, memory, address),
-        .state = (int)field_int(memory, address, layout->state),
+        .state = java_thread_state(layout, memory, address),
         .stack_low = end - field_pointer(memory, address, layout->stack_size),
         .stack_end = end,
     };
-    return thread->inner_tid > 0 && thread->state >= 0 && thread->state <= LAST_STATE &&
+    return thread->inner_tid > 0 && thread->state != THREAD_INVALID &&
            thread->stack_low < thread->stack_end;
 }
 

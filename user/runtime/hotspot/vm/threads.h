@@ -4,19 +4,20 @@
 
 #include "runtime/hotspot/vm/objects.h"
 
-/* JavaThreadState. The odd number after each is the transition out of it. */
+/* JavaThreadState, whose numbers changed in JDK 28. */
 enum java_thread_state {
-    THREAD_NEW = 2,
-    THREAD_IN_NATIVE = 4,
-    THREAD_IN_VM = 6,
-    THREAD_IN_JAVA = 8,
-    THREAD_BLOCKED = 10
+    THREAD_IN_NATIVE,
+    THREAD_IN_VM,
+    THREAD_IN_JAVA,
+    THREAD_BLOCKED,
+    THREAD_IN_BETWEEN, /* new, or on its way out of one of those */
+    THREAD_INVALID
 };
 
 struct java_thread {
     taddr address;   /* of the JavaThread */
     pid_t inner_tid; /* in the target's pid namespace: see target_inner_tid */
-    int state;
+    enum java_thread_state state;
     taddr stack_low, stack_end;
 };
 
@@ -32,6 +33,7 @@ struct thread_layout {
     struct field os_thread, os_tid, state, stack_base, stack_size, object, anchor, vm_name;
     struct field env, env_task, task_method, task_id, task_tier, task_osr_bci;
     struct field pending_monitor;
+    int64_t state_numbers[THREAD_IN_BETWEEN];
     bool object_in_handle;
     struct object_layout objects;
     uint32_t name_offset, id_offset; /* in a java.lang.Thread; 0 until the VM has loaded it */
@@ -53,6 +55,9 @@ void java_threads_visit(const struct thread_layout *layout, struct memory *memor
 /* False if there is clearly no JavaThread at `address`. */
 bool java_thread_read(const struct thread_layout *layout, struct memory *memory, taddr address,
                       struct java_thread *thread);
+
+enum java_thread_state java_thread_state(const struct thread_layout *layout, struct memory *memory,
+                                         taddr thread);
 
 /* The kernel's id, in the target's pid namespace, of any of the VM's threads; 0 if unreadable. */
 pid_t vm_thread_tid(const struct thread_layout *layout, struct memory *memory, taddr thread);

@@ -27,9 +27,10 @@ static const struct wanted_field wanted[] = {
     REQUIRED(wait_layout, pending, OF_THREAD("_current_pending_monitor")),
     REQUIRED(wait_layout, waiting, OF_THREAD("_current_waiting_monitor")),
     WITH(wait_layout, mounted, "JavaThread::_vthread", "JavaThread::_lock_stack"),
-    WITH(wait_layout, owner_id, "JavaThread::_monitor_owner_id", "ObjectMonitor::_stack_locker"),
-    WITH(wait_layout, stack_locker, "ObjectMonitor::_stack_locker",
-         "JavaThread::_monitor_owner_id"),
+    WITH(wait_layout, owner_id, "JavaThread::_monitor_owner_id",
+         "ObjectMonitor::_stack_locker|" ONE_DEOPT_HANDLER),
+    WANTED(wait_layout, stack_locker, "ObjectMonitor::_stack_locker", .unless = ONE_DEOPT_HANDLER,
+           .with = "JavaThread::_monitor_owner_id"),
     WITH(wait_layout, lock_stack, "JavaThread::_lock_stack", "LockStack::_top"),
     WITH(wait_layout, lock_top, "LockStack::_top", "JavaThread::_lock_stack"),
     WITH(wait_layout, lock_base, "LockStack::_base[0]", "JavaThread::_lock_stack"),
@@ -47,7 +48,7 @@ static const struct wanted_field wanted[] = {
 static const struct wanted_name other_names[] = {
     {.name = "Klass::_super"},
     {.name = "Klass::_java_mirror"},
-    {"OopHandle", .unless = "CodeCache::_heap"},
+    {"OopHandle", .with = "Klass::_class_loader_data"}, /* both came with JDK 10 */
     {.name = "InstanceKlass::being_initialized"},
     {"Klass::_layout_helper", .with = "JavaThread::_vthread"},
     {"Klass::_class_loader_data", .with = "JavaThread::_vthread"},
@@ -173,7 +174,8 @@ static void read_held_by_vm(struct thread_reader *reader, struct thread_status *
 
 static void read_state(struct thread_reader *reader, struct thread_status *status)
 {
-    int64_t where = field_int(reader->live, status->self.address, reader->threads.state);
+    enum java_thread_state where =
+        java_thread_state(&reader->threads, reader->live, status->self.address);
     uint32_t bits = platform_field(reader, status->self.object, F_STATUS, sizeof bits);
     status->in_java = where == THREAD_IN_JAVA;
     status->in_native = where == THREAD_IN_NATIVE;
