@@ -7,6 +7,7 @@
 #include "runtime/hotspot/vm/codecache.h"
 #include "runtime/hotspot/vm/image.h"
 #include "runtime/hotspot/vm/metadata.h"
+#include "runtime/hotspot/vm/unlisted.h"
 #include "runtime/main_name.h"
 #include "runtime/opening.h"
 
@@ -92,6 +93,7 @@ static bool read_vm(struct hotspot *vm, const struct target *target, struct memo
     vm->tables = tables_read(&exports, memory);
     if (!vm->tables)
         return still_starting(pid, error);
+    unlisted_add(vm->tables);
 
     g_autoptr(GError) missing = NULL;
     if (!layout_resolve(&vm->layout, vm->tables, &missing))

@@ -44,10 +44,12 @@ static const struct wanted_name profile_names[] = {
 
 /* The marks that bar a method from a compiler left the access flags in JDK 21. */
 static const struct wanted_name limit_names[] = {
+    {.name = "MethodData"}, /* this and the next are for unlisted_add */
+    {"Deoptimization::Reason_LIMIT", .unless = "MethodData::_data[0]"},
     {.name = "Method::_access_flags"},
     {.name = "MethodData::_compiler_counters._nof_overflow_recompiles|MethodData::_nof_overflow_"
              "recompiles"},
-    {.name = "Klass::_access_flags"},
+    {.name = "Klass::_access_flags|InstanceKlass::_access_flags"},
     {"JVM_ACC_NOT_C2_OSR_COMPILABLE", .unless = "ConstMethod::_flags._flags"},
     {"JVM_ACC_QUEUED", .with = "JVM_ACC_NOT_C2_OSR_COMPILABLE"},
     {"Method::_intrinsic_id", .unless = "JVM_ACC_NOT_C2_OSR_COMPILABLE"},

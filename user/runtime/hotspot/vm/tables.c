@@ -161,6 +161,11 @@ void tables_free(struct tables *tables)
     g_free(tables);
 }
 
+void tables_add_field(struct tables *tables, const char *name, struct field field)
+{
+    put(tables->fields, name, &field, sizeof field);
+}
+
 static const void *first_of(GHashTable *table, const char *alternatives)
 {
     if (!strchr(alternatives, '|'))

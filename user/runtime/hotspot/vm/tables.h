@@ -23,6 +23,9 @@ struct tables;
 struct tables *tables_read(const struct exports *exports, struct memory *memory);
 void tables_free(struct tables *tables);
 
+/* For one that the VM has, and does not list. */
+void tables_add_field(struct tables *tables, const char *name, struct field field);
+
 struct field tables_field(const struct tables *tables, const char *name);
 
 /* 0 if the VM has no such type. */
