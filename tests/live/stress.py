@@ -13,9 +13,12 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 from harness import BUILD, ROOT, TIER3, Jvm, wait_until
 
 FULL = os.environ.get("JITCTL_STRESS") == "full"
+EVERY_JDK = FULL or os.environ.get("JITCTL_EVERY_JDK") == "true"
 SEED = int(os.environ.get("JITCTL_STRESS_SEED", "1"))
 PATIENCE = 600 if FULL else 120  # seconds after which something is taken to hang
 LONG_PAUSE = ("--max-pause", "10s")  # for a jitctl that a test holds up during its stop
@@ -25,6 +28,11 @@ libc = ctypes.CDLL(None, use_errno=True)
 
 def scaled(short, full):
     return full if FULL else short
+
+
+def in_short_runs_on(*versions):
+    """Keeps a test to these JDKs, except under `make stress` and `make releases`."""
+    return pytest.mark.jdks(**{} if EVERY_JDK else {"only": versions})
 
 
 @cache

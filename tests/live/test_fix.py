@@ -29,6 +29,8 @@ from fixing import (
 from harness import TIER3
 from harness.workloads import ALWAYS_TRAPPING
 
+pytestmark = pytest.mark.needs("repairs")
+
 
 @on_some(17)
 def test_a_huge_method_is_compiled(jdk, jitctl):

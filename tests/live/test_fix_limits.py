@@ -37,6 +37,8 @@ from harness import BUILD, Jvm, wait_until, workload_jar
 from harness.jdk import copy_jdk, stripped_jdk
 from harness.workloads import workload_classes
 
+pytestmark = pytest.mark.needs("repairs")
+
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 

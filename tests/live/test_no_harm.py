@@ -7,6 +7,8 @@ import pytest
 
 from harness import TIER3, Jvm
 
+pytestmark = pytest.mark.needs("patching")
+
 INLINING = ["-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:+PrintInlining"]
 EAGER = ["--min-overhead", 0, "--age-cutoff", 0, "--batch", 1, "-d", 1.5, "--keep"]
 FREEZERS = {

@@ -13,6 +13,8 @@ from harness import TIER3, Cgroup, Jvm, application, process_state, wait_until, 
 from inside import Memory, journal_edits, journal_path
 from isas import HOST
 
+pytestmark = pytest.mark.needs("patching")
+
 NOTHING = {"methods": 0, "sites": 0}
 
 
@@ -128,7 +130,7 @@ def retransform(jvm, name):
 def test_survives_collections_deoptimisation_and_an_agent(jdk, jitctl, tmp_path):
     manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
     agent = workload_jar("Retransformer", tmp_path / "agent.jar", manifest)
-    workload = "H2" if jdk.version > 8 else "Javac"
+    workload = "H2" if jdk.version >= 11 else "Javac"
     with Jvm(jdk, workload, [TIER3, f"-javaagent:{agent}"], [1]) as jvm:
         jvm.run_operations(5)
         patched = jitctl.json("patch", jvm.pid, "--all")

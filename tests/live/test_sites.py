@@ -12,6 +12,8 @@ from harness import TIER3, Jitctl, Jvm, application
 from inside import patch_all
 from isas import HOST
 
+pytestmark = pytest.mark.needs("patching")
+
 TRIALS = 250
 
 

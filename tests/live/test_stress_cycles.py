@@ -10,9 +10,11 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from stress import PATIENCE, SEED, assert_free, run_cycles, scaled
+from stress import PATIENCE, SEED, assert_free, in_short_runs_on, run_cycles, scaled
 
 from harness import TIER3, Jvm, wait_until, workload_jar
+
+pytestmark = pytest.mark.needs("patching")
 
 COLLECTORS = ["Serial", "Parallel", "G1", "Z", "Shenandoah"]
 SMALL_HEAP = ["-XX:+UnlockExperimentalVMOptions", "-Xmx64m"]
@@ -79,7 +81,7 @@ def test_cycles_under_churn(jdk, collector, jitctl, tmp_path, tally):
     tally({**totals, f"cycles on {jdk} with {collector}GC": totals["cycles"]})
 
 
-@pytest.mark.jdks(**scaled({"only": [21]}, {}))
+@in_short_runs_on(21)
 @pytest.mark.parametrize("capped", scaled([True], [True, False]))
 def test_tune_under_churn(jdk, capped, jitctl, tmp_path, tally):
     """Beside an optimiser that has room, few profiles may be frozen, and `tune` mostly promotes."""
@@ -116,7 +118,7 @@ def send_requests(port, seed, done):
     return requests
 
 
-@pytest.mark.jdks(**scaled({"only": [8, 25]}, {}))
+@in_short_runs_on(8, 25)
 def test_an_nio_server_fails_no_request(jdk, jitctl, tally):
     done = threading.Event()
     with Jvm(jdk, "NioServer") as jvm, ThreadPoolExecutor() as pool:

@@ -22,6 +22,8 @@ from stress import (
 
 from harness import TIER3, Jvm, process_state, wait_until
 
+pytestmark = pytest.mark.needs("patching")
+
 
 def intercept_a_signal(wire, jvm, count):
     """Has a thread stop with a signal in hand, which happens if it comes just after the seize."""

@@ -27,6 +27,8 @@ from bench import alternate
 from harness import Jvm, find_jdks
 from harness.turns import cpu_turn
 
+pytestmark = pytest.mark.needs("repairs")
+
 REPAIRS = 5000  # with each collector
 
 

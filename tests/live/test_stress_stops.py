@@ -18,6 +18,7 @@ from stress import (
     SEED,
     Witnessed,
     assert_free,
+    in_short_runs_on,
     in_own_mounts,
     own_system_log,
     read_code,
@@ -30,7 +31,7 @@ from stress import (
 from harness import Jitctl, Jvm, process_state, wait_until
 from harness.process import descendants
 
-pytestmark = pytest.mark.jdks(**scaled({"only": [17]}, {}))
+pytestmark = [in_short_runs_on(17), pytest.mark.needs("patching")]
 
 
 @pytest.fixture

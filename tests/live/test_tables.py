@@ -11,6 +11,7 @@ from harness import TIER3, Jvm
 from harness.exporter import Exporter
 from harness.perf import debug_registers
 from harness.viewers import pprof
+from releases.support import denied_checks
 
 # Without these, `check` skips its slow trials of the kernel.
 NO_BPF = ["setpriv", "--bounding-set", "-bpf,-perfmon,-sys_admin"]
@@ -64,7 +65,7 @@ def complaints(jitctl, jvm):
 
 def test_check_names_each_entry_that_is_missing(jdk, jitctl):
     with Jvm(jdk, "Idle") as jvm:
-        assert complaints(jitctl, jvm) == {}
+        assert complaints(jitctl, jvm).keys() == denied_checks(jdk.version)
         tables = Tables(jvm.pid)
         present = tables.looked_up_by(jitctl.path)
         names = [name for name in present if not NOT_LOOKED_UP.fullmatch(name)]

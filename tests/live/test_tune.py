@@ -13,6 +13,8 @@ from harness import BUILD, TIER3, Jvm, application, wait_until
 from harness.turns import starved
 from inside import Memory, journal_edits, journal_path
 
+pytestmark = pytest.mark.needs("patching")
+
 STEPS = {"Loop.sum", "Loop$Add.apply", "Loop$Triple.apply", "Loop$Negate.apply"}
 # The thresholds would rise while another thread's method is in a compiler's queue.
 EXACT = ["-Xbatch", "-XX:Tier3LoadFeedback=1000000", "-XX:Tier4LoadFeedback=1000000"]

@@ -37,7 +37,7 @@ class Jdk:
         return usual if usual.exists() else next(self.home.glob("jre/lib/*/server/libjvm.so"))
 
 
-def _load(directory: Path) -> Jdk:
+def load_jdk(directory: Path) -> Jdk:
     java = directory / "bin/java"
     if not java.exists() or not (_is_openj9(directory) or (directory / "bin/javac").exists()):
         raise RuntimeError(f"{directory} is not a JDK: it lacks bin/java or bin/javac")
@@ -56,7 +56,7 @@ def _load(directory: Path) -> Jdk:
 @cache
 def _named() -> list[Jdk]:
     homes = os.environ.get("JITCTL_TEST_JDKS", "").replace(":", " ").split()
-    return [_load(Path(home)) for home in homes]
+    return [load_jdk(Path(home)) for home in homes]
 
 
 def find_openj9s() -> list[Jdk]:
@@ -71,7 +71,7 @@ def find_jdks() -> tuple[Jdk, ...]:
     if not jdks:
         compilers = [path for top in SEARCHED for path in sorted(top.glob("*/bin/javac"))]
         installed = [
-            _load(path.parents[1]) for path in compilers if not _is_openj9(path.parents[1])
+            load_jdk(path.parents[1]) for path in compilers if not _is_openj9(path.parents[1])
         ]
         jdks = list({jdk.version: jdk for jdk in reversed(installed)}.values())
     if not jdks:

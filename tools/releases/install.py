@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: MIT
+"""Where each release comes from. Nothing is installed in the system, and no package's script runs."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from arm64.debian import KEYRING, MIRROR, run
+
+# The harness searches only the first, so that `make test` keeps to the releases of CI.
+USUAL, MORE = Path("/var/cache/jitctl/jdks"), Path("/var/cache/jitctl/more-jdks")
+OF_CI = (8, 11, 21, 25)
+OF_HOST = 17
+OF_CONDA = (*OF_CI, 9, 10, 20, 22, 23, 24)
+OF_SID = (26, 27, 28)
+RELEASES = sorted([OF_HOST, *OF_CONDA, *OF_SID])
+
+
+def _from_conda(package: str, prefix: Path) -> None:
+    if not shutil.which("micromamba"):
+        raise RuntimeError(f"micromamba is needed to install {package}")
+    shutil.rmtree(prefix, ignore_errors=True)
+    run("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", package)
+
+
+def _apt(*arguments: str, cwd: Path) -> None:
+    """With a state of its own, which knows only Debian unstable."""
+    state = MORE / "apt"
+    (state / "lists/partial").mkdir(parents=True, exist_ok=True)
+    (state / "status").touch()
+    (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {MIRROR} sid main\n")
+    options = {
+        "Dir::State": state,
+        "Dir::State::status": state / "status",
+        "Dir::Cache": state,
+        "Dir::Etc::sourcelist": state / "sources.list",
+        "Dir::Etc::sourceparts": "-",
+        "Acquire::Languages": "none",
+    }
+    flags = [f"--option={key}={value}" for key, value in options.items()]
+    run("apt-get", "-qq", *flags, *arguments, cwd=cwd)
+
+
+@cache
+def _prepare_for_sid() -> None:
+    if not (MORE / "patchelf/bin/patchelf").exists():
+        _from_conda("patchelf", MORE / "patchelf")
+    _apt("update", "--error-on=any", cwd=MORE)
+
+
+def _use_own_libc(home: Path, libraries: Path) -> None:
+    """The host's is too old. The launchers name libm too, or libjvm.so would load the host's."""
+    patchelf = MORE / "patchelf/bin/patchelf"
+    loader = next(libraries.glob("ld-linux*"))
+    for program in [*home.glob("bin/*"), home / "lib/jspawnhelper"]:
+        path = f"$ORIGIN:$ORIGIN/../lib:{libraries}"
+        run(patchelf, "--set-interpreter", loader, "--set-rpath", path, program)
+        run(patchelf, "--add-needed", "libm.so.6", program)
+
+
+def _from_sid(release: int, root: Path) -> None:
+    _prepare_for_sid()
+    shutil.rmtree(root, ignore_errors=True)
+    with tempfile.TemporaryDirectory() as downloads:
+        names = [f"openjdk-{release}-{part}-headless" for part in ("jre", "jdk")]
+        _apt("download", "libc6", *names, cwd=Path(downloads))
+        for package in Path(downloads).glob("*.deb"):
+            run("dpkg-deb", "--extract", package, root)
+    home = next(root.glob(f"usr/lib/jvm/java-{release}-openjdk-*"))
+    for link in [path for path in home.rglob("*") if path.is_symlink()]:
+        target = link.readlink()
+        if target.is_absolute():  # its configuration, in /etc
+            link.unlink()
+            link.symlink_to(root / target.relative_to("/"))
+    _use_own_libc(home, next(root.glob("usr/lib/*/libc.so.6")).parent)
+    (root / "bin").symlink_to(home / "bin")  # last, since it says that all is there
+
+
+def install(release: int) -> Path:
+    """Returns the directory that has its bin/java."""
+    if release == OF_HOST:
+        architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+        return Path(f"/usr/lib/jvm/java-{release}-openjdk-{architecture}")
+    directory = (USUAL if release in OF_CI else MORE) / str(release)
+    if not os.access(directory / "bin/javac", os.X_OK):
+        print(f"Installing JDK {release} in {directory}", file=sys.stderr)
+        if release in OF_SID:
+            _from_sid(release, directory)
+        else:
+            _from_conda(f"openjdk={release}", directory)
+    return directory
