@@ -51,14 +51,23 @@ class Tables:
             names.update(re.findall(r'(?<=["|])\w+(?=["|])', source.read_text()))
         return sorted(self._cells.keys() & names)
 
-    def static_byte(self, name):
+    def _static_word(self, name):
         with open(self._memory, "rb") as memory:
 
             def word(address):
                 return struct.unpack("Q", os.pread(memory.fileno(), 8, address))[0]
 
             row = self._cells[name][0] - word(self._exports["StructEntryFieldNameOffset"])
-            return word(word(row + word(self._exports["StructEntryAddressOffset"]))) & 0xFF
+            return word(word(row + word(self._exports["StructEntryAddressOffset"])))
+
+    def static_byte(self, name):
+        return self._static_word(name) & 0xFF
+
+    def overwrite_release(self, text):
+        """`text` must be no longer than the VM's own."""
+        address = self._static_word("Abstract_VM_Version::_s_vm_release")
+        with open(self._memory, "r+b") as memory:
+            os.pwrite(memory.fileno(), text.encode() + b"\0", address)
 
     def _move(self, names, distance):
         with open(self._memory, "r+b") as memory:

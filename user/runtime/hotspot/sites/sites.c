@@ -21,12 +21,19 @@ enum {
     EARLY_START = -1000000
 };
 
+/* The tables say where things are, but not which bytes of its code the VM rewrites, or what reads a
+ * profile. Only the stress tests show that, so a release is written to once it has passed them. */
+enum {
+    OLDEST_WRITTEN = 8,
+    NEWEST_WRITTEN = 25
+};
+
 static const struct wanted_field wanted[] = {
     REQUIRED(site_layout, data_method, "MethodData::_method"),
     REQUIRED(site_layout, data_size, "MethodData::_size"),
     REQUIRED(site_layout, invocations, "MethodCounters::_invocation_counter"),
     REQUIRED(site_layout, loops, "MethodCounters::_backedge_counter"),
-    REQUIRED(site_layout, class_word, "oopDesc::_metadata._klass"),
+    REQUIRED(site_layout, class_word, "oopDesc::_metadata._klass|oopDesc::_compressed_klass"),
     REQUIRED(site_layout, heap_base,
              "CompressedOops::_base|CompressedOops::_narrow_oop._base|"
              "Universe::_narrow_oop._base"),
@@ -65,6 +72,10 @@ void site_layout_free(struct site_layout *layout)
 static bool may_patch(const struct runtime *runtime, struct memory *memory, GError **error)
 {
     const struct hotspot *vm = hotspot_of(runtime);
+    int release = hotspot_release(vm);
+    if (release < OLDEST_WRITTEN || release > NEWEST_WRITTEN)
+        return fail(error, "JVM %d is %s, and this jitctl writes only to JDK %d to %d",
+                    runtime->target->pid, runtime->version, OLDEST_WRITTEN, NEWEST_WRITTEN);
     if (vm->sites->unknown)
         return fail(error, "JVM %d has an unknown layout (%s), so jitctl will not write to it",
                     runtime->target->pid, vm->sites->unknown->message);
