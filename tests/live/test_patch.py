@@ -107,6 +107,8 @@ LAYOUTS = [
     (11, ["-Xmx31g", "-XX:HeapBaseMinAddress=40g"]),
     (17, ["-XX:-UseCompressedOops", "-XX:-UseCompressedClassPointers", "-XX:TypeProfileLevel=222"]),
     (21, ["-XX:+UseZGC", "-XX:+ZGenerational", "-Xmx512m"]),
+    (23, ["-XX:+UseZGC", "-Xmx512m", "-XX:TypeProfileLevel=222"]),
+    (24, ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseCompactObjectHeaders"]),
     (25, ["-XX:+UseCompactObjectHeaders", "-XX:TypeProfileLevel=222"]),
 ]
 

@@ -22,16 +22,17 @@ DEADLOCKS = sorted(
 )
 
 # The flags, and the releases that have them.
+NO_END = 1000
 SETUPS = {
-    "serial": (["-XX:+UseSerialGC"], range(8, 26)),
-    "parallel-wide": (["-XX:+UseParallelGC", "-XX:-UseCompressedOops"], range(8, 26)),
-    "g1-compiled": (["-XX:+UseG1GC", "-Xcomp", "-XX:CompileOnly=Stuck::*"], range(8, 26)),
-    "cms": (["-XX:+UseConcMarkSweepGC"], range(8, 9)),
-    "z": ([UNLOCK, "-XX:+UseZGC"], range(11, 26)),
+    "serial": (["-XX:+UseSerialGC"], range(8, NO_END)),
+    "parallel-wide": (["-XX:+UseParallelGC", "-XX:-UseCompressedOops"], range(8, NO_END)),
+    "g1-compiled": (["-XX:+UseG1GC", "-Xcomp", "-XX:CompileOnly=Stuck::*"], range(8, NO_END)),
+    "cms": (["-XX:+UseConcMarkSweepGC"], range(8, 11)),
+    "z": ([UNLOCK, "-XX:+UseZGC"], range(11, NO_END)),
     "z-generational": (["-XX:+UseZGC", "-XX:+ZGenerational"], range(21, 23)),
-    "shenandoah": (["-XX:+UseShenandoahGC"], range(17, 26)),
-    "compact": ([UNLOCK, "-XX:+UseG1GC", "-XX:+UseCompactObjectHeaders"], range(24, 26)),
-    "z-compact": ([UNLOCK, "-XX:+UseZGC", "-XX:+UseCompactObjectHeaders"], range(24, 26)),
+    "shenandoah": (["-XX:+UseShenandoahGC"], range(17, NO_END)),
+    "compact": ([UNLOCK, "-XX:+UseG1GC", "-XX:+UseCompactObjectHeaders"], range(24, NO_END)),
+    "z-compact": ([UNLOCK, "-XX:+UseZGC", "-XX:+UseCompactObjectHeaders"], range(24, NO_END)),
     "lock-stack": ([UNLOCK, "-XX:LockingMode=2"], range(21, 23)),
     "stack-locks": (["-XX:LockingMode=1"], range(23, 26)),
 }

@@ -55,8 +55,9 @@ def run_pass(jdk: Jdk, name: str, *options: str) -> Counter[str]:
     """A run of pytest that breaks down counts as a failure."""
     report = LOGS / f"{jdk}-{name}.xml"
     report.unlink(missing_ok=True)
-    command = [sys.executable, "-m", "pytest", "-p", "releases.plugin", f"--release={jdk.version}"]
-    command += [f"--junitxml={report}", *options, *shlex.split(os.environ.get("PYTEST_FLAGS", ""))]
+    command = [sys.executable, "-m", "pytest", "tests/live", "-p", "releases.plugin"]
+    command += [f"--release={jdk.version}", f"--junitxml={report}", *options]
+    command += shlex.split(os.environ.get("PYTEST_FLAGS", ""))
     with open(report.with_suffix(".log"), "w") as log:
         status = subprocess.run(command, stdout=log, stderr=subprocess.STDOUT).returncode
     cases = ElementTree.parse(report).iter("testcase") if report.exists() else []
