@@ -28,6 +28,16 @@ enum {
     WORKING_SPACE = 256 << 10,
 };
 
+/* JDK 9 and 10 have no last_insert_point, so the name is where the peak would be. No peak is more
+ * than the heap's size. */
+static void mend_older_layout(const struct code_heap *heap, struct heap_accounts *accounts)
+{
+    size_t rest = sizeof *accounts - offsetof(struct heap_accounts, free_segments);
+    uint8_t *from = (uint8_t *)accounts + offsetof(struct heap_accounts, last_insert_point);
+    if (accounts->peak > heap->limit - heap->low)
+        memmove(from + sizeof(taddr), from, rest);
+}
+
 static bool read_accounts(const struct hotspot *vm, struct memory *memory,
                           const struct code_heap *heap, struct heap_accounts *accounts)
 {
@@ -40,6 +50,8 @@ static bool read_accounts(const struct hotspot *vm, struct memory *memory,
         return false;
     if (single)
         accounts->free_segments = accounts->free_segments_in_single_heap;
+    else
+        mend_older_layout(heap, accounts);
     return accounts->segment_size == UINT64_C(1) << heap->segment_shift &&
            accounts->reserved_segments == (heap->limit - heap->low) >> heap->segment_shift &&
            accounts->next_segment <= accounts->reserved_segments &&

@@ -12,11 +12,12 @@ static bool read_image(struct memory *memory, taddr address, void *buffer, size_
     return true;
 }
 
-/* Where that offset of the library's file is mapped, or 0. */
+/* Where that offset of the library's file is mapped, or 0. Two segments may share a page of the
+ * file, and the first then has zeros where the second begins. */
 static taddr address_of(const GArray *maps, taddr base, uint64_t offset)
 {
     const struct mapping *first = maps_find(maps, base);
-    for (guint i = 0; first && i < maps->len; i++) {
+    for (guint i = maps->len; first && i-- > 0;) {
         const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
         if (mapping->start >= base && mapping->inode == first->inode &&
             mapping->device == first->device &&
