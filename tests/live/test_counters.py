@@ -75,11 +75,11 @@ def assert_switches(methods):
 
 def test_switch_shares(known, jitctl):
     jvm, methods = known
-    assert methods["dense"]["switches"][0]["interpreter_only"] == (jvm.jdk.version == 8)
-    if jvm.jdk.version > 8:
+    assert methods["dense"]["switches"][0]["interpreter_only"] == (jvm.jdk.version < 11)
+    if jvm.jdk.version >= 11:
         assert_switches(methods)
         return
-    # JDK 8's compiled code counts no cases, so there the methods have to stay interpreted.
+    # Before JDK 11, compiled code counts no cases, so the methods have to stay interpreted.
     flags = ["-XX:-TieredCompilation", "-XX:InterpreterProfilePercentage=0"]
     with Jvm(jvm.jdk, "KnownCounts", [*flags, "-XX:CompileThreshold=100000000"]) as interpreted:
         interpreted.run_operations(1000)
@@ -205,13 +205,13 @@ def test_a_real_application(jdk, jitctl):
     with Jvm(jdk, "Rhino", ["-XX:Tier4InvocationThreshold=1000"], [1]) as jvm:
         jvm.run_cpu_seconds(0.5)
         jvm.ask("pause")
-        before = tiers_of(jvm) if jdk.version > 8 else {}
+        before = tiers_of(jvm) if jdk.version > 9 else {}
         methods = jitctl.json("counters", jvm.pid, "*", *BRIEFLY)["methods"]
-        after = tiers_of(jvm) if jdk.version > 8 else {}
+        after = tiers_of(jvm) if jdk.version > 9 else {}
 
     assert [method["method"] for method in methods if method["profile"] == "unknown"] == []
     assert sum(method["profile"] == "read" for method in methods) > 300
-    if jdk.version > 8:
+    if jdk.version > 9:
         ours = {}
         for method in methods:
             key = (method["method"], method["signature"])

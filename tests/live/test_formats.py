@@ -223,6 +223,7 @@ def test_execution_samples(any_jdk, jitctl, tmp_path):
     assert "worker-0" in {event["sampledThread"]["javaName"] for event in events}
 
 
+@pytest.mark.needs("jfr")
 def test_constant_events_are_the_jvms_own(jdk, jitctl, tmp_path):
     plain = ["-Xmx64m", "-XX:MinTLABSize=4k", "-XX:TLABRefillWasteFraction=32"]
     flags = [*plain, f"-Dkey={SECRET}", f"-XX:StartFlightRecording=filename={tmp_path}/own.jfr"]

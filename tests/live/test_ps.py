@@ -58,7 +58,7 @@ def test_version_is_the_one_that_java_prints(jdk, jitctl):
     said = subprocess.run([jdk.tool("java"), "-version"], capture_output=True, text=True).stderr
     with Jvm(jdk, "Idle") as jvm:
         entry = listed(jitctl, jvm)
-        assert entry["version"] == re.search(r"Runtime Environment.*\(build (.*)\)", said)[1]
+        assert entry["version"] == re.search(r"Runtime Environment.*\(.*build (.*)\)", said)[1]
         assert (entry["vm"], entry["main"], entry["state"]) == ("hotspot", "Idle", "running")
         assert row(jitctl, jvm)[1:4] == ["root", "hotspot", entry["version"]]
 

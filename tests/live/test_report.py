@@ -158,6 +158,7 @@ def test_filters(jitctl, file):
     assert "names no threads" in jitctl.fails("report", RELEASED / "0.1.0.json", "--thread", "a")
 
 
+@pytest.mark.needs("jfr")
 def test_the_jdks_own_recordings(jdk, jitctl, tmp_path):
     path = tmp_path / "own.jfr"
     flags = [

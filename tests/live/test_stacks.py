@@ -302,7 +302,7 @@ def test_threads_have_the_names_that_jcmd_gives(scenes, play, jitctl):
 @pytest.mark.jdks(min=21)
 @pytest.mark.parametrize("flag", ["+UseZGC", "-UseCompressedOops", "+UseCompactObjectHeaders"])
 def test_thread_names_in_other_heap_layouts(jdk, jitctl, flag):
-    flags = ["-XX:+IgnoreUnrecognizedVMOptions", f"-XX:{flag}"]
+    flags = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockExperimentalVMOptions", f"-XX:{flag}"]
     with Jvm(jdk, "Scenes", flags, [1, "split"]) as jvm:
         jvm.ask("scene split")
         jvm.ask("rename named by another thread")

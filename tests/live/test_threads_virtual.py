@@ -6,6 +6,7 @@ import re
 import pytest
 from dumps import by_name, cycles, settled
 from stacks import count, record
+from stress import EVERY_JDK
 
 from harness import Jvm, nearest_jdk
 
@@ -78,6 +79,16 @@ def test_cpu_profiles_cross_the_return_barrier(jitctl, version, flags):
         assert stack.java_names[0] == "java.util.concurrent.ForkJoinWorkerThread.run"
     named = {it["thread"] for it in profile.document["stacks"] if "Virtuals.compute" in str(it)}
     assert len(named & {f"busy-{i}" for i in range(4)}) >= 2
+
+
+if EVERY_JDK:
+
+    @pytest.mark.jdks(min=21)
+    @pytest.mark.parametrize(
+        "test", [test_waits_owners_and_pins, test_cpu_profiles_cross_the_return_barrier]
+    )
+    def test_each_release(jdk, jitctl, test):
+        test(jitctl, jdk.version, "-XX:+UseG1GC")
 
 
 def test_a_pinned_thread_in_a_wall_profile(jitctl):

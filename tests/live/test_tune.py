@@ -34,8 +34,8 @@ def patched(jitctl, jvm):
 
 
 def optimised(jvm, prefix):
-    """By the VM's own account. JDK 8 has no command for that, but a log."""
-    if jvm.jdk.version > 8:
+    """By the VM's own account. Up to JDK 9 only its log gives that."""
+    if jvm.jdk.version > 9:
         return {m.name for m in jvm.codelist() if m.tier == 4 and m.name.startswith(prefix)}
     names = re.findall(r" 4 +(\S+)::(\S+) ", jvm.stderr())
     return {".".join(name) for name in names if ".".join(name).startswith(prefix)}

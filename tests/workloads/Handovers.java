@@ -61,7 +61,7 @@ public class Handovers extends Workload {
     static volatile Object sink;
 
     static Thread virtualIfPossible(Runnable task) throws Exception {
-        if (System.getProperty("java.specification.version").matches("1.*")) {
+        if (System.getProperty("java.specification.version").matches("9|1.*|20")) {
             return new Thread(task);
         }
         Object builder = Thread.class.getMethod("ofVirtual").invoke(null);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Where each release comes from. Nothing is installed in the system, and no package's script runs."""
+"""Where each release comes from. None goes into the system, and no script of Debian runs."""
 
 import os
 import shutil

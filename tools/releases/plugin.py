@@ -3,7 +3,7 @@
 
 import pytest
 
-from .support import refused
+from .support import lacking
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -21,5 +21,5 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     items[:] = [item for item in items if _release_of(item) == wanted]
     for item in items:
         needed = {name for marker in item.iter_markers("needs") for name in marker.args}
-        if lacking := sorted(needed & refused(wanted)):
-            item.add_marker(pytest.mark.skip(f"JDK {wanted} has no {' or '.join(lacking)}"))
+        if missing := sorted(needed & lacking(wanted)):
+            item.add_marker(pytest.mark.skip(f"JDK {wanted} has no {' or '.join(missing)}"))

@@ -10,6 +10,7 @@ def denied_checks(release: int) -> set[str]:
     return {"patching"} if release > NEWEST_PATCHED else set()
 
 
-def refused(release: int) -> set[str]:
-    """The features that a test's `needs` marker may name."""
-    return denied_checks(release) | (set() if release in REPAIRED else {"repairs"})
+def lacking(release: int) -> set[str]:
+    """Of the features that a test's `needs` marker may name."""
+    has = {"repairs": release in REPAIRED, "jfr": release not in (9, 10)}
+    return denied_checks(release) | {feature for feature in has if not has[feature]}
