@@ -37,6 +37,7 @@ static const struct {
     {"ZUncommitter", THREAD_GC},      {"ZUnmapper", THREAD_GC},   {"XWorker", THREAD_GC},
     {"XDriver", THREAD_GC},           {"XDirector", THREAD_GC},   {"XStat", THREAD_GC},
     {"XUncommitter", THREAD_GC},      {"XUnmapper", THREAD_GC},   {"RuntimeWorker#", THREAD_GC},
+    {"Shenand..", THREAD_GC},
 };
 
 static bool list_threads(struct walker *walker, int share)
@@ -161,14 +162,24 @@ static taddr find_vm_thread(struct walker *walker, const struct thread_query *qu
     return 0;
 }
 
+/* The kernel has the start of a long name, and from JDK 26 its two ends. */
+static bool is_short_for(const char *kernel_name, const char *name)
+{
+    size_t length = strlen(name);
+    g_autofree char *ends =
+        length > KERNEL_NAME_LENGTH ? g_strdup_printf("%.7s..%s", name, name + length - 6) : NULL;
+    return strncmp(name, kernel_name, KERNEL_NAME_LENGTH) == 0 || g_strcmp0(ends, kernel_name) == 0;
+}
+
 /* Not every such thread has a name of its own, and then the field is beyond its end. */
 static char *vm_thread_name(struct walker *walker, taddr thread, const char *kernel_name)
 {
-    if (g_str_equal(kernel_name, "VM Periodic Tas"))
-        return g_strdup("VM Periodic Task Thread");
+    static const char watcher[] = "VM Periodic Task Thread";
+    if (is_short_for(kernel_name, watcher))
+        return g_strdup(watcher);
     taddr text = thread ? field_pointer(walker->memory, thread, walker->threads.vm_name) : 0;
     g_autofree char *name = text ? memory_string(walker->memory, text, MAX_NAME) : NULL;
-    if (name && strncmp(name, kernel_name, KERNEL_NAME_LENGTH) == 0)
+    if (name && is_short_for(kernel_name, name))
         return g_steal_pointer(&name);
     /* Old releases do not tell the kernel their threads' names. */
     for (size_t i = 0; name && i < G_N_ELEMENTS(kinds); i++)

@@ -77,10 +77,11 @@ static unsigned length_with(const struct stub_names *names, struct memory *memor
 static void find_head(struct stub_names *names, struct memory *memory)
 {
     taddr pc = field_pointer(memory, 0, names->call_stub_return);
-    taddr first = names->call_stub_return.offset - SEARCH_RANGE;
+    /* From JDK 26 the VM has many more variables for its stubs. */
+    unsigned range = hotspot_release(names->vm) < 26 ? SEARCH_RANGE : 2 * SEARCH_RANGE;
+    taddr first = names->call_stub_return.offset - range;
     unsigned longest = 0;
-    for (unsigned offset = 0; offset < 2 * SEARCH_RANGE && longest < MAX_STUBS;
-         offset += sizeof(taddr)) {
+    for (unsigned offset = 0; offset < 2 * range && longest < MAX_STUBS; offset += sizeof(taddr)) {
         taddr word = memory_pointer(memory, first + offset);
         bool may_be_head = word > UINT16_MAX && !codecache_heap_at(names->vm, word);
         unsigned length = may_be_head ? length_with(names, memory, word, pc) : 0;
@@ -92,13 +93,28 @@ static void find_head(struct stub_names *names, struct memory *memory)
     names->searched = true;
 }
 
+/* JDK 26 and 27 each wrap the name in words of their own, which say nothing more. */
+static char *read_name(struct memory *memory, taddr address)
+{
+    static const struct {
+        const char *before, *after;
+    } wraps[] = {{"Stub Generator ", "_stub"}, {"", "_stub (stub gen)"}};
+    g_autofree char *name = memory_string(memory, address, MAX_NAME);
+    for (size_t i = 0; name && i < G_N_ELEMENTS(wraps); i++) {
+        const char *rest =
+            g_str_has_prefix(name, wraps[i].before) ? name + strlen(wraps[i].before) : "";
+        if (g_str_has_suffix(rest, wraps[i].after))
+            return g_strndup(rest, strlen(rest) - strlen(wraps[i].after));
+    }
+    return g_steal_pointer(&name);
+}
+
 static void read_list(struct stub_names *names, struct memory *memory)
 {
     g_array_set_size(names->stubs, 0);
     struct descriptor stub = {.next = names->head};
     for (unsigned i = 0; i < MAX_STUBS && read_descriptor(names, memory, stub.next, &stub); i++) {
-        struct named_stub named = {stub.start, stub.end,
-                                   memory_string(memory, stub.name, MAX_NAME)};
+        struct named_stub named = {stub.start, stub.end, read_name(memory, stub.name)};
         if (named.name)
             g_array_append_val(names->stubs, named);
     }

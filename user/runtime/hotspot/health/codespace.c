@@ -22,11 +22,16 @@ struct heap_accounts {
 };
 
 enum {
-    BLOB_TYPE_NON_NMETHOD = 2,
-    BLOB_TYPE_ALL = 3,
     /* With less left than this, a compiler cannot allocate its buffers. */
     WORKING_SPACE = 256 << 10,
 };
+
+/* The types of blob are not exported. This one follows those of compiled methods, to which JDK 27
+ * added a third, and is followed by the last: that of a heap for all. */
+static int32_t non_nmethod_type(const struct hotspot *vm)
+{
+    return g_hash_table_contains(vm->flags, "HotCodeHeapSize") ? 3 : 2;
+}
 
 /* JDK 9 and 10 have no last_insert_point, so the name is where the peak would be. No peak is more
  * than the heap's size. */
@@ -44,7 +49,8 @@ static bool read_accounts(const struct hotspot *vm, struct memory *memory,
     bool single = vm->layout.heap.exists;
     taddr start = heap->address + vm->layout.heap_segment_shift.offset -
                   offsetof(struct heap_accounts, segment_shift);
-    *accounts = (struct heap_accounts){.blob_type = BLOB_TYPE_ALL};
+    int32_t any_type = non_nmethod_type(vm) + 1;
+    *accounts = (struct heap_accounts){.blob_type = any_type};
     if (!memory_read(memory, start, accounts,
                      single ? offsetof(struct heap_accounts, free_segments) : sizeof *accounts))
         return false;
@@ -56,7 +62,7 @@ static bool read_accounts(const struct hotspot *vm, struct memory *memory,
            accounts->reserved_segments == (heap->limit - heap->low) >> heap->segment_shift &&
            accounts->next_segment <= accounts->reserved_segments &&
            accounts->free_segments <= accounts->next_segment && accounts->times_full >= 0 &&
-           (uint32_t)accounts->blob_type <= BLOB_TYPE_ALL;
+           accounts->blob_type >= 0 && accounts->blob_type <= any_type;
 }
 
 static struct code_space capacity_alone(const struct hotspot *vm)
@@ -76,7 +82,7 @@ struct code_space codespace_read(const struct hotspot *vm, struct memory *memory
         if (!read_accounts(vm, memory, &vm->heaps[i], &heap))
             return capacity_alone(vm);
         space.times_full += heap.times_full;
-        if (heap.blob_type == BLOB_TYPE_NON_NMETHOD)
+        if (heap.blob_type == non_nmethod_type(vm))
             continue;
         space.capacity += (int64_t)(heap.reserved_segments * heap.segment_size);
         space.free += (int64_t)(heap.free_segments * heap.segment_size);

@@ -192,12 +192,19 @@ int64_t java_thread_id(const struct thread_layout *layout, struct memory *memory
 
 int thread_name_compiler(const char *name)
 {
-    if (g_str_has_prefix(name, "C1 CompilerThre"))
-        return 1;
-    return g_str_has_prefix(name, "C2 CompilerThre") || g_str_has_prefix(name, "JVMCI CompilerT") ||
-                   g_str_has_prefix(name, "JVMCI-native Co")
-               ? 2
-               : 0;
+    /* From JDK 26 the short form leaves out the middle. */
+    static const struct {
+        const char *prefix;
+        int compiler;
+    } names[] = {
+        {"C1 CompilerThre", 1}, {"C2 CompilerThre", 2}, {"JVMCI CompilerT", 2},
+        {"JVMCI-native Co", 2}, {"C1 Comp..", 1},       {"C2 Comp..", 2},
+        {"JVMCI C..", 2},       {"JVMCI-n..", 2},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_str_has_prefix(name, names[i].prefix))
+            return names[i].compiler;
+    return 0;
 }
 
 bool java_thread_task(const struct thread_layout *layout, struct memory *memory,
