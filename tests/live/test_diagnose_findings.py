@@ -75,6 +75,7 @@ def test_megamorphic_call(bare, jitctl):
         rule_out(jitctl, jvm, "megamorphic-call", seconds=0.6)
 
 
+@pytest.mark.needs("patching")
 def test_tier_capped_and_counter_overhead(bare, jitctl):
     """The tests that restart without the flag see tier-capped ruled out."""
     with Jvm(bare, "Loop", [TIER3, "-XX:CompileCommand=dontinline,Loop::sum"], [1]) as jvm:
@@ -90,7 +91,7 @@ def test_tier_capped_and_counter_overhead(bare, jitctl):
 
 def test_every_capping_flag_is_named(bare, jitctl):
     flags = ["-Xint", "-XX:TieredStopAtLevel=0", "-XX:TieredStopAtLevel=1"]
-    flags += ["-XX:+NeverActAsServerClassMachine"] if bare.version >= 11 else []
+    flags += ["-XX:+NeverActAsServerClassMachine"] if 11 <= bare.version < 27 else []
     flags += ["-XX:CompilationMode=quick-only"] if bare.version >= 17 else []
     for flag in flags:
         with Jvm(bare, "Idle", [flag]) as jvm:
@@ -100,7 +101,7 @@ def test_every_capping_flag_is_named(bare, jitctl):
 
 def test_starved_compiler(bare, jitctl):
     with Jvm(bare, "Rhino", ["-XX:CICompilerCount=2"], [1]) as jvm:
-        compiler = jvm.thread_id("C2 CompilerThread")
+        compiler = jvm.thread_id("C2 Comp")
         confine(jvm)
         os.sched_setscheduler(compiler, os.SCHED_IDLE, os.sched_param(0))
         (finding,) = find(jitctl, jvm, "compiler-stalled", seconds=1.3)
@@ -114,7 +115,7 @@ def test_stuck_compiler(bare, jitctl):
     flags = ["-XX:LoopUnrollLimit=1000000", "-XX:MaxNodeLimit=10000000"]
     flags += ["-XX:NodeLimitFudgeFactor=200000", "-XX:CICompilerCount=2"]
     with Jvm(bare, "Troubles", flags, ["unrolled"]) as jvm:
-        compiler = jvm.thread_id("C2 CompilerThread")
+        compiler = jvm.thread_id("C2 Comp")
         wait_until(lambda: jvm.cpu_seconds(compiler) > 0.2, "the optimiser has started on it")
         jvm.ask("pause")
         (finding,) = find(jitctl, jvm, "compiler-stalled", seconds=4.5)

@@ -140,7 +140,7 @@ def test_the_patches_of_a_killed_tune(any_jdk, jitctl):
     cpu = str(min(os.sched_getaffinity(0)))
     flags = ["-XX:CICompilerCount=2", "-XX:ActiveProcessorCount=2", "-XX:+UseG1GC"]
     with Jvm(any_jdk, "H2", flags, [1], prefix=["taskset", "-c", cpu]) as jvm:
-        compiler = jvm.thread_id("C2 CompilerThread")
+        compiler = jvm.thread_id("C2 Comp")
         os.sched_setscheduler(compiler, os.SCHED_IDLE, os.sched_param(0))
         with jitctl.start("tune", jvm.pid) as tune:
             wait_until(lambda: patched_share(jitctl, jvm) >= 30, "tune has patched hot code", 90)

@@ -10,6 +10,7 @@ from harness.applications import embedding
 from stacks import Profile, count
 
 
+@pytest.mark.needs("host-libc")
 def test_an_embedded_jvm_goes_by_its_program(jdk, jitctl):
     options = embedding(jdk, "Loop")
     with Jvm(jdk, "Loop", args=[1], **options) as jvm:

@@ -23,10 +23,12 @@ SHOWN = "</script><img src=x onerror=alert(1)>\"';\\n\\u001b[31m\\u009b\U0001f52
 FORMATS = ["summary", "html", "collapsed", "pprof", "jfr", "json"]
 RELEASED = Path(__file__).with_name("samples")  # what version 0.1.0 wrote of `Loop`
 INTERPRETED, COMPILED, INLINED, NATIVE, CPP, KERNEL = range(6)
+UNVERIFIED = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
 
 
 def hostile_jvm(jdk, earlier_proxies=0):
-    flags = ["-Xverify:none", f"-Dpassword={SECRET}", f"-XX:OnError=echo {SECRET}"]
+    flags = ["-Xverify:none"] if jdk.version < 27 else UNVERIFIED
+    flags = [*flags, f"-Dpassword={SECRET}", f"-XX:OnError=echo {SECRET}"]
     jvm = Jvm(jdk, "Hostile", flags, [earlier_proxies, SECRET], env={"PASSWORD": SECRET})
     jvm.run_operations(100)
     return jvm

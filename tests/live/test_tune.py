@@ -221,7 +221,7 @@ def test_off_while_the_optimiser_starves_and_on_when_it_runs(any_jdk, jitctl):
     flags = ["-XX:ActiveProcessorCount=2"]
     with Jvm(any_jdk, application(any_jdk), flags, prefix=["taskset", "-c", "0"]) as jvm:
         tune = jitctl.start("tune", jvm.pid, "--json")
-        with starved(jvm.thread_ids("C2 CompilerThread")):
+        with starved(jvm.thread_ids("C2 Comp")):
             wait_until(lambda: len(decided(tune, "off")) > 100, "the hot methods are off")
             assert decided(tune, "on") == set()
         off = decided(tune, "off")
