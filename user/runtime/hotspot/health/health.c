@@ -55,7 +55,8 @@ static char *text_flag(const struct reader *reader, const char *name)
 static struct remedies remedies_for(const struct reader *reader)
 {
     bool unified_logging = !reader->vm->layout.heap.exists;
-    const char *poll_in_loops = unified_logging
+    /* JDK 9 has no strip mining, and with that of JDK 10 a loop was seen to stay without polls. */
+    const char *poll_in_loops = hotspot_release(reader->vm) >= 11
                                     ? "-XX:+UseCountedLoopSafepoints -XX:LoopStripMiningIter=1000"
                                     : "-XX:+UseCountedLoopSafepoints";
     return (struct remedies){
