@@ -11,6 +11,7 @@
 enum {
     WORD = sizeof(taddr),
     SEARCHED_WORDS = 2048,
+    MAX_THREAD_SIZE = 8192,
     MAX_MIRROR = 256 /* bytes; static fields follow */
 };
 
@@ -26,8 +27,8 @@ static bool mirror_has(struct thread_reader *reader, taddr klass, taddr lock)
     return false;
 }
 
-/* The JavaThread that initialises the class whose lock that is, or 0. */
-static taddr initialiser_of(struct thread_reader *reader, taddr klass, taddr lock)
+/* The JavaThread that initialises it, or 0 if it is no class in initialisation. */
+static taddr initialising_thread(struct thread_reader *reader, taddr klass)
 {
     const struct wait_layout *layout = &reader->layout;
     int64_t busy = tables_constant(reader->vm->tables, "InstanceKlass::being_initialized", -1);
@@ -35,7 +36,14 @@ static taddr initialiser_of(struct thread_reader *reader, taddr klass, taddr loc
         memory_u8(reader->live, klass + layout->init_state.offset) != busy)
         return 0;
     taddr thread = field_pointer(reader->live, klass, layout->init_thread);
-    return thread && class_at(&reader->heap, klass) && mirror_has(reader, klass, lock) ? thread : 0;
+    return thread && class_at(&reader->heap, klass) ? thread : 0;
+}
+
+/* The same, if that is its lock. */
+static taddr initialiser_of(struct thread_reader *reader, taddr klass, taddr lock)
+{
+    taddr thread = initialising_thread(reader, klass);
+    return thread && mirror_has(reader, klass, lock) ? thread : 0;
 }
 
 static taddr search_stack(struct thread_reader *reader, taddr address, taddr lock)
@@ -54,8 +62,44 @@ static taddr search_stack(struct thread_reader *reader, taddr address, taddr loc
     return 0;
 }
 
+/*
+ * JDK 19, 20 and 22 wait on a lock of the VM's own instead. For as long as a thread does, its
+ * JavaThread names the class, in a field that the tables lack. Only the result of a call into the
+ * VM could also be a class there.
+ */
+static taddr class_noted_by(struct thread_reader *reader, taddr thread)
+{
+    int release = hotspot_release(reader->vm);
+    if (release != 19 && release != 20 && release != 22)
+        return 0;
+    size_t size = MIN(tables_type_size(reader->vm->tables, "JavaThread"), MAX_THREAD_SIZE);
+    struct field result = tables_field(reader->vm->tables, "JavaThread::_vm_result_2");
+    g_autofree taddr *words = result.exists ? memory_copy(reader->live, thread, size) : NULL;
+    for (size_t i = 0; words && i < size / WORD; i++)
+        if (i * WORD != result.offset && initialising_thread(reader, words[i]))
+            return words[i];
+    return 0;
+}
+
+static bool noted_wait(struct thread_reader *reader, taddr thread, struct wait *wait)
+{
+    taddr klass = class_noted_by(reader, thread), owner = initialising_thread(reader, klass);
+    const struct java_class *class =
+        owner && owner != thread ? class_at(&reader->heap, klass) : NULL;
+    if (class)
+        *wait = (struct wait){
+            .kind = WAIT_CLASS,
+            .object = klass_mirror(&reader->threads.objects, reader->live, klass),
+            .class_name = class->name,
+            .owner = reader_current_thread(reader, owner),
+        };
+    return class;
+}
+
 bool initialiser_wait(struct thread_reader *reader, taddr thread, taddr monitor, struct wait *wait)
 {
+    if (!monitor)
+        return noted_wait(reader, thread, wait);
     taddr lock = monitor_object(reader, monitor), klass;
     const struct java_class *class = class_of(&reader->heap, lock);
     if (!class || !g_str_equal(class->name, "[I"))

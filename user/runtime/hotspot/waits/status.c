@@ -47,6 +47,8 @@ static const struct wanted_field wanted[] = {
 
 static const struct wanted_name other_names[] = {
     {.name = "Klass::_super"},
+    {.name = "JavaThread"},
+    {"JavaThread::_vm_result_2", .unless = "CodeBlob::_mutable_data"}, /* until JDK 25 */
     {.name = "Klass::_java_mirror"},
     {"OopHandle", .with = "Klass::_class_loader_data"}, /* both came with JDK 10 */
     {.name = "InstanceKlass::being_initialized"},
@@ -162,7 +164,7 @@ static void read_held_by_vm(struct thread_reader *reader, struct thread_status *
     taddr thread = status->self.address;
     taddr monitor = field_pointer(reader->live, thread, reader->layout.waiting);
     status->in_vm_wait = true;
-    if (monitor && initialiser_wait(reader, thread, monitor, &status->wait))
+    if (initialiser_wait(reader, thread, monitor, &status->wait))
         status->state = JAVA_BLOCKED;
     else if (safepoint_under_way(&reader->safepoint, reader->live, clock_now()) == 1 &&
              field_pointer(reader->live, thread + reader->threads.anchor.offset,
