@@ -79,6 +79,7 @@ static int run(int argc, char **argv)
         !change_flags_parse(&flags, &options, &error))
         return cli_fail(error);
     options.wary = true; /* it is the last resort, and costs little to repeat */
+    options.only_undoes = true;
 
     g_autoptr(Patterns) patterns = patterns_parse(argv + 2, &error);
     g_autoptr(Runtime) runtime = patterns ? select_jvm(argv[1], &error) : NULL;

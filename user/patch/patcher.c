@@ -59,8 +59,9 @@ struct patcher *patcher_open(const struct runtime *runtime, const struct patcher
                              GError **error)
 {
     unsigned read_faults = runtime->target->read_faults;
-    if (runtime->misread ? !fail_to_read(runtime->target, error)
-                         : !runtime_may_patch(runtime, error))
+    if (runtime->misread
+            ? !fail_to_read(runtime->target, error)
+            : !(options->only_undoes ? runtime_may_undo : runtime_may_patch)(runtime, error))
         return NULL;
     /* The lock comes first, or another jitctl's stop would be taken for a debugger. */
     g_autoptr(Store) store = store_open(runtime->target, !options->dry_run, error);

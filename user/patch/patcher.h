@@ -11,6 +11,7 @@ struct patcher_options {
     nanos max_pause;
     bool undo_may_stretch; /* max_pause is no limit of the user's, so an undo takes what it needs */
     bool wary;             /* even a read that succeeds at its second try counts as failed */
+    bool only_undoes;      /* its user makes no other change */
     enum site_kind kinds;
     bool dry_run; /* changes get the outcomes they would have; nothing is locked or written */
 };

@@ -42,6 +42,8 @@ struct request {
 
 struct site_ops {
     bool (*may_patch)(const struct runtime *runtime, struct memory *memory, GError **error);
+    /* NULL if that takes the same. */
+    bool (*may_undo)(const struct runtime *runtime, struct memory *memory, GError **error);
     const char *(*why_no_counters)(const struct runtime *runtime, struct memory *memory);
     bool (*never_optimises)(const struct runtime *runtime, struct memory *memory);
     enum freezing (*freezing)(const struct runtime *runtime, struct memory *memory,
@@ -61,6 +63,13 @@ struct site_ops {
 static inline bool runtime_may_patch(const struct runtime *runtime, GError **error)
 {
     return runtime->ops->sites->may_patch(runtime, runtime_memory(runtime), error);
+}
+
+/* The same for putting back what a journal holds, which another release of jitctl may have left. */
+static inline bool runtime_may_undo(const struct runtime *runtime, GError **error)
+{
+    const struct site_ops *ops = runtime->ops->sites;
+    return (ops->may_undo ?: ops->may_patch)(runtime, runtime_memory(runtime), error);
 }
 
 /* A clause that says which option keeps this VM from compiling with counters, or NULL. */

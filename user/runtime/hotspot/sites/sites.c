@@ -69,13 +69,9 @@ void site_layout_free(struct site_layout *layout)
     g_free(layout);
 }
 
-static bool may_patch(const struct runtime *runtime, struct memory *memory, GError **error)
+static bool may_undo(const struct runtime *runtime, struct memory *memory, GError **error)
 {
     const struct hotspot *vm = hotspot_of(runtime);
-    int release = hotspot_release(vm);
-    if (release < OLDEST_WRITTEN || release > NEWEST_WRITTEN)
-        return fail(error, "JVM %d is %s, and this jitctl writes only to JDK %d to %d",
-                    runtime->target->pid, runtime->version, OLDEST_WRITTEN, NEWEST_WRITTEN);
     if (vm->sites->unknown)
         return fail(error, "JVM %d has an unknown layout (%s), so jitctl will not write to it",
                     runtime->target->pid, vm->sites->unknown->message);
@@ -85,6 +81,15 @@ static bool may_patch(const struct runtime *runtime, struct memory *memory, GErr
                     "will not write to it",
                     runtime->target->pid);
     return true;
+}
+
+static bool may_patch(const struct runtime *runtime, struct memory *memory, GError **error)
+{
+    int release = hotspot_release(hotspot_of(runtime));
+    if (release < OLDEST_WRITTEN || release > NEWEST_WRITTEN)
+        return fail(error, "JVM %d is %s, and this jitctl writes only to JDK %d to %d",
+                    runtime->target->pid, runtime->version, OLDEST_WRITTEN, NEWEST_WRITTEN);
+    return may_undo(runtime, memory, error);
 }
 
 static const char *why_no_counters(const struct runtime *runtime, struct memory *memory)
@@ -270,6 +275,7 @@ static bool optimised(const struct runtime *runtime, struct memory *memory, cons
 
 const struct site_ops hotspot_site_ops = {
     .may_patch = may_patch,
+    .may_undo = may_undo,
     .why_no_counters = why_no_counters,
     .never_optimises = never_optimises,
     .freezing = freezing,
