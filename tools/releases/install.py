@@ -9,7 +9,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from arm64.debian import KEYRING, MIRROR, run
+from guests.host import KEYRING, MIRROR, run
 
 # The harness searches only the first, so that `make test` keeps to the releases of CI.
 USUAL, MORE = Path("/var/cache/jitctl/jdks"), Path("/var/cache/jitctl/more-jdks")
