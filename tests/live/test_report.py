@@ -118,6 +118,17 @@ def test_each_measure_is_read_back(recorded, jitctl, name):
     assert lock["class"] == "Phases$Ledger" and "java.lang.Thread.run" in lock["owner"]
 
 
+def test_pprof_keeps_the_count_of_samples_whose_periods_differ(any_jdk, jitctl, tmp_path):
+    """Running threads are sampled by the CPU clock, and the others by the ticks of waits."""
+    path = tmp_path / "all.pprof"
+    with Jvm(any_jdk, "Loop", args=[2]) as jvm:
+        said = jitctl(
+            "record", jvm.pid, "-e", "cpu,wall", "-d", 1, "-i", "500us", "-o", path
+        ).stderr
+    written = [int(it.replace(",", "")) for it in re.findall(r"([\d,]+) samples in", said)]
+    assert [jitctl.json("report", path, "-e", it)["samples"] for it in ("cpu", "wall")] == written
+
+
 def test_a_file_for_each_period_with_what_the_filters_keep(recorded, jitctl):
     directory, pid, said = recorded
     paths = sorted(directory.glob(f"{pid}-*-%.jfr"))

@@ -49,6 +49,7 @@ struct parser {
     ssize_t count_column, value_column;           /* or -1 */
     int64_t scale;
     double period; /* the value of one sample, where there are no counts; or 0 */
+    double carry;  /* the part of a sample that rounding has left over */
     bool is_own, damaged;
 };
 
@@ -214,6 +215,15 @@ static void read_label(struct parser *parser, const Pprof__Label *label, struct 
     }
 }
 
+/* jitctl's period is the mean of samples that differ, so only with the carry do they add up. */
+static int64_t count_for(struct parser *parser, int64_t value)
+{
+    double exact = MIN((double)value / parser->period + parser->carry, 1e18);
+    int64_t count = (int64_t)MAX(exact + 0.5, 1);
+    parser->carry = parser->is_own ? exact - (double)count : 0;
+    return count;
+}
+
 static bool add_sample(struct parser *parser, const Pprof__Sample *saved, GError **error)
 {
     struct reader *reader = parser->reader;
@@ -231,8 +241,7 @@ static bool add_sample(struct parser *parser, const Pprof__Sample *saved, GError
                                    &sample.value))
             sample.value = -1;
         if (parser->count_column < 0 && parser->period >= 1 && sample.value > 0)
-            count = (int64_t)MIN((double)saved->value[parser->value_column] / parser->period + 0.5,
-                                 1e18);
+            count = count_for(parser, saved->value[parser->value_column]);
         count = sample.value ? count ?: 1 : 0;
     }
     return reader_add(reader, sample, count, error);
