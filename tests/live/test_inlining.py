@@ -91,11 +91,14 @@ def test_no_frame_names_a_method_that_never_ran(jdk, jitctl):
     """`make bench ONLY=stacks` has the long form."""
     touched = touched_methods(jdk, "H2")
     for tier, most_marked in {"1": 0.4, "3": 0.45, "4": 0.6}.items():
-        with Jvm(jdk, "H2", TIERS[tier], [1]) as jvm:
-            jvm.run_cpu_seconds(2 if tier == "4" else 0.5)
-            profile = record(jitctl, jvm, 1, "100us")
-        verdict = judge(profile.document, touched, Verdict())
+        verdict = Verdict()
+        # The optimiser inlines differently in each JVM, and the share that is marked follows that.
+        for _ in range(3 if tier == "4" else 1):
+            with Jvm(jdk, "H2", TIERS[tier], [1]) as jvm:
+                jvm.run_cpu_seconds(2 if tier == "4" else 0.5)
+                profile = record(jitctl, jvm, 1, "100us")
+            profile.assert_few_failed(0.001)
+            judge(profile.document, touched, verdict)
         assert not verdict.never_ran
         assert verdict.inlined > 0.02 * verdict.samples > 0
         assert verdict.vague < most_marked * verdict.samples
-        profile.assert_few_failed(0.001)
