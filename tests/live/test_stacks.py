@@ -288,6 +288,16 @@ def test_collectors_threads(any_jdk, jitctl, collector):
     assert not any(stack.java for stack in collecting)
 
 
+def test_pauses_for_thread_dumps_are_no_collections(any_jdk, jitctl):
+    flags = ["-XX:+UseSerialGC", "-Xmn1g", "-Xmx2g"]
+    with Jvm(any_jdk, "Troubles", flags, ["dump-often", *["deep"] * 20]) as jvm:
+        jvm.ask("start")
+        profile = record(jitctl, jvm, 0.2)
+    dumping = profile.having("VM_ThreadDump::doit")
+    assert count(dumping) > profile.samples / 10
+    assert {stack.tier for stack in dumping} <= {"native", "kernel"}
+
+
 def test_threads_have_the_names_that_jcmd_gives(scenes, play, jitctl):
     name = "a name far longer than the fifteen bytes of the kernel’s 😀"
     scenes.ask(f"rename {name}")

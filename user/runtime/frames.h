@@ -125,4 +125,15 @@ struct frame_ops {
     bool (*step_frozen)(struct walker *walker, struct step *step);
     void (*thread_state)(struct walker *walker, struct stack_copy *stack,
                          const struct sample_copy *copies, struct thread_state *state);
+
+    /* The rest stand in for the copies in a sample that has none, and may be NULL. */
+
+    /* False if no collection can have begun, or been under way, around the sample's time. */
+    bool (*may_collect)(const struct walker *walker);
+    /* The native function that runs one compilation, and the mark for its method, as in a step.
+     * `caller` is the frame that called that function, and reaches to `end`. NULL if unknown. */
+    const char *compile_function;
+    const struct frame *(*compiling)(struct walker *walker, pid_t inner_tid,
+                                     struct stack_copy *stack, const struct cursor *caller,
+                                     taddr end);
 };

@@ -14,6 +14,8 @@ enum {
     MAX_LEAF_STEPS = 3 /* from a stub to its caller */
 };
 
+static const nanos marking_gap = 500 * MILLISECOND;
+
 struct unwinder {
     struct target *target;
     struct unwinder_options options;
@@ -24,6 +26,7 @@ struct unwinder {
     struct native *native;
     struct threads *threads;
     const struct frame *gap; /* for native frames that could not be unwound */
+    nanos collector_ran;     /* the time of the latest sample of a collector's thread */
 
     struct observation observation;
     const struct frame *frames[MAX_DEPTH];
@@ -40,6 +43,7 @@ struct walk {
     bool in_native;    /* there is native code below the innermost Java frame */
     bool interpreted;  /* the leaf is in the interpreter, whether or not its frame is found */
     bool too_deep;
+    bool has_copies;
 };
 
 struct unwinder *unwinder_new(struct target *target, const struct unwinder_options *options)
@@ -167,10 +171,25 @@ static enum step_end step_generated(struct walk *walk)
     return end;
 }
 
+/* With the cursor at the caller of `frame`. */
+static const struct frame *find_compilation(struct walk *walk, const struct frame *frame)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    if (!unwinder->walker || g_strcmp0(frame->name, unwinder->ops->compile_function) != 0)
+        return NULL;
+    struct cursor above = walk->cursor;
+    if (native_step(unwinder->native, &walk->stack, &above, &frame) != STEP_ON)
+        return NULL;
+    return unwinder->ops->compiling(unwinder->walker, walk->result->sample.inner_tid, &walk->stack,
+                                    &walk->cursor, cursor_sp(&above));
+}
+
 static enum step_end step_native(struct walk *walk)
 {
     const struct frame *frame;
     enum step_end end = native_step(walk->unwinder->native, &walk->stack, &walk->cursor, &frame);
+    if (!walk->has_copies && frame && end == STEP_ON)
+        walk->state.compiling = find_compilation(walk, frame);
     walk->in_native |= !walk->result->java_frame;
     if (walk->state.compiling &&
         (end != STEP_ON || cursor_sp(&walk->cursor) > walk->state.compiling_in))
@@ -243,6 +262,15 @@ static void start_observation(struct unwinder *unwinder, const struct raw_sample
     };
 }
 
+/* The pauses that end a concurrent marking are no collections of their own before JDK 20, but the
+ * collector's threads run just before them. */
+static bool may_collect(const struct unwinder *unwinder, nanos time)
+{
+    return !unwinder->walker || !unwinder->ops->may_collect ||
+           time < unwinder->collector_ran + marking_gap ||
+           unwinder->ops->may_collect(unwinder->walker);
+}
+
 static void start_walk(struct walk *walk, struct unwinder *unwinder, const struct raw_sample *raw)
 {
     start_observation(unwinder, raw);
@@ -250,7 +278,8 @@ static void start_walk(struct walk *walk, struct unwinder *unwinder, const struc
         .unwinder = unwinder,
         .result = &unwinder->observation,
         .stack = {raw->stack_address, raw->stack, raw->stack_size, false},
-        .state.collecting = true,
+        .state.collecting = may_collect(unwinder, raw->time),
+        .has_copies = raw->copies != NULL,
         .user_start = raw->kernel_depth,
     };
     cursor_start(&walk->cursor, &raw->registers);
@@ -355,6 +384,8 @@ const struct observation *unwinder_observe(struct unwinder *unwinder, const stru
     cursor_start(&walk.cursor, &raw->registers);
     const struct known_thread *thread =
         threads_find(unwinder->threads, raw, &walk.cursor, &walk.stack);
+    if (thread->kind == THREAD_GC)
+        unwinder->collector_ran = raw->time;
     result->sample.on_virtual_thread = walk.state.virtual_id != 0;
     result->sample.thread_name = walk.state.virtual_id ? walk.state.virtual_name : thread->name;
     result->sample.java_thread_id = walk.state.virtual_id ?: thread->java_id;

@@ -152,8 +152,15 @@ static void walker_begin(struct walker *walker, nanos time)
     walker->just_collected = collected;
     /* A collection counts from its start, and frees classes at its end. */
     if (collected &&
-        !memory_u8(walker->options.memory, walker->heap + walker->layout.collecting.offset))
+        !memory_u8(walker->options.memory, walker->heap + walker->layout.collecting.offset)) {
         walker->collections = collections;
+        walker->quiet_since = clock_now();
+    }
+}
+
+static bool walker_may_collect(const struct walker *walker)
+{
+    return walker->just_collected || walker->sample_time < walker->quiet_since;
 }
 
 static bool walker_owns(const struct walker *walker, taddr pc)
@@ -183,4 +190,7 @@ const struct frame_ops hotspot_frame_ops = {
     .side_stack = frozen_take,
     .step_frozen = frozen_step,
     .thread_state = sampled_thread_state,
+    .may_collect = walker_may_collect,
+    .compile_function = "CompileBroker::invoke_compiler_on_method",
+    .compiling = sampled_compilation,
 };

@@ -254,3 +254,37 @@ void sampled_thread_state(struct walker *walker, struct stack_copy *stack,
     state->compiling = method ? method_compiling(walker, method) : NULL;
     state->compiling_in = copied_pointer(&copies[RANGE_ENV]);
 }
+
+/* False if that makes two. */
+static bool note_method(struct walker *walker, taddr word, struct known_method **found)
+{
+    struct known_method *method =
+        word > UINT16_MAX && word % sizeof word == 0 ? method_at(walker, word) : NULL;
+    if (method && *found && method != *found)
+        return false;
+    *found = method ?: *found;
+    return true;
+}
+
+/* A compiler's loop holds its method in a handle: that pointer, and then one to the thread. JDK 8
+ * keeps the handle in registers. */
+const struct frame *sampled_compilation(struct walker *walker, pid_t inner_tid,
+                                        struct stack_copy *stack, const struct cursor *caller,
+                                        taddr end)
+{
+    taddr thread =
+        GPOINTER_TO_SIZE(g_hash_table_lookup(walker->java_threads, GINT_TO_POINTER(inner_tid)));
+    if (!thread)
+        return NULL;
+    struct known_method *found = NULL;
+    for (taddr at = cursor_sp(caller), word, owner;
+         at + sizeof word < end && stack_word(stack, at, &word) &&
+         stack_word(stack, at + sizeof word, &owner);
+         at += sizeof word)
+        if (owner == thread && !note_method(walker, word, &found))
+            return NULL;
+    for (unsigned number = 0, count = found ? 0 : CURSOR_REGISTERS; number < count; number++)
+        if (cursor_knows(caller, number) && !note_method(walker, caller->registers[number], &found))
+            return NULL;
+    return found ? method_compiling(walker, found) : NULL;
+}

@@ -39,6 +39,7 @@ struct walker {
     taddr heap;
     uint32_t collections;
     bool just_collected; /* as of read_time */
+    nanos quiet_since;   /* when `collections` were first seen to be over */
 
     struct conventions conventions;
     struct frame_layout layout;
