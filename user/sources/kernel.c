@@ -74,16 +74,22 @@ const char *kernel_lockdown(void)
     return modes && strstr(modes, "[integrity]") ? "integrity" : NULL;
 }
 
+/* A distribution that brought the fault to an older kernel had to export this for it. */
+static void *look_for_backport(G_GNUC_UNUSED void *unused)
+{
+    return GINT_TO_POINTER(kallsyms_may_export("find_vmap_area"));
+}
+
 bool kernel_copy_can_deadlock(void)
 {
+    static GOnce backport = G_ONCE_INIT;
     struct utsname system;
     uname(&system);
     /* Debian's release may end in .0 whatever the true one is. */
     const char *debian = strstr(system.version, "Debian ");
     const char *release = debian ? debian + strlen("Debian ") : system.release;
-    /* A distribution that brought the fault to an older one had to export this for it. */
     if (strverscmp(release, "5.19") < 0)
-        return kallsyms_may_export("find_vmap_area");
+        return g_once(&backport, look_for_backport, NULL) != NULL;
     return strverscmp(release, "6.1.36") < 0 ||
            (strverscmp(release, "6.2") >= 0 && strverscmp(release, "6.3.10") < 0);
 }
