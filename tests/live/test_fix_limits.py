@@ -34,6 +34,7 @@ from stress import in_own_mounts
 from tables import Tables
 
 from harness import BUILD, Jvm, wait_until, workload_jar
+from harness.deny import OLD_KERNEL
 from harness.jdk import copy_jdk, stripped_jdk
 from harness.workloads import workload_classes
 
@@ -260,6 +261,15 @@ def test_another_user_in_a_container(jdk, jitctl, public_dir):
         left = [path.name for path in Path(f"/proc/{jvm.pid}/root/tmp").iterdir()]
         assert not [name for name in left if "jitctl-helper" in name or "attach" in name]
         assert "Full thread dump" not in jvm.stderr()
+
+
+def test_an_old_kernel_needs_the_socket_to_be_open(any_jdk, jitctl):
+    with start(any_jdk, "Faults", "null") as jvm:
+        assert "jcmd" in jitctl.fails("fix", jvm.pid, "stack-traces", prefix=OLD_KERNEL)
+        assert not has_helper(jvm) and not Path(f"/tmp/.attach_pid{jvm.pid}").exists()
+        jvm.jcmd("VM.version")
+        jitctl("fix", jvm.pid, "stack-traces", "-d", 0.1, prefix=OLD_KERNEL)
+        assert has_helper(jvm)
 
 
 def test_an_unknown_release_is_refused(any_jdk, jitctl, tmp_path):

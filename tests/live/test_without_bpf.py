@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Where BPF is denied or the kernel is old, the main commands sample by perf events alone."""
 
-import errno
 import json
 import os
 import shutil
@@ -9,25 +8,26 @@ import signal
 from contextlib import closing
 
 import pytest
+import test_inlining
+import test_record
 import test_stacks
 from stacks import Profile, catch_up, count, record
 from test_privileges import OPERATOR, as_user, operator, public  # noqa: F401
 from test_stacks import WORKER, play, scenes  # noqa: F401
 
 from harness import TIER3, Cgroup, Jvm, wait_until, workload_classes
-from harness.deny import denying
+from harness.deny import OLD_KERNEL, denying
 from harness.exporter import Exporter
 from harness.process import process_state
 from harness.task_clock import TaskClock
 
 NO_BPF = denying("bpf")
-OLD_KERNEL = denying("bpf", "pidfd_open", "pidfd_send_signal", "openat2", code=errno.ENOSYS)
 
 
 @pytest.fixture(autouse=True)
 def by_perf(jitctl, monkeypatch, request):
     """For the tests that BPF's samples pass too. The others have the kernel deny it."""
-    if request.function.__module__ == test_stacks.__name__:
+    if request.function.__module__ != __name__ or request.function.__name__.endswith("_too"):
         jitctl.env["JITCTL_SAMPLER"] = "perf"
         monkeypatch.setenv("JITCTL_SAMPLER", "perf")
 
@@ -42,11 +42,24 @@ test_a_library_without_unwind_tables = test_stacks.test_a_library_without_unwind
 test_kernel_frames = test_stacks.test_kernel_frames
 test_collectors_threads = test_stacks.test_collectors_threads
 test_thread_names = test_stacks.test_threads_have_the_names_that_jcmd_gives
+test_tiers_and_compilations = test_stacks.test_tiers_and_compilations_are_the_vms
+test_a_jvm_in_a_container = test_record.test_other_namespaces_and_another_user
+test_jitctl_in_a_container = test_record.test_jitctl_in_a_pid_namespace_of_its_own
+test_other_pauses = test_stacks.test_pauses_for_thread_dumps_are_no_collections
 
 
-def test_a_real_program_from_its_start(any_jdk, jitctl, monkeypatch):
-    monkeypatch.setenv("JITCTL_SAMPLER", "perf")
+def test_a_real_program_from_its_start_too(any_jdk, jitctl):
     test_stacks.test_real_programs_from_their_start(any_jdk, jitctl, "H2")
+
+
+def test_deoptimised_frames_too(any_jdk, jitctl):
+    test_stacks.test_a_deoptimised_frame_keeps_its_line(any_jdk, jitctl)
+    test_stacks.test_frames_that_the_vm_is_filling_in_are_left_out(any_jdk, jitctl)
+
+
+def test_inlined_methods_too(any_jdk, jitctl):
+    test_inlining.test_inlined_loops_without_polls_are_not_their_callers_time(any_jdk, jitctl)
+    test_inlining.test_intrinsics_that_push_within_a_frame(any_jdk, jitctl, "4")
 
 
 def test_a_deep_stack_keeps_its_top(any_jdk, jitctl):

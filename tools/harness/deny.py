@@ -14,6 +14,9 @@ def denying(*calls: str, code: int = errno.EPERM) -> list[str]:
     return [sys.executable, "-I", "-S", __file__, str(code), ",".join(calls)]
 
 
+OLD_KERNEL = denying("bpf", "pidfd_open", "pidfd_send_signal", "openat2", code=errno.ENOSYS)
+
+
 def main(code: str, calls: str, *command: str) -> None:
     seccomp = ctypes.CDLL("libseccomp.so.2")
     seccomp.seccomp_init.restype = ctypes.c_void_p

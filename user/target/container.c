@@ -61,8 +61,11 @@ static int open_without_links(int root, const char *path)
     return found;
 }
 
-static int open_in_root(int root, const char *path)
+static int open_in_root(const struct target *target, const char *path)
 {
+    auto_close int root = openat(target->proc, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root < 0)
+        return -1;
     struct open_how how = {
         .flags = O_PATH | O_CLOEXEC,
         .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
@@ -72,10 +75,15 @@ static int open_in_root(int root, const char *path)
                                                             : found;
 }
 
+int container_open_directory(const struct target *target, const char *path)
+{
+    auto_close int found = open_in_root(target, path);
+    return found < 0 ? -1 : openat(found, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
 int container_open_file(const struct target *target, const char *path)
 {
-    auto_close int root = openat(target->proc, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    auto_close int found = root < 0 ? -1 : open_in_root(root, path);
+    auto_close int found = open_in_root(target, path);
     struct stat status;
     if (found < 0 || fstat(found, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
         return -1;

@@ -23,3 +23,6 @@ char *container_pod_uid_in(const char *cgroups);
  * have effects. The descriptor does not block.
  */
 int container_open_file(const struct target *target, const char *path);
+
+/* The same for a directory, with O_PATH. */
+int container_open_directory(const struct target *target, const char *path);

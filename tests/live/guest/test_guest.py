@@ -95,6 +95,17 @@ def test_stacks_from_the_start(jdk, jitctl, workload, seconds):
         assert_calls_are_real(jdk, classpath, profile, (package, "java.util."), 40)
 
 
+def test_stacks_without_bpf(jdk, jitctl):
+    jitctl.env["JITCTL_SAMPLER"] = "perf"
+    with Jvm(jdk, "Scenes", APART, [1, "calls"]) as jvm:
+        jvm.run_cpu_seconds(3)
+        profile = record(jitctl, jvm, 5, INTERVAL)
+    print(f"{profile.samples} samples, {profile.document['lost']} lost")
+    profile.assert_few_failed(0.01)
+    assert count(profile.having(WORKER)) > profile.samples / 2
+    assert_calls_are_real(jdk, workload_classpath("Scenes"), profile, ("Scenes",))
+
+
 @pytest.mark.parametrize("tables", ["signed", "bare"])
 def test_signed_return_addresses(any_jdk, jitctl, tables):
     """With call frame information and without."""

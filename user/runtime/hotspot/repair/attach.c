@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -24,6 +23,7 @@
 #include "runtime/health.h"
 #include "runtime/hotspot/repair/repair.h"
 #include "runtime/hotspot/vm/threads.h"
+#include "target/container.h"
 #include "target/stop.h"
 
 static const nanos listener_patience = 5 * SECOND, answer_patience = 20 * SECOND;
@@ -204,6 +204,10 @@ static bool start_listener(const struct attachment *attachment, int *fd, GError 
         *fd = connect_to_listener(attachment);
     }
     unlinkat(attachment->tmp, attachment->trigger_name, 0);
+    /* By pid, the signal could end another process that had just been given that number. */
+    if (!sent && cause == ENOSYS)
+        return fail(error, "the JVM has no attach socket, and before Linux 5.1 it cannot be asked "
+                           "for one safely; `jcmd PID VM.version` opens one");
     if (!sent)
         return fail(error, "the JVM cannot be signalled (%s)", g_strerror(cause));
     return *fd >= 0 || fail_as(error, ERROR_GONE, "the JVM exited after SIGQUIT");
@@ -270,16 +274,6 @@ static void *work_as_user(void *context)
     return NULL;
 }
 
-static int open_tmp(const struct target *target)
-{
-    struct open_how how = {
-        .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
-    };
-    auto_close int root = openat(target->proc, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return root < 0 ? -1 : (int)syscall(SYS_openat2, root, "/tmp", &how, sizeof how);
-}
-
 /* The library's name is the same each time, so that the JVM's C library loads it only once. */
 static void choose_names(struct attachment *attachment)
 {
@@ -320,7 +314,7 @@ static bool prepare(struct attachment *attachment, GError **error)
     if (attachment->library && !flag(vm, "EnableDynamicAgentLoading", true))
         return fail(error, "the JVM runs with -XX:-EnableDynamicAgentLoading");
     g_autofree char *status = target_file(target, "status");
-    attachment->tmp = open_tmp(target);
+    attachment->tmp = container_open_directory(target, "/tmp");
     attachment->cwd = openat(target->proc, "cwd", O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct statvfs mount;
     if (!status || !take_id(status, "Uid:", &attachment->uid) ||
