@@ -39,7 +39,7 @@ static bool damaged_read(struct memory *memory, taddr address, void *buffer, siz
          at += (size_t)g_rand_int_range(damage->random, 1, 2 * damage->odds)) {
         /* Small numbers are the records' tags and lengths. */
         const uint32_t dice = g_rand_int(damage->random);
-        const uint8_t choices[] = {0, 0xff, 0x80, bytes[at] + 1, (dice >> 8) % 14, dice >> 8};
+        const uint8_t choices[] = {0, 0xff, 0x80, bytes[at] + 1, (dice >> 8) % 17, dice >> 8};
         bytes[at] = choices[dice % G_N_ELEMENTS(choices)];
     }
     return true;

@@ -116,6 +116,18 @@ def test_type_check_shares(known):
     assert_shares(types(cast["types"]), {"Triangle": 75, "Square": 25})
 
 
+def test_array_stores_and_comparisons_of_references(known, jitctl):
+    """JDK 28 has other records for these, and one for each load from an array."""
+    known[0].ask("references 1 200000")
+    method = read(jitctl, known[0], "KnownCounts.references")["references"]
+    (store,), (branch,) = method["type_checks"], method["branches"]
+    assert (store["kind"], store["line"]) == ("array store", line("store"))
+    assert_shares(types(store["types"]), {"Triangle": 75, "Square": 25})
+    assert branch["line"] == line("same")
+    by_line = {branch[f"{side}_line"]: branch[side] for side in ("taken", "not_taken")}
+    assert_shares(by_line, {line("is same"): 20, line("is other"): 80})
+
+
 def test_text_gives_shares_by_line(known, jitctl):
     text = jitctl("counters", known[0].pid, "KnownCounts::branch", *BRIEFLY).stdout
     rows = [row.split() for row in text.splitlines()]

@@ -97,6 +97,15 @@ public class KnownCounts extends Workload {
         return i;
     }
 
+    /** Stores a triangle 3 times in 4, and finds the same shape there 1 time in 5. */
+    static int references(Shape[] shapes, Shape[] slot, int i) {
+        slot[0] = shapes[i % 100]; // [store]
+        if (slot[0] == shapes[i % 20]) { // [same]
+            return 1; // [is same]
+        }
+        return 0; // [is other]
+    }
+
     static int seldom(int i) {
         return i + 1;
     }
@@ -110,12 +119,16 @@ public class KnownCounts extends Workload {
         return () -> round() == 170 + 330 + 275 + 325 + 370 + 100;
     }
 
-    /** "surprise VALUE TIMES" and "seldom VALUE TIMES" call that method. */
+    /** "surprise VALUE TIMES" calls that method, as do "seldom" and "references". */
     @Override
     protected String command(String name, String[] arguments) {
         int value = Integer.parseInt(arguments[0]), sum = 0;
         for (int i = Integer.parseInt(arguments[1]); i > 0; i--) {
-            sum += name.equals("seldom") ? seldom(value) : surprise(value);
+            if (name.equals("references")) {
+                sum += references(TWO, new Shape[1], value * i);
+            } else {
+                sum += name.equals("seldom") ? seldom(value) : surprise(value);
+            }
         }
         return Integer.toString(sum);
     }

@@ -169,6 +169,7 @@ static bool add_record(const struct decoder *decoder)
     case TAG_MULTI_BRANCH:
         return add_switch(decoder);
     case TAG_BRANCH:
+    case TAG_COMPARISON:
         add_branch(decoder);
         break;
     case TAG_COUNTER:
@@ -180,6 +181,7 @@ static bool add_record(const struct decoder *decoder)
         add_call(decoder, true);
         break;
     case TAG_RECEIVER_TYPE:
+    case TAG_ARRAY_STORE:
         add_type_check(decoder);
         break;
     default:

@@ -58,7 +58,8 @@ static const char *reason_at(const struct hotspot *vm, const struct method_data 
 {
     const char *stored = reason_name(vm, record->trap_reason);
     uint8_t bytecode = data->code[record->bci];
-    bool branches = record->tag == TAG_BRANCH || record->tag == TAG_MULTI_BRANCH;
+    bool branches = record->tag == TAG_BRANCH || record->tag == TAG_COMPARISON ||
+                    record->tag == TAG_MULTI_BRANCH;
     bool divides =
         bytecode == BC_IDIV || bytecode == BC_LDIV || bytecode == BC_IREM || bytecode == BC_LREM;
     if (branches && g_str_equal(stored, "intrinsic"))

@@ -13,6 +13,7 @@ struct format {
     uint32_t start, end; /* of the records for profiled bytecodes */
     uint32_t method_rows, ret_rows;
     bool wide_traps; /* the trap state has a word of its own, not the flags' upper half */
+    bool has_values; /* the VM has the records that came with value objects */
 };
 
 int64_t record_cell(const struct method_data *data, const struct record *record, uint32_t cell)
@@ -64,6 +65,12 @@ static uint64_t cell_count(const struct method_data *data, const struct format *
         return with_length(data, record, 1);
     case TAG_VIRTUAL_CALL_TYPE:
         return with_length(data, record, virtual_call);
+    case TAG_ARRAY_STORE:
+        return format->has_values ? types + 1 : MAX_SIZE;
+    case TAG_ARRAY_LOAD:
+        return format->has_values ? 2 : MAX_SIZE;
+    case TAG_COMPARISON:
+        return format->has_values ? 5 : MAX_SIZE;
     default:
         return MAX_SIZE;
     }
@@ -117,10 +124,14 @@ static bool suits(enum record_tag tag, uint8_t bytecode)
         {BC_INVOKEINTERFACE, BC_INVOKEINTERFACE, TAG_VIRTUAL_CALL, TAG_VIRTUAL_CALL_TYPE},
         {BC_INVOKESPECIAL, BC_INVOKESTATIC, TAG_COUNTER, TAG_CALL_TYPE},
         {BC_INVOKEDYNAMIC, BC_INVOKEDYNAMIC, TAG_COUNTER, TAG_CALL_TYPE},
+        {BC_AASTORE, BC_AASTORE, TAG_ARRAY_STORE, TAG_ARRAY_STORE},
+        {BC_AALOAD, BC_AALOAD, TAG_ARRAY_LOAD, TAG_ARRAY_LOAD},
+        {BC_IF_ACMPEQ, BC_IF_ACMPNE, TAG_COMPARISON, TAG_COMPARISON},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
-        if (bytecode >= expected[i].first && bytecode <= expected[i].last)
-            return tag == expected[i].tag || tag == expected[i].or_tag;
+        if (bytecode >= expected[i].first && bytecode <= expected[i].last &&
+            (tag == expected[i].tag || tag == expected[i].or_tag))
+            return true;
     return bytecode >= BC_BREAKPOINT;
 }
 
@@ -205,6 +216,7 @@ bool method_data_read(const struct hotspot *vm, struct memory *memory, taddr met
         .method_rows = width_flag(vm, memory, "MethodProfileWidth", 0, MAX_ROWS),
         .ret_rows = width_flag(vm, memory, "BciProfileWidth", 2, MAX_RET_ROWS),
         .wide_traps = tables_field(vm->tables, "DataLayout::_header._struct._traps").exists,
+        .has_values = has_flag(vm, "UseArrayLoadStoreProfile") && has_flag(vm, "UseACmpProfile"),
     };
     if (field_pointer(memory, address, tables_field(vm->tables, "MethodData::_method")) != method ||
         !copy_bytecodes(vm, memory, method, data) || !copy_records(vm, memory, data, &format) ||

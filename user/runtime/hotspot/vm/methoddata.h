@@ -22,18 +22,24 @@ enum record_tag {
     TAG_VIRTUAL_CALL_TYPE,
     TAG_PARAMETERS_TYPE,
     TAG_SPECULATIVE_TRAP,
+    /* These came with value objects, in JDK 28. */
+    TAG_ARRAY_STORE, /* the cells of TAG_RECEIVER_TYPE, then the array's type */
+    TAG_ARRAY_LOAD,  /* the types of the array and of the element, and no count */
+    TAG_COMPARISON,  /* the cells of TAG_BRANCH, then the type of each reference */
 };
 
 /* From the JVM specification. HotSpot rewrites some bytecodes to numbers of its own, above these.
  */
 enum bytecode {
+    BC_AALOAD = 50,
     BC_AASTORE = 83,
     BC_IDIV = 108,
     BC_LDIV,
     BC_IREM = 112,
     BC_LREM,
     BC_IFEQ = 153,
-    BC_IF_ACMPNE = 166,
+    BC_IF_ACMPEQ = 165,
+    BC_IF_ACMPNE,
     BC_GOTO,
     BC_JSR,
     BC_RET,
