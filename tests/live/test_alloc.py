@@ -39,7 +39,6 @@ def assert_right(measured):
     assert measured.document["failed"] == 0
 
 
-@pytest.mark.needs("alloc")
 def test_the_split_and_the_total_on_a_stripped_jvm(jdk, jitctl, tmp_path):
     with allocators(stripped_jdk(jdk, tmp_path), FLAGS.get(jdk.version, [])) as jvm:
         for shape in ("small", "mixed", "reversed"):

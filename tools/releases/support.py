@@ -16,7 +16,6 @@ def lacking(release: int) -> set[str]:
     """Of the features that a test's `needs` marker may name."""
     has = {
         "repairs": release in REPAIRED,
-        "alloc": release != 9,  # where jitctl does not find the code to probe
         "jfr": release not in (9, 10),
         "host-libc": release not in OF_SID,  # which a program that embeds the JVM would bring
     }

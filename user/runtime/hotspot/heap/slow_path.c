@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The slow path is MemAllocator::allocate_inside_tlab_slow, and in JDK 8
+ * The slow path is MemAllocator::allocate_inside_tlab_slow, and before JDK 11
  * CollectedHeap::allocate_from_tlab_slow. No symbol need name it: apart from code that runs at
  * start-up, it alone reads the flag TLABWasteIncrement, itself or through a getter.
  */
@@ -16,6 +16,7 @@ enum {
     CHUNK = 256 << 10,
     OVERLAP = 128, /* so that no reference is cut in two */
     MAX_CODE = 256 << 20,
+    MAX_DATA = 8 << 20,
     MAX_GETTER = 48,
     MAX_FUNCTION = 4096,
 };
@@ -62,16 +63,47 @@ static taddr add_users(struct search *search, taddr target)
     return getter;
 }
 
+static bool continues(const struct mapping *first, const struct mapping *mapping)
+{
+    return mapping->start >= first->start && mapping->inode == first->inode &&
+           mapping->device == first->device;
+}
+
 static const struct mapping *code_of(const GArray *maps, taddr library)
 {
     const struct mapping *first = maps_find(maps, library);
     for (guint i = 0; first && i < maps->len; i++) {
         const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
-        if (mapping->executable && mapping->start >= first->start &&
-            mapping->inode == first->inode && mapping->device == first->device)
+        if (mapping->executable && continues(first, mapping))
             return mapping;
     }
     return NULL;
+}
+
+/* The first word of the mapping that holds `value`, or 0. */
+static taddr word_with(struct memory *memory, const struct mapping *mapping, taddr value)
+{
+    size_t size = MIN(mapping->end - mapping->start, MAX_DATA);
+    g_autofree taddr *words = memory_copy(memory, mapping->start, size);
+    for (size_t i = 0; words && i < size / sizeof(taddr); i++)
+        if (words[i] == value)
+            return mapping->start + i * sizeof(taddr);
+    return 0;
+}
+
+/* Code from an old linker loads the flag's address from the global offset table. */
+static void add_indirect_users(struct search *search, const GArray *maps, taddr flag)
+{
+    for (guint i = 0; i < maps->len; i++) {
+        const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
+        if (mapping->executable || !continues(search->code, mapping))
+            continue;
+        taddr slot = word_with(search->memory, mapping, flag);
+        if (slot) {
+            add_users(search, slot);
+            return;
+        }
+    }
 }
 
 /* A MemAllocator starts with its vtable, and before JDK 13 with the heap. */
@@ -100,6 +132,16 @@ static taddr eden_top(const struct hotspot *vm)
            tables_field(vm->tables, young ? "MutableSpace::_top" : "ContiguousSpace::_top").offset;
 }
 
+static const char *bypass_of(const struct hotspot *vm, taddr top)
+{
+    if (top)
+        return "on JDK 8 without G1, code that is not yet optimised is seen only on x86-64, with "
+               "a debug register";
+    if (hotspot_flag(vm, runtime_memory(&vm->runtime), "FastTLABRefill", 1, false))
+        return "with -XX:+FastTLABRefill, code that is not yet optimised is not seen";
+    return NULL;
+}
+
 bool slow_path_find(const struct hotspot *vm, struct slow_path *path, GError **error)
 {
     struct memory *memory = runtime_memory(&vm->runtime);
@@ -108,9 +150,7 @@ bool slow_path_find(const struct hotspot *vm, struct slow_path *path, GError **e
     taddr top = eden_top(vm);
     *path = (struct slow_path){
         .layout = {request_offset(vm), .eden_top = conventions_of(vm).eden_is_watched ? top : 0},
-        .bypass = top ? "on JDK 8 without G1, code that is not yet optimised is seen only on "
-                        "x86-64, with a debug register"
-                      : NULL,
+        .bypass = bypass_of(vm, top),
     };
 
     g_autoptr(GArray) maps = maps_read(vm->runtime.target);
@@ -122,6 +162,8 @@ bool slow_path_find(const struct hotspot *vm, struct slow_path *path, GError **e
         taddr getter = add_users(&search, flag);
         if (getter)
             add_users(&search, getter);
+        if (!path->count)
+            add_indirect_users(&search, maps, flag);
     }
     return path->count > 0 ||
            fail(error, "the code that refills allocation buffers was not found in its libjvm.so");
