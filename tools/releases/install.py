@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: MIT
-"""Where each release comes from. None goes into the system, and no script of Debian runs."""
+"""
+Where each release comes from. None goes into the system, and no script of Debian runs.
+As a program, it installs the JDKs of CI and prints their homes.
+"""
 
 import os
 import shutil
-import subprocess
 import sys
-import tempfile
 from functools import cache
 from pathlib import Path
 
-from guests.host import KEYRING, MIRROR, run
+from arm64.debian import Suite
+from guests.host import run
 
 # The harness searches only the first, so that `make test` keeps to the releases of CI.
 USUAL, MORE = Path("/var/cache/jitctl/jdks"), Path("/var/cache/jitctl/more-jdks")
@@ -27,34 +29,28 @@ def _from_conda(package: str, prefix: Path) -> None:
     run("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", package)
 
 
-def _apt(*arguments: str, cwd: Path) -> None:
-    """With a state of its own, which knows only Debian unstable."""
-    state = MORE / "apt"
-    (state / "lists/partial").mkdir(parents=True, exist_ok=True)
-    (state / "status").touch()
-    (state / "sources.list").write_text(f"deb [signed-by={KEYRING}] {MIRROR} sid main\n")
-    options = {
-        "Dir::State": state,
-        "Dir::State::status": state / "status",
-        "Dir::Cache": state,
-        "Dir::Etc::sourcelist": state / "sources.list",
-        "Dir::Etc::sourceparts": "-",
-        "Acquire::Languages": "none",
-    }
-    flags = [f"--option={key}={value}" for key, value in options.items()]
-    run("apt-get", "-qq", *flags, *arguments, cwd=cwd)
+def _host_architecture() -> str:
+    return run("dpkg", "--print-architecture").strip()
+
+
+class _HostSuite(Suite):
+    """For the host's architecture. Of two values for one option, apt takes the later."""
+
+    def _apt(self, *args: str) -> str:
+        keys = ("APT::Architecture", "APT::Architectures")
+        return super()._apt(*[f"--option={key}={_host_architecture()}" for key in keys], *args)
 
 
 @cache
-def _prepare_for_sid() -> None:
-    if not (MORE / "patchelf/bin/patchelf").exists():
-        _from_conda("patchelf", MORE / "patchelf")
-    _apt("update", "--error-on=any", cwd=MORE)
+def _sid() -> Suite:
+    return _HostSuite("unstable")  # the guests use code names, so none shares its state
 
 
 def _use_own_libc(home: Path, libraries: Path) -> None:
     """The host's is too old. The launchers name libm too, or libjvm.so would load the host's."""
     patchelf = MORE / "patchelf/bin/patchelf"
+    if not patchelf.exists():
+        _from_conda("patchelf", MORE / "patchelf")
     loader = next(libraries.glob("ld-linux*"))
     for program in [*home.glob("bin/*"), home / "lib/jspawnhelper"]:
         path = f"$ORIGIN:$ORIGIN/../lib:{libraries}"
@@ -63,13 +59,12 @@ def _use_own_libc(home: Path, libraries: Path) -> None:
 
 
 def _from_sid(release: int, root: Path) -> None:
-    _prepare_for_sid()
     shutil.rmtree(root, ignore_errors=True)
-    with tempfile.TemporaryDirectory() as downloads:
-        names = [f"openjdk-{release}-{part}-headless" for part in ("jre", "jdk")]
-        _apt("download", "libc6", *names, cwd=Path(downloads))
-        for package in Path(downloads).glob("*.deb"):
-            run("dpkg-deb", "--extract", package, root)
+    root.mkdir(parents=True)
+    names = [f"openjdk-{release}-{part}-headless" for part in ("jre", "jdk")]
+    for package in _sid().download(["libc6", *names]):
+        run("dpkg-deb", "--extract", package, root)
+        package.unlink()
     home = next(root.glob(f"usr/lib/jvm/java-{release}-openjdk-*"))
     for link in [path for path in home.rglob("*") if path.is_symlink()]:
         target = link.readlink()
@@ -83,8 +78,7 @@ def _from_sid(release: int, root: Path) -> None:
 def install(release: int) -> Path:
     """Returns the directory that has its bin/java."""
     if release == OF_HOST:
-        architecture = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
-        return Path(f"/usr/lib/jvm/java-{release}-openjdk-{architecture}")
+        return Path(f"/usr/lib/jvm/java-{release}-openjdk-{_host_architecture()}")
     directory = (USUAL if release in OF_CI else MORE) / str(release)
     if not os.access(directory / "bin/javac", os.X_OK):
         print(f"Installing JDK {release} in {directory}", file=sys.stderr)
@@ -93,3 +87,10 @@ def install(release: int) -> Path:
         else:
             _from_conda(f"openjdk={release}", directory)
     return directory
+
+
+if __name__ == "__main__":
+    try:
+        print(*map(install, (OF_HOST, *OF_CI)))
+    except RuntimeError as error:
+        sys.exit(str(error))
