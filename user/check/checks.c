@@ -294,7 +294,8 @@ static void add_features(GArray *checks, pid_t pid)
             continue;
         struct check check = {feature->id, feature->needed_by, .of_target = true};
         conclude(&check, feature->without,
-                 "%.*s; use HotSpot 8, 11, 17, 21 or 25, without experimental options",
+                 "%.*s; use HotSpot without experimental options: 8 to 28 to read, 8 to 25 to "
+                 "patch, and 8, 11, 17, 21 or 25 to repair",
                  (int)strcspn(error->message, ";"), error->message);
         g_array_append_val(checks, check);
     }
