@@ -23,8 +23,8 @@ static enum route route(uint32_t from, uint32_t to, uint32_t stop, bool has_retu
     uint8_t stops[sizeof method + 1] = {0};
     stops[MIN(stop, sizeof method)] = true;
     auto_routes struct routes routes = {0};
-    assert_true(routes_find(&(struct route_query){method, sizeof method, stops, from, has_returned},
-                            &routes));
+    assert_true(routes_find(
+        &(struct route_query){method, sizeof method, stops, from, has_returned, false}, &routes));
     return routes_to(&routes, to);
 }
 
@@ -53,10 +53,23 @@ static void what_is_cut_short_or_unknown_fails(void **state G_GNUC_UNUSED)
     for (uint32_t size = 0; size < sizeof method; size++) {
         g_autofree uint8_t *code = g_memdup2(method, size);
         auto_routes struct routes routes = {0};
-        assert_false(routes_find(&(struct route_query){code, size, stops, 0, false}, &routes));
+        assert_false(
+            routes_find(&(struct route_query){code, size, stops, 0, false, false}, &routes));
     }
     auto_routes struct routes routes = {0};
-    assert_false(routes_find(&(struct route_query){breakpoint, 2, stops, 0, false}, &routes));
+    assert_false(
+        routes_find(&(struct route_query){breakpoint, 2, stops, 0, false, false}, &routes));
+}
+
+static void value_objects_move_the_vms_own_up(void **state G_GNUC_UNUSED)
+{
+    /* Its getfield and putfield of a value, invoke of a final method, and return of a finaliser. */
+    static const uint8_t code[] = {204, 0, 0, 213, 0, 0, 229, 0, 0, 234}, stops[sizeof code];
+    auto_routes struct routes routes = {0};
+    assert_true(
+        routes_find(&(struct route_query){code, sizeof code, stops, .has_values = true}, &routes));
+    assert_int_equal(routes_to(&routes, 6), ROUTE_PLAIN);
+    assert_int_equal(routes_to(&routes, BCI_RETURN), ROUTE_INVOKE);
 }
 
 int main(void)
@@ -65,6 +78,7 @@ int main(void)
         cmocka_unit_test(one_way_with_an_invoke_is_enough),
         cmocka_unit_test(a_real_call_is_not_on_the_way),
         cmocka_unit_test(what_is_cut_short_or_unknown_fails),
+        cmocka_unit_test(value_objects_move_the_vms_own_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,8 @@ enum {
     BC_RETURN = 177,
     BC_ATHROW = 191,
     /* HotSpot's own. */
+    BC_VALUE_GETFIELD = 204, /* these two only with value objects */
+    BC_VALUE_PUTFIELD = 213,
     BC_INVOKEVFINAL = 227,
     BC_LINEARSWITCH,
     BC_BINARYSWITCH,
@@ -41,6 +43,15 @@ struct search {
     GArray *todo; /* bcis */
     bool failed;
 };
+
+/* Each of the two that came with value objects is like the one before it, and moves the rest up. */
+static uint8_t bytecode_at(const struct route_query *query, uint32_t bci)
+{
+    uint8_t bytecode = query->code[bci];
+    return query->has_values
+               ? bytecode - (bytecode >= BC_VALUE_GETFIELD) - (bytecode >= BC_VALUE_PUTFIELD)
+               : bytecode;
+}
 
 static bool is_invoke(uint8_t bytecode)
 {
@@ -82,7 +93,7 @@ static void follow_switch(struct search *search, uint32_t bci, enum route route)
 
 static void follow(struct search *search, uint32_t bci, enum route route)
 {
-    uint8_t bytecode = search->query->code[bci];
+    uint8_t bytecode = bytecode_at(search->query, bci);
     unsigned length = (unsigned)(lengths[bytecode] - '0');
     if (bytecode == BC_WIDE)
         length = (uint8_t)operand(search, bci + 1, 1) == BC_IINC ? 6 : 4;
@@ -107,7 +118,7 @@ static void follow(struct search *search, uint32_t bci, enum route route)
 
 static void leave(struct search *search, uint32_t bci, enum route route, bool counts)
 {
-    bool invokes = counts && is_invoke(search->query->code[bci]);
+    bool invokes = counts && is_invoke(bytecode_at(search->query, bci));
     follow(search, bci, invokes ? ROUTE_INVOKE : route);
 }
 

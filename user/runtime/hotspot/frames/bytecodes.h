@@ -23,6 +23,7 @@ struct route_query {
     const uint8_t *stops; /* for each byte: whether ways end on coming to it */
     uint32_t from;
     bool has_returned; /* the invoke at `from` is over, so it does not count */
+    bool has_values;   /* the VM has value objects, and so other numbers for its own bytecodes */
 };
 
 struct routes {

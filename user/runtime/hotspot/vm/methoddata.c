@@ -164,6 +164,11 @@ static bool has_flag(const struct hotspot *vm, const char *name)
     return g_hash_table_contains(vm->flags, name);
 }
 
+bool has_value_objects(const struct hotspot *vm)
+{
+    return has_flag(vm, "UseArrayLoadStoreProfile") && has_flag(vm, "UseACmpProfile");
+}
+
 static uint32_t width_flag(const struct hotspot *vm, struct memory *memory, const char *name,
                            int64_t otherwise, uint32_t limit)
 {
@@ -216,7 +221,7 @@ bool method_data_read(const struct hotspot *vm, struct memory *memory, taddr met
         .method_rows = width_flag(vm, memory, "MethodProfileWidth", 0, MAX_ROWS),
         .ret_rows = width_flag(vm, memory, "BciProfileWidth", 2, MAX_RET_ROWS),
         .wide_traps = tables_field(vm->tables, "DataLayout::_header._struct._traps").exists,
-        .has_values = has_flag(vm, "UseArrayLoadStoreProfile") && has_flag(vm, "UseACmpProfile"),
+        .has_values = has_value_objects(vm),
     };
     if (field_pointer(memory, address, tables_field(vm->tables, "MethodData::_method")) != method ||
         !copy_bytecodes(vm, memory, method, data) || !copy_records(vm, memory, data, &format) ||

@@ -95,3 +95,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MethodData, method_data_clear)
 int64_t record_cell(const struct method_data *data, const struct record *record, uint32_t cell);
 taddr record_cell_address(const struct method_data *data, const struct record *record,
                           uint32_t cell);
+
+/* From JDK 28. Such a VM has more kinds of records, and of bytecodes. */
+bool has_value_objects(const struct hotspot *vm);
