@@ -12,48 +12,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Sequence
 
-from guests.host import KEYRING, MIRROR, locked, run
+from guests.apt import Apt
+from guests.host import MIRROR, locked, run
 
 CACHE = Path(os.environ.get("ARM64_CACHE", "/var/cache/jitctl/arm64"))
 CONNECTIONS = 4
 
 
-class Suite:
+class Suite(Apt):
     """One release of Debian for arm64."""
 
     def __init__(self, name: str) -> None:
-        self.state = CACHE / "apt" / name
-        for part in ("lists/partial", "archives/partial"):
-            (self.state / part).mkdir(parents=True, exist_ok=True)
-        with locked(self.state):
-            (self.state / "status").touch()
-            (self.state / "sources.list").write_text(
-                f"deb [signed-by={KEYRING}] {MIRROR} {name} main\n"
-            )
-            self._apt("update", "--error-on=any")
-
-    def _apt(self, *args: str) -> str:
-        options = {
-            "APT::Architecture": "arm64",
-            "APT::Architectures": "arm64",
-            "APT::Install-Recommends": "false",
-            "Acquire::Languages": "none",
-            "Acquire::Retries": "3",
-            "Debug::NoLocking": "true",
-            "Dir::State": self.state,
-            "Dir::State::status": self.state / "status",
-            "Dir::Cache": self.state,
-            "Dir::Cache::pkgcache": "pkgcache.bin",
-            "Dir::Etc::sourcelist": self.state / "sources.list",
-            "Dir::Etc::sourceparts": "-",
-            "Dir::Etc::preferencesparts": "-",
-        }
-        flags = [f"--option={key}={value}" for key, value in options.items()]
-        return run("apt-get", "-qq", *flags, *args, cwd=self.state / "archives")
+        super().__init__(CACHE / "apt" / name, "arm64", [("deb", MIRROR, name)])
 
     def closure(self, names: Sequence[str], keep: str) -> list[str]:
         """The packages, and those that they depend on whose names match `keep`."""
-        found = re.findall(r"^Inst (\S+)", self._apt("--simulate", "install", *names), re.M)
+        found = re.findall(r"^Inst (\S+)", self.get("--simulate", "install", *names), re.M)
         return [name for name in found if name in names or re.fullmatch(keep, name)]
 
     def download(self, names: Sequence[str]) -> list[Path]:
@@ -61,7 +35,7 @@ class Suite:
         shares = [names[first::CONNECTIONS] for first in range(min(CONNECTIONS, len(names)))]
         archives = self.state / "archives"
         with locked(self.state), ThreadPoolExecutor(CONNECTIONS) as pool:
-            list(pool.map(lambda share: self._apt("download", *share), shares))
+            list(pool.map(lambda share: self.get("download", *share), shares))
         return [max(archives.glob(f"{name}_*.deb"), key=os.path.getctime) for name in names]
 
 
