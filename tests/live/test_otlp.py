@@ -10,7 +10,7 @@ import pytest
 
 from harness import Jvm, wait_until
 from harness.exporter import Exporter
-from harness.otlp import Answer, Receiver, read_request, text_field
+from harness.otlp import Answer, Receiver, read_request, self_signed, text_field
 
 SERVICE = "opentelemetry/proto/collector/profiles/v1development/profiles_service.proto"
 REQUEST = "opentelemetry.proto.collector.profiles.v1development.ExportProfilesServiceRequest"
@@ -22,8 +22,9 @@ def jvm(any_jdk):
         yield running
 
 
-def pushing(jitctl, jvm, url):
-    return Exporter(jitctl, "--pid", jvm.pid, "--period", "1s", "-i", "1ms", "--otlp", url)
+def pushing(jitctl, jvm, url, prefix=()):
+    options = ["--pid", jvm.pid, "--period", "1s", "-i", "1ms", "--otlp", url]
+    return Exporter(jitctl, *options, prefix=prefix)
 
 
 def requests_of(receiver, count):
@@ -121,6 +122,25 @@ def test_a_collector_that_hangs_or_is_dead_stops_nothing(jitctl, jvm):
             scrape = exporter.wait_for("otlp_profiles_total", result="dropped")
             assert scrape.sum("otlp_retries_total") >= 5
             assert (scrape.sum("otlp_up"), scrape.sum("jvm_up")) == (0, 1)
+
+
+def test_a_push_over_https(jitctl, jvm, tmp_path):
+    certificate = self_signed(tmp_path / "own.pem", "localhost")
+    jitctl.env["SSL_CERT_FILE"] = str(certificate)
+    with Receiver(certificate=certificate) as receiver:
+        with pushing(jitctl, jvm, f"https://localhost:{receiver.port}"):
+            (request,) = requests_of(receiver, 1)
+    assert {profile.resource["process.pid"] for profile in read_request(request.body)} == {jvm.pid}
+
+
+@pytest.mark.parametrize("name, trusted", [("localhost", False), ("another.test", True)])
+def test_a_wrong_certificate_gets_no_push(jitctl, jvm, tmp_path, name, trusted):
+    certificate = self_signed(tmp_path / "own.pem", name)
+    jitctl.env["SSL_CERT_FILE"] = str(certificate) if trusted else ""
+    with Receiver(certificate=certificate) as receiver:
+        with pushing(jitctl, jvm, f"https://localhost:{receiver.port}") as exporter:
+            exporter.run.wait_for("SSL peer certificate")
+    assert receiver.requests == []
 
 
 @pytest.mark.parametrize("url", ["127.0.0.1:4318", "grpc://127.0.0.1:4317", "file:///x", ""])

@@ -2,11 +2,14 @@
 """A receiver of OTLP/HTTP on loopback that answers by a script, and a reader of what it gets."""
 
 import gzip
+import ssl
+import subprocess
 import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any, Iterator, Mapping, Optional, Sequence
 
 
@@ -146,10 +149,19 @@ class Request:
     body: bytes  # without its compression
 
 
-class Receiver:
-    """Gives the answers in order, and then full success."""
+def self_signed(path: Path, host: str) -> Path:
+    """A certificate for that host name. Its key is beside it, as NAME.key."""
+    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={host}"]
+    command += ["-addext", f"subjectAltName=DNS:{host}"]
+    command += ["-out", str(path), "-keyout", str(path.with_suffix(".key"))]
+    subprocess.run(command, check=True, capture_output=True)
+    return path
 
-    def __init__(self, answers: Sequence[Answer] = ()) -> None:
+
+class Receiver:
+    """Gives the answers in order, and then full success. With a certificate, it speaks HTTPS."""
+
+    def __init__(self, answers: Sequence[Answer] = (), certificate: Optional[Path] = None) -> None:
         self.answers = list(answers)
         self.requests: list[Request] = []
         self.released = threading.Event()
@@ -165,7 +177,12 @@ class Receiver:
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.address = f"127.0.0.1:{self._server.server_port}"
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.address = f"127.0.0.1:{self.port}"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
 
     def _serve(self, handler: BaseHTTPRequestHandler) -> None:

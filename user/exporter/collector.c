@@ -2,6 +2,8 @@
 #include "exporter/collector.h"
 
 #include <curl/curl.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "formats/otlp.h"
@@ -68,6 +70,25 @@ static int on_progress(void *deadline, G_GNUC_UNUSED curl_off_t to_get,
     return clock_now() >= *(const _Atomic nanos *)deadline;
 }
 
+/* libcurl knows only the place of the distribution that built it, and the program may travel. */
+static const char *certificate_authorities(void)
+{
+    static const char *const bundles[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch, Alpine */
+        "/etc/pki/tls/certs/ca-bundle.crt",                  /* RHEL, Amazon Linux */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+        "/etc/ssl/cert.pem",
+    };
+    const char *named = secure_getenv("SSL_CERT_FILE");
+    if (named && *named)
+        return named;
+    for (size_t i = 0; i < G_N_ELEMENTS(bundles); i++)
+        if (access(bundles[i], R_OK) == 0)
+            return bundles[i];
+    return NULL;
+}
+
 struct collector *collector_open(const char *url, GError **error)
 {
     struct collector *collector = g_new0(struct collector, 1);
@@ -93,6 +114,9 @@ struct collector *collector_open(const char *url, GError **error)
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_answer);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    const char *authorities = certificate_authorities();
+    if (authorities)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
     return collector;
 }
 
