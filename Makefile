@@ -58,7 +58,8 @@ include $(wildcard tools/make/*.mk)
 # Elsewhere only the unit tests decode AArch64, and the program need not load Capstone.
 UNUSED_OBJECTS := $(if $(filter aarch64,$(ISA)),,$(BUILD)/user/isa/aarch64/%)
 
-$(BUILD)/jitctl: $(filter-out $(UNUSED_OBJECTS),$(OBJECTS))
+$(BUILD)/jitctl $(BUILD)/static/jitctl: $(filter-out $(UNUSED_OBJECTS),$(OBJECTS))
+$(BUILD)/jitctl:
 	$(say) LINK $@
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 

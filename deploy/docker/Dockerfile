@@ -3,11 +3,11 @@
 FROM debian:12-slim AS build
 WORKDIR /src
 COPY tools/setup.sh tools/packages.txt tools/
-RUN tools/setup.sh build && apt-get -qq install ca-certificates
+RUN tools/setup.sh build dist && apt-get -qq install ca-certificates
 COPY . .
 RUN make -j"$(nproc)" dist && mv build/dist/jitctl-* /jitctl
 
-# The tarball's contents need nothing else. The terminal descriptions are for `top`, and the
+# The program needs no library. The terminal descriptions are for `top`, and the
 # certificates for an --otlp URL with https.
 FROM scratch
 COPY --from=build /jitctl /opt/jitctl

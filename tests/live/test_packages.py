@@ -107,21 +107,22 @@ def test_the_tarball_works_in_an_empty_root(built, jvm, jitctl):
 
 def test_the_tarball_has_each_library_s_notice(built):
     notice = (built / "root/NOTICE").read_text()
-    listed = re.findall(r"^  ([a-z]\S+) +\S+=\S+$", notice, re.MULTILINE)
-    files = {Path(line).name for line in run("dpkg-query", "--listfiles", *listed).splitlines()}
-    assert {path.name for path in (built / "root/lib").iterdir()} - files == {"jitctl"}
-    for package in listed:
-        assert "copyright" in (built / "root/licenses" / package).read_text().lower()
+    sources = dict(re.findall(r"^  (\S+) +([a-z]\S+)=\S+$", notice, re.MULTILINE))
+    needed = re.findall(r"\[(lib\S+)\.so", run("readelf", "-d", built / "prefix/bin/jitctl"))
+    needed += ["libcrypto", "libgcc", "libiberty", "libpcre2-8", "libssl"]
+    # libm.a is a script that names libm-VERSION.a.
+    assert {f"{name}.a" for name in needed} - set(sources) <= {"libm.a"}
+    assert "libglib-2.0" in needed
+    for source in sources.values():
+        assert "copyright" in (built / "root/licenses" / source).read_text().lower()
     assert (built / "root/licenses/common-licenses/LGPL-2.1").exists()
 
 
-def test_the_launcher_by_a_link_and_by_a_copy(built, jitctl, tmp_path):
-    jitctl.path = tmp_path / "link"
-    jitctl.path.symlink_to(built / "root/jitctl")
+def test_the_tarball_s_program_is_static_and_works_alone(built, jitctl, tmp_path):
+    jitctl.path = shutil.copy(built / "root/jitctl", tmp_path)
+    assert "statically linked" in run("file", "--brief", jitctl.path)
     alone = run("env", env=jitctl.env)
     assert jitctl("record", "--", "env").stdout.startswith(alone)
-    jitctl.path = shutil.copy(built / "root/jitctl", tmp_path)
-    assert "unpack the whole tarball" in jitctl.fails("ps")
 
 
 @pytest.mark.parametrize("drop_ins, most", [([], 30), (["tune.conf"], 40)])

@@ -6,8 +6,8 @@ set -eu
 if [ "$1" = package ]; then
     dpkg --install build/jitctl.deb >/dev/null
 else
-    tar -xf build/jitctl.tar.gz -C /opt
-    ln -s /opt/jitctl-*/jitctl /usr/bin/jitctl
+    tar -xf build/jitctl.tar.gz -C /usr/bin --strip-components=1 --wildcards \
+        --no-wildcards-match-slash '*/jitctl'
     cp deploy/systemd/jitctl-exporter.service /etc/systemd/system/
     [ ! -d /run/systemd/system ] || systemctl daemon-reload
 fi

@@ -21,14 +21,14 @@ bench: root
 	$(RUN_PYTHON) -m bench $(ONLY)
 
 test: root
-	tools/setup.sh build demo bench test
+	tools/setup.sh build dist demo bench test
 	$(MAKE) $(IN_PARALLEL) all unit
 	$(MAKE) $(IN_PARALLEL) unit-sanitized
 	$(MAKE) $(IN_PARALLEL) unit-tsan
 	$(MAKE) --no-print-directory live
 
 # pytest exits with 5 when PYTEST_FLAGS leave a pass no test, which is an error only for both.
-live: root all fuzzers stress-programs
+live: root all fuzzers static stress-programs
 	$(PYTEST) tests/live -m 'not alone' -n 3; together=$$?; \
 	$(PYTEST) tests/live -m alone; alone=$$?; \
 	case $$together,$$alone in 0,0 | 0,5 | 5,0) ;; *) exit 1 ;; esac

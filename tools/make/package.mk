@@ -36,12 +36,7 @@ deb:
 	tools/setup.sh build deb
 	tools/package/deb.sh $(BUILD) $(VERSION)
 
-dist: $(BUILD)/jitctl $(BUILD)/launcher
+dist: $(BUILD)/static/jitctl
 	$(say) DIST $(BUILD)/$(DIST).tar.gz
-	tools/package/man.sh $(BUILD)/jitctl docs/ >$(BUILD)/jitctl.1
-	CC='$(CC)' tools/package/dist.sh $(BUILD) $(DIST)
-
-$(BUILD)/launcher: tools/package/launcher.c
-	$(say) LINK $@
-	mkdir -p $(@D)
-	$(CC) -O2 $(WARNINGS) -static -o $@ $<
+	tools/package/man.sh $< docs/ >$(BUILD)/static/jitctl.1
+	tools/package/dist.sh $(BUILD) $(DIST) $(STATIC_LIBRARIES)

@@ -5,5 +5,5 @@
 .PHONY: releases
 releases: root
 	tools/setup.sh build demo bench test
-	$(MAKE) $(IN_PARALLEL) all fuzzers stress-programs
+	$(MAKE) $(IN_PARALLEL) all fuzzers static stress-programs
 	$(RUN_PYTHON) -m releases $(RELEASES)

@@ -1,59 +1,53 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# Packs the program with its loader and every library, and their licences, as NAME.tar.gz.
-# The notices come from dpkg, so this needs Debian or a derivative.
-# Usage: tools/package/dist.sh DIRECTORY NAME
+# Packs the static program, its man page and the licences of what is linked into it as NAME.tar.gz.
+# LIBRARIES is the directory that tools/static/ fills. The other notices come from dpkg.
+# Usage: tools/package/dist.sh DIRECTORY NAME LIBRARIES
 set -eu
 export LC_ALL=C
 directory=$1
 name=$2
+libraries=$(realpath "$3")
 top=$directory/dist/$name
 
-die() {
-    echo "$0: $*" >&2
-    exit 1
+# Usage: add_notice FILE SOURCE=VERSION COPYRIGHT
+add_notice() {
+    install -m 644 "$3" "$top/licenses/${2%%=*}"
+    printf '  %-20s %s\n' "${1##*/}" "$2"
 }
 
-# With a merged /usr, dpkg knows a file by only one of its two paths.
-packages_of() {
-    for file; do
-        real=$(realpath "$file")
-        printf '%s\n' "$real" "${real#/usr}"
-    done | xargs dpkg-query --search 2>/dev/null | sed -n 's/^\([^ ]*\): .*/\1/p'
+add_packaged() {
+    # With a merged /usr, dpkg knows a file by only one of its two paths.
+    package=$(dpkg-query --search "$1" "${1#/usr}" 2>/dev/null | sed -n 's/^\([^ ]*\): .*/\1/p')
+    [ -n "$package" ] || {
+        echo "$0: $1 belongs to no Debian package, so its licence is unknown" >&2
+        exit 1
+    }
+    add_notice "$1" "$(dpkg-query --show -f '${source:Package}=${source:Version}' "$package")" \
+        "/usr/share/doc/${package%:*}/copyright"
 }
 
-command -v dpkg-query >/dev/null || die "the libraries' notices come from dpkg; build on Debian"
 umask 022
 rm -rf "$directory/dist"
-mkdir -p "$top/lib" "$top/libexec" "$top/licenses"
-install -s "$directory/launcher" "$top/jitctl"
-install -s "$directory/jitctl" "$top/libexec/jitctl"
-install -m 644 -t "$top" "$directory/jitctl.1"
-install -m 644 -t "$top/libexec" tools/package/launcher.c
+mkdir -p "$top/licenses"
+install -s "$directory/static/jitctl" "$top/jitctl"
+install -m 644 -t "$top" "$directory/static/jitctl.1" share/NOTICE
 install -m 644 debian/copyright "$top/licenses/jitctl"
-
-# The C library opens libgcc_s by itself when a thread is cancelled or exits early. It also opens
-# the host's modules for names. Older ones need the other three, and the host's would not fit it.
-opened='libgcc_s.so.1 libdl.so.2 libpthread.so.0 librt.so.1'
-libraries="$(ldd "$directory/jitctl" | sed -n 's/.* => \(\/[^ ]*\) .*/\1/p')
-$(for file in $opened; do ${CC:-cc} -print-file-name="$file"; done)"
-loader=$(ldd "$directory/jitctl" | sed -n 's/^[[:space:]]*\(\/[^ ]*\) .*/\1/p')
-# shellcheck disable=SC2086
-{
-    install -m 644 -t "$top/lib" $libraries
-    install "$loader" "$top/lib/jitctl"
-    set -- $libraries "$loader" "$(${CC:-cc} -print-file-name=libiberty.a)"
-}
-packages=$(packages_of "$@")
-[ "$(echo "$packages" | wc -l)" -ge $# ] ||
-    die "a library belongs to no Debian package, so its licence is unknown; see \`ldd $directory/jitctl\`"
-
-cp share/NOTICE "$top/NOTICE"
-for package in $(echo "$packages" | sort -u); do
-    cp "/usr/share/doc/${package%:*}/copyright" "$top/licenses/${package%:*}"
-    dpkg-query --show -f '  ${Package;-20} ${source:Package}=${source:Version}\n' "$package"
-done >>"$top/NOTICE"
 cp -RL /usr/share/common-licenses "$top/licenses/common-licenses"
+
+{
+    while read -r archive; do
+        archive=$(realpath "$archive")
+        case $archive in
+        "$libraries"/*)
+            add_notice "$archive" "$(cat "${archive%.a}.source")" "${archive%.a}.copyright"
+            ;;
+        *) add_packaged "$archive" ;;
+        esac
+    done <"$directory/static/jitctl.archives"
+    # Zydis has code from its headers.
+    add_packaged /usr/include/Zycore/Zycore.h
+} >>"$top/NOTICE"
 
 tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner \
     --file "$directory/$name.tar.gz" --directory "$directory/dist" "$name"

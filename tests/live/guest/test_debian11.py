@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """
-The main commands on Debian 11, from the tarball. They run twice: in that root on the host's
-kernel, and in the guest, whose Linux 5.10 is too old for the BPF programs.
+The main commands on Debian 11, from the tarball's program alone. They run twice: in that root on
+the host's kernel, and in the guest, whose Linux 5.10 is too old for the BPF programs.
 """
 
 import os
@@ -18,6 +18,7 @@ from deployed import (
 )
 from dumps import by_name, cycles, settled
 from stress import LONG_PAUSE
+from test_otlp import test_a_push_over_https  # noqa: F401
 from test_privileges import JVM_USER
 from test_ps import after
 from test_threads import DEADLOCKS, stuck
@@ -40,7 +41,7 @@ def test_ps(jvm, jitctl):
 
 
 def test_the_host_s_name_service_is_used(any_jdk, jitctl):
-    """Without /etc/passwd only systemd's module knows root. It is older than jitctl's C library."""
+    """Without /etc/passwd only systemd's module knows root. The host's getent asks it."""
     with Jvm(any_jdk, "Idle") as idle:
         text = jitctl("ps", prefix=after("mount --bind /dev/null /etc/passwd")).stdout
         assert re.search(rf"^ *{idle.pid} +root ", text, re.M), text

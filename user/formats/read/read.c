@@ -35,7 +35,7 @@ static bool unpack(GBytes **content, GError **error)
     return true;
 }
 
-/* It starts with its byte order mark. iconv would need modules that the tarball lacks. */
+/* It starts with its byte order mark. iconv would need modules that a static program lacks. */
 static char *from_utf16(const uint8_t *bytes, size_t size)
 {
     size_t count = size / 2 - 1, high = bytes[0] == 0xff;

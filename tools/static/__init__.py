@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""What the static program needs beyond Debian's static libraries."""
