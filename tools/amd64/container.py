@@ -25,7 +25,7 @@ def _add_base(store: Path) -> None:
 
 def build_image(archive: Path) -> None:
     store = cached(CACHE / "containers", BASE, _add_base)
-    options = ["--layers", "--pull-never", "--isolation=chroot", "--tag", NAME]
+    options = ["--layers", "--force-rm", "--pull-never", "--isolation=chroot", "--tag", NAME]
     _buildah(store, "build", *options, "--file", "deploy/docker/Dockerfile", ".")
     archive.unlink(missing_ok=True)
     _buildah(store, "push", NAME, f"docker-archive:{archive}:{NAME}")
