@@ -152,7 +152,7 @@ struct profiler *profiler_open(const struct profiler_options *options, GError **
     host.options.measures = options->measures ?: MEASURE_BIT(MEASURE_CPU);
     if (sources_tick(host.options.measures) && !kernel_iterates_one_thread()) {
         g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
-                    "cannot sample waiting threads: that needs Linux 6.1; upgrade the kernel");
+                    "cannot sample waiting threads: this kernel is too old; use Linux 6.1 or later");
         return NULL;
     }
     struct sampler_options sampling = sampling_of(&host.options);
