@@ -10,8 +10,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from arm64.debian import Suite
-from guests.host import run
+from guests.apt import Apt
+from guests.host import MIRROR, run
 
 # The harness searches only the first, so that `make test` keeps to the releases of CI.
 USUAL, MORE = Path("/var/cache/jitctl/jdks"), Path("/var/cache/jitctl/more-jdks")
@@ -33,17 +33,9 @@ def _host_architecture() -> str:
     return run("dpkg", "--print-architecture").strip()
 
 
-class _HostSuite(Suite):
-    """For the host's architecture. Of two values for one option, apt takes the later."""
-
-    def _apt(self, *args: str) -> str:
-        keys = ("APT::Architecture", "APT::Architectures")
-        return super()._apt(*[f"--option={key}={_host_architecture()}" for key in keys], *args)
-
-
 @cache
-def _sid() -> Suite:
-    return _HostSuite("unstable")  # the guests use code names, so none shares its state
+def _sid() -> Apt:
+    return Apt(MORE / "apt", _host_architecture(), [("deb", MIRROR, "unstable")])
 
 
 def _use_own_libc(home: Path, libraries: Path) -> None:
@@ -62,7 +54,8 @@ def _from_sid(release: int, root: Path) -> None:
     shutil.rmtree(root, ignore_errors=True)
     root.mkdir(parents=True)
     names = [f"openjdk-{release}-{part}-headless" for part in ("jre", "jdk")]
-    for package in _sid().download(["libc6", *names]):
+    _sid().get("download", "libc6", *names)
+    for package in sorted(_sid().state.glob("archives/*.deb")):
         run("dpkg-deb", "--extract", package, root)
         package.unlink()
     home = next(root.glob(f"usr/lib/jvm/java-{release}-openjdk-*"))
