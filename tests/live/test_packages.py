@@ -120,7 +120,7 @@ def test_the_tarball_has_each_library_s_notice(built):
 
 def test_the_tarball_s_program_is_static_and_works_alone(built, jitctl, tmp_path):
     jitctl.path = shutil.copy(built / "root/jitctl", tmp_path)
-    assert "statically linked" in run("file", "--brief", jitctl.path)
+    assert "static-pie linked" in run("file", "--brief", jitctl.path)
     alone = run("env", env=jitctl.env)
     assert jitctl("record", "--", "env").stdout.startswith(alone)
 

@@ -7,7 +7,7 @@ export LC_ALL=C
 program=$1
 shift
 
-"$@" -static -Wl,--gc-sections,-z,relro,-z,now,-Map="$program.map" -o "$program" 2>"$program.log" || {
+"$@" -static-pie -Wl,--gc-sections,-z,relro,-z,now,-Map="$program.map" -o "$program" 2>"$program.log" || {
     cat "$program.log" >&2
     exit 1
 }
