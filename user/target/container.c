@@ -77,8 +77,11 @@ static int open_in_root(const struct target *target, const char *path)
 
 int container_open_directory(const struct target *target, const char *path)
 {
-    auto_close int found = open_in_root(target, path);
-    return found < 0 ? -1 : openat(found, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int found = open_in_root(target, path);
+    struct stat status;
+    if (fstat(found, &status) < 0 || !S_ISDIR(status.st_mode))
+        close_if_open(&found);
+    return found;
 }
 
 int container_open_file(const struct target *target, const char *path)
