@@ -105,6 +105,10 @@ static void what_the_vm_knows_of_is_kept(void **state)
     /* cmp rax, [rdx] is a null check only if the VM says so. */
     EDITS(LOAD_BASE "483b02" BUMP RET, "10:eb07");
     EDITS(LOAD_BASE "483b02" BUMP RET, "13:660f1f4400", .mark = {10, MARK_MAY_FAULT});
+    /* A jump is followed, unless the VM may take it away: one to the load of an object. */
+    EDITS(LOAD_BASE BUMP "e900000000 48b80000800000000000" RET, "10:eb09");
+    EDITS(LOAD_BASE BUMP "e900000000 48b80000800000000000" RET, "10:660f1f4400",
+          .mark = {21, MARK_CONSTANT});
     /* movabs r10, Klass may be jumped over, but not edited. */
     EDITS(LOAD_BASE "49ba0000800000000000 4c899600010000" RET, "20:0f1f80",
           .mark = {10, MARK_CONSTANT});

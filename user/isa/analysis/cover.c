@@ -105,6 +105,14 @@ static bool cover_reference(struct search *search, int32_t at)
     return true;
 }
 
+/* While a class is being initialised, the VM covers each use of its static fields with a jump to a
+ * stub that starts by loading the class. Later it takes the jump away, and the stub turns slow. */
+static bool may_be_cover(const struct search *search, const struct node *jump)
+{
+    return jump->target != NO_NODE && search->flow->nodes[jump->target].marks & MARK_CONSTANT &&
+           !role_is_reference(search->roles, jump->target);
+}
+
 /* Where control would get to from `at` with nothing done on the way, or NO_NODE. */
 static int32_t next_hop(const struct search *search, int32_t at)
 {
@@ -113,7 +121,7 @@ static int32_t next_hop(const struct search *search, int32_t at)
         return search->references[at].exit;
     bool only_jumps =
         node->instruction.control == CONTROL_JUMP && node->instruction.operation == OP_NOTHING;
-    return only_jumps && !node->marks ? node->target : NO_NODE;
+    return only_jumps && !node->marks && !may_be_cover(search, node) ? node->target : NO_NODE;
 }
 
 /* One jump does for a chain of sites and jumps, as far as the instruction has room to say. */
