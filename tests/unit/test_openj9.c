@@ -187,6 +187,7 @@ static void make_body(void)
     world->code = put(body + layout->body.start, cache + 64);
     put(body + layout->body.warm_end, world->code + CODE_SIZE);
     put(body + layout->body.method, world->hot);
+    link_new(body + layout->body.pool);
     put(body + layout->body.level, 2);
     put(body + layout->body.frame_slots, 3);
     put(body + layout->body.allocation, cache + 16);
@@ -277,6 +278,9 @@ static void a_body_is_listed_once_and_followed_to_its_end(void **state G_GNUC_UN
     taddr jit = world->vm.jit;
     world->vm.jit = 0; /* a lookup that misses */
     assert_int_equal(openj9_body_state(runtime, &world->memory, &body), BODY_UNKNOWN);
+    put(world->body + world->vm.layout.body.pool, 0); /* its class is unloaded */
+    assert_int_equal(openj9_body_state(runtime, &world->memory, &body), BODY_GONE);
+    link_new(world->body + world->vm.layout.body.pool);
     world->vm.jit = jit;
     put32(world->code - 4, 0x40);
     assert_int_equal(openj9_body_state(runtime, &world->memory, &body), BODY_REPLACED);

@@ -191,6 +191,13 @@ static bool is_same(const struct body *now, const struct body *body)
            now->code_size == body->code_size;
 }
 
+/* Unloading frees a method with its body, and leaves both as they were but for this word. */
+static bool is_unloaded(const struct openj9 *vm, struct memory *memory, const struct body *body)
+{
+    taddr pool;
+    return memory_read(memory, body->address + vm->layout.body.pool, &pool, sizeof pool) && !pool;
+}
+
 /* A lookup can miss while the VM rearranges its tables. A body that its method still enters has not
  * been freed, whatever they say. One that has may point to memory that is gone, so those reads are
  * allowed to fail. */
@@ -201,7 +208,8 @@ enum body_state openj9_body_state(const struct runtime *runtime, struct memory *
     if (openj9_body_at(runtime, memory, body->code, &now))
         return !is_same(&now, body) ? BODY_GONE : now.entrant ? BODY_CURRENT : BODY_REPLACED;
     bool entered = read_body(openj9_of(runtime), runtime_memory(runtime), body->address, &now) &&
-                   is_same(&now, body) && now.entrant && !now.osr;
+                   is_same(&now, body) && now.entrant && !now.osr &&
+                   !is_unloaded(openj9_of(runtime), runtime_memory(runtime), body);
     return entered ? BODY_UNKNOWN : BODY_GONE;
 }
 

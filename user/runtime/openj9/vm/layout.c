@@ -34,6 +34,7 @@ const struct j9_wanted j9_wanted[] = {
     {AT(table.start), "J9JITHashTable.start"},
     {AT(table.end), "J9JITHashTable.end"},
     {AT(body.size), "J9JITExceptionTable"},
+    {AT(body.pool), "J9JITExceptionTable.constantPool"},
     {AT(body.method), "J9JITExceptionTable.ramMethod"},
     {AT(body.start), "J9JITExceptionTable.startPC"},
     {AT(body.warm_end), "J9JITExceptionTable.endWarmPC"},

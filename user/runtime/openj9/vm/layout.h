@@ -31,8 +31,8 @@ struct j9_layout {
         uint32_t buckets, start, end;
     } table;
     struct {
-        uint32_t size, method, start, warm_end, cold_start, end, frame_slots, handlers, length,
-            flags, atlas, inlined, info, assumptions, level, allocation;
+        uint32_t size, pool, method, start, warm_end, cold_start, end, frame_slots, handlers,
+            length, flags, atlas, inlined, info, assumptions, level, allocation;
     } body;
     struct {
         uint32_t size, pointer_map, maps, map_bytes;
