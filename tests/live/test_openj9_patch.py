@@ -179,7 +179,10 @@ def test_tune_takes_all_three_decisions(openj9, jitctl):
 def churning(openj9, directory):
     flags = [as_agent("Churn", directory), "-Xmx64m"]
     # The compiler keeps to the classes that come and go.
-    return jprofiled(openj9, "Churn", [1, SEED], ["limit={Churn*}", "count=10"], flags)
+    jit = ["limit={Churn*}", "count=10"]
+    # Without this, the VM sooner or later writes into its own live code: see docs/openj9.md.
+    jit += ["disableMetadataReclamation"]
+    return jprofiled(openj9, "Churn", [1, SEED], jit, flags)
 
 
 def assert_restored(jitctl, jvm):

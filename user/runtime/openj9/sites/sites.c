@@ -6,7 +6,7 @@
 #include "runtime/openj9/vm/jprofile.h"
 
 /* A body that the VM is making or freeing disagrees for a moment, so only most bodies are proof. */
-static bool may_patch(const struct runtime *runtime, struct memory *memory, GError **error)
+static bool records_agree(const struct runtime *runtime, struct memory *memory)
 {
     const struct openj9 *vm = openj9_of(runtime);
     g_autoptr(MemoryCache) cache = memory_cache_new(memory, 256);
@@ -19,10 +19,24 @@ static bool may_patch(const struct runtime *runtime, struct memory *memory, GErr
         checked += kind != JPROFILE_NONE;
         wrong += kind != JPROFILE_NONE && !jprofile_read(vm, cache, body, &profile);
     }
-    if (wrong > 1 && wrong > checked / 2)
+    return wrong <= 1 || wrong <= checked / 2;
+}
+
+/* Unloading may free most bodies while they are read. Another layout disagrees every time. */
+static bool may_patch(const struct runtime *runtime, struct memory *memory, GError **error)
+{
+    enum {
+        TRIES = 3
+    };
+    bool agree = records_agree(runtime, memory);
+    for (int tries = 1; !agree && tries < TRIES; tries++) {
+        clock_sleep(50 * MILLISECOND);
+        agree = records_agree(runtime, memory);
+    }
+    if (!agree)
         return fail(error,
                     "JVM %d has an unknown layout (its compiler's records are not those of "
-                    "OpenJ9 0.59), so jitctl will not write to it",
+                    "OpenJ9 0.49 and 0.59), so jitctl will not write to it",
                     runtime->target->pid);
     return true;
 }
