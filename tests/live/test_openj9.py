@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from stacks import Profile, assert_calls_are_real, count, record, record_until
+from stacks import Bytecodes, Profile, assert_calls_are_real, count, record, record_until
 
 from harness import ROOT, Jvm, jprofiled, wait_until
 from harness.exporter import Exporter
@@ -68,8 +68,9 @@ def test_trace_refuses(openj9, jitctl):
 
 
 # Left to itself, the JIT may inline the loops and drop their polls. It then keeps no map of them.
+# Or it may unroll them, which gives each several polls.
 AT_ONCE = "-Xjit:count=10,optLevel=hot,disableAsyncCompilation"
-INLINED = "limit={Scenes.split*},tryToInline={Scenes.spin*},disableAsyncCheckVersioning"
+INLINED = "limit={Scenes.split*},tryToInline={Scenes.spin*},disableAsyncCheckVersioning,disableGLU"
 SPLITS = {
     "interpreted": "-Xint",
     "compiled": AT_ONCE + ",limit={Scenes.sp*},dontInline={Scenes.spin*}",
@@ -191,3 +192,18 @@ def test_wall_clock_stacks(openj9, jitctl):
         text = jitctl("record", "-e", "wall", "-d", 2, jvm.pid).stdout
     for row in ["sleeping +Phases.sleep", "io +Phases.read", "parked +Phases.enter"]:
         assert re.search(row, text), text
+
+
+def test_stacks_without_bpf_are_short_but_true(openj9, any_jdk, jitctl):
+    """Nothing of the VM is copied with a sample, so a walk ends at the interpreter."""
+    jitctl.env["JITCTL_SAMPLER"] = "perf"
+    with Jvm(openj9, "H2", DEFAULT, [1]) as jvm:
+        jvm.run_cpu_seconds(6)
+        profile = record(jitctl, jvm, 6, "2ms")
+    java = [stack for stack in profile.stacks if stack.java]
+    assert all(s.failed or s.java_names[0] in ("Workload$Worker.run", "H2.main") for s in java)
+    names = {name for stack in java for name in stack.java_names if name.startswith("org.h2")}
+    classes = sorted({name.rsplit(".", 1)[0] for name in names if "$$Lambda" not in name})
+    bytecodes = Bytecodes(any_jdk, workload_classpath("H2"), classes)
+    checked, wrong = bytecodes.judge(java, ("loadClass", "<clinit>"))
+    assert checked > 200 and not wrong
