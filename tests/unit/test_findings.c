@@ -378,6 +378,20 @@ TEST(a_stale_call_is_not_megamorphic)
     assert_false(examined("stale-profile") || examined("exception-storm"));
 }
 
+TEST(exceptions_may_hide_in_the_kernel_or_in_failed_stacks)
+{
+    spend(CATEGORY_KERNEL, 20);
+    expect("");
+    assert_true(examined("exception-storm"));
+    evidence->throw_time = spend(CATEGORY_NATIVE, 4);
+    expect("");
+    assert_false(examined("exception-storm"));
+    evidence->throw_time = 0;
+    evidence->samples.failed = 200;
+    expect("");
+    assert_false(examined("exception-storm"));
+}
+
 TEST(a_cache_without_flushing_is_named_before_it_fills)
 {
     evidence->health.code.never_flushed = true;
@@ -486,6 +500,49 @@ TEST(a_pause_counts_before_it_ends)
     evidence->optimiser.task_age = evidence->optimiser.task_time = 4 * SECOND;
     says(expect("safepoint-pauses:critical")->summary, "4.0 s, and still does");
     assert_false(examined("compiler-stalled") || examined("gc-bound"));
+}
+
+static void glance(uint64_t looks, enum pause_phase phase, uint64_t seen, uint64_t on_time)
+{
+    evidence->rise.safepoint_time = HEALTH_UNKNOWN;
+    evidence->health.phase = PAUSE_NONE;
+    evidence->glances = (struct glances){.total = looks};
+    evidence->glances.seen[phase] = seen;
+    evidence->glances.on_time[phase] = on_time;
+}
+
+TEST(looks_at_pauses_count_only_beyond_chance)
+{
+    glance(500, PAUSE_OTHER, 150, 150);
+    says(expect("safepoint-pauses:warning")->summary, "about 30%");
+    says(diagnosis->findings->advice, "PAUSES");
+    glance(500, PAUSE_REACHING, 300, 300);
+    says(expect("safepoint-pauses:critical")->evidence, "slow to stop");
+    glance(500, PAUSE_COLLECTING, 300, 300);
+    expect("");
+    assert_true(examined("safepoint-pauses"));
+
+    const uint64_t undecided[][4] = {{500, PAUSE_OTHER, 55, 55},
+                                     {500, PAUSE_OTHER, 45, 45},
+                                     {500, PAUSE_OTHER, 150, 20},
+                                     {500, PAUSE_UNKNOWN, 150, 150},
+                                     {10, PAUSE_OTHER, 2, 2},
+                                     {10, PAUSE_NONE, 10, 10},
+                                     {0}};
+    for (size_t i = 0; i < G_N_ELEMENTS(undecided); i++) {
+        glance(undecided[i][0], (enum pause_phase)undecided[i][1], undecided[i][2],
+               undecided[i][3]);
+        expect("");
+        assert_false(examined("safepoint-pauses"));
+    }
+}
+
+TEST(what_a_vm_does_not_show_is_not_examined)
+{
+    evidence->health.unseen[SIGHT_DISPATCH] = "it has no stubs";
+    add_spot(evidence->calls, "a.B.call", 1, false);
+    expect("");
+    assert_true(!examined("megamorphic-call") && examined("stale-profile"));
 }
 
 TEST(waits_are_put_down_to_their_cause)
@@ -601,6 +658,7 @@ int main(void)
         ENTRY(a_lost_request_counts_only_if_nothing_was_compiled),
         ENTRY(barred_methods_are_ranked_and_told_apart),
         ENTRY(a_stale_call_is_not_megamorphic),
+        ENTRY(exceptions_may_hide_in_the_kernel_or_in_failed_stacks),
         ENTRY(a_cache_without_flushing_is_named_before_it_fills),
         ENTRY(a_few_deoptimisations_are_no_storm),
         ENTRY(dispatch_counts_by_call_not_in_sum),
@@ -608,6 +666,8 @@ int main(void)
         ENTRY(a_larger_heap_is_only_for_a_full_one),
         ENTRY(only_a_thread_that_was_seen_late_is_blamed),
         ENTRY(a_pause_counts_before_it_ends),
+        ENTRY(looks_at_pauses_count_only_beyond_chance),
+        ENTRY(what_a_vm_does_not_show_is_not_examined),
         ENTRY(waits_are_put_down_to_their_cause),
         ENTRY(an_idle_jvm_is_starved_only_if_a_thread_always_waits),
         ENTRY(blocked_threads_cost_only_the_spare_cpus),

@@ -8,6 +8,8 @@
 #include "runtime/openj9/sites/describe.h"
 #include "runtime/openj9/vm/bodies.h"
 #include "runtime/openj9/vm/jprofile.h"
+#include "runtime/openj9/vm/pauses.h"
+#include "runtime/openj9/vm/queue.h"
 
 enum {
     BASE = 0x100000,
@@ -82,13 +84,13 @@ static uint32_t position(int caller, int bci)
 }
 
 /* The fields of each structure get 8 bytes each, from offset 16. */
-static GByteArray *make_blob(const char *left_out)
+static GByteArray *make_blob(const struct j9_wanted *all, const char *left_out)
 {
     g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GByteArray) strings = g_byte_array_new();
     uint32_t count = 0, start = 0;
     const char *last = "";
-    for (const struct j9_wanted *wanted = j9_wanted; wanted->name; last = wanted++->name) {
+    for (const struct j9_wanted *wanted = all; wanted->name; last = wanted++->name) {
         size_t length = strcspn(wanted->name, ".");
         const char *field = wanted->name[length] ? wanted->name + length + 1 : NULL;
         if (length != strcspn(last, ".") || strncmp(last, wanted->name, length) != 0) {
@@ -113,9 +115,9 @@ static GByteArray *make_blob(const char *left_out)
     return g_byte_array_append(blob, strings->data, strings->len);
 }
 
-static taddr put_blob(const char *left_out)
+static taddr put_blob(const struct j9_wanted *all, const char *left_out)
 {
-    g_autoptr(GByteArray) bytes = make_blob(left_out);
+    g_autoptr(GByteArray) bytes = make_blob(all, left_out);
     taddr address = take(bytes->len);
     put_bytes(address, bytes->data, bytes->len);
     return address;
@@ -218,11 +220,12 @@ static void make_body(void)
 
 static int make_world(void **state G_GNUC_UNUSED)
 {
-    static const struct runtime_ops ops = {.inspect = &openj9_inspect_ops};
+    static const struct runtime_ops ops = {.inspect = &openj9_inspect_ops,
+                                           .health = &openj9_health_ops};
     world = g_new0(struct world, 1);
     world->memory.read = world->target.memory.read = read_world;
     world->free = BASE;
-    g_autoptr(J9Blob) blob = j9_blob_read(&world->memory, put_blob(""));
+    g_autoptr(J9Blob) blob = j9_blob_read(&world->memory, put_blob(j9_wanted, ""));
     assert_true(blob && j9_layout_resolve(&world->vm.layout, blob, NULL));
     /* The interpreter's state is four words, so it goes last. */
     world->vm.layout.j2i.i2j = world->vm.layout.j2i.size;
@@ -241,6 +244,7 @@ static int make_world(void **state G_GNUC_UNUSED)
 
 static int free_world(void **state G_GNUC_UNUSED)
 {
+    j9_blob_free(world->vm.blob);
     g_free(world);
     return 0;
 }
@@ -254,13 +258,13 @@ static struct body the_body(void)
 
 static void a_blob_that_lacks_a_field_is_named(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(J9Blob) blob = j9_blob_read(&world->memory, put_blob("J9Method.extra"));
+    g_autoptr(J9Blob) blob = j9_blob_read(&world->memory, put_blob(j9_wanted, "J9Method.extra"));
     g_autoptr(GError) error = NULL;
     struct j9_layout layout;
     assert_false(j9_layout_resolve(&layout, blob, &error));
     assert_string_equal(error->message, "it has no J9Method.extra");
 
-    taddr overlong = put_blob("");
+    taddr overlong = put_blob(j9_wanted, "");
     put32(overlong + 20 + 12, UINT32_MAX);
     assert_null(j9_blob_read(&world->memory, overlong));
 }
@@ -441,6 +445,124 @@ static void damage_gives_no_false_body(void **state G_GNUC_UNUSED)
     }
 }
 
+/* The fields that jitctl can do without. */
+static const struct j9_wanted optional[] = {
+    {0, "J9JITConfig.compilationInfo"},
+    {0, "J9JavaVM.omrVM"},
+    {0, "J9JavaVM.exclusiveAccessState"},
+    {0, "J9JavaVM.safePointState"},
+    {0, "OMR_VM.gcPolicy"},
+    {0, "OMR_VM.exclusiveVMAccessStats"},
+    {0, "OMR_ExclusiveVMAccessStats.startTime"},
+    {0, "MM_GCExtensionsBase.gcExclusiveAccessThreadId"},
+    {0},
+};
+
+static void describe_optional(const char *left_out)
+{
+    j9_blob_free(world->vm.blob);
+    world->vm.blob = j9_blob_read(&world->memory, put_blob(optional, left_out));
+}
+
+static taddr field(taddr structure, const char *name)
+{
+    uint32_t offset;
+    assert_true(j9_blob_find(world->vm.blob, name, &offset));
+    return structure + offset;
+}
+
+/* Returns the last entry. */
+static taddr make_list(taddr head, int length)
+{
+    for (int i = 0; i < length; i++) {
+        head = link_new(head);
+        put(head + 48, head + 8);
+    }
+    return head;
+}
+
+static void a_queue_is_counted_only_if_it_has_the_shape_of_one(void **state G_GNUC_UNUSED)
+{
+    struct memory *memory = &world->memory;
+    describe_optional("");
+    taddr head = link_new(link_new(field(world->vm.jit, "J9JITConfig.compilationInfo")) + 88) + 40;
+    put(head + 24, world->vm.jit);
+    assert_int_equal(j9_queue_find(&world->vm, memory), 0);
+
+    taddr last = make_list(head, 30);
+    make_list(head + 8, 2);
+    assert_int_equal(j9_queue_find(&world->vm, memory), 0);
+    put32(head + 16, 2);
+    assert_int_equal(j9_queue_find(&world->vm, memory), head);
+    assert_int_equal(j9_queue_length(memory, head), 30);
+
+    put(last, last);
+    assert_int_equal(j9_queue_length(memory, head), -1);
+    link_new(last);
+    assert_int_equal(j9_queue_length(memory, head), -1);
+    assert_int_equal(j9_queue_find(&world->vm, memory), 0);
+    put(head, 0);
+    assert_int_equal(j9_queue_length(memory, head), 0);
+    describe_optional("J9JITConfig.compilationInfo");
+    assert_int_equal(j9_queue_find(&world->vm, memory), 0);
+}
+
+static enum pause_phase phase_now(void)
+{
+    struct j9_pauses pauses;
+    j9_pauses_find(&world->vm, &world->memory, &pauses);
+    return j9_pause_phase(&pauses, &world->memory);
+}
+
+static void pauses_are_told_apart_or_unknown(void **state G_GNUC_UNUSED)
+{
+    describe_optional("");
+    taddr vm = world->vm.vm = take(ROOM), access = field(vm, "J9JavaVM.exclusiveAccessState");
+    taddr omr = link_new(field(vm, "J9JavaVM.omrVM")), gc = link_new(vm + world->vm.layout.vm.gc);
+    assert_int_equal(phase_now(), PAUSE_NONE);
+    put(field(vm, "J9JavaVM.safePointState"), 2);
+    assert_int_equal(phase_now(), PAUSE_OTHER);
+    put(field(gc, "MM_GCExtensionsBase.gcExclusiveAccessThreadId"), BASE);
+    put(access, 1);
+    assert_int_equal(phase_now(), PAUSE_REACHING);
+    put(access, 2);
+    assert_int_equal(phase_now(), PAUSE_COLLECTING);
+    put(access, 6);
+    assert_int_equal(phase_now(), PAUSE_UNKNOWN);
+
+    put(access, 2);
+    for (const struct j9_wanted *wanted = optional + 1; wanted->name; wanted++) {
+        describe_optional(wanted->name);
+        assert_int_equal(phase_now(), PAUSE_UNKNOWN);
+    }
+    describe_optional("");
+    put(field(omr, "OMR_VM.gcPolicy"), 5);
+    assert_int_equal(phase_now(), PAUSE_UNKNOWN);
+}
+
+static void a_method_is_barred_only_while_the_jit_could_compile_it(void **state G_GNUC_UNUSED)
+{
+    const struct j9_layout *layout = &world->vm.layout;
+    describe_optional("");
+    g_autoptr(HealthReader) reader = health_open(&world->vm.runtime);
+    struct method_limits limits;
+    put(world->vm.jit + layout->jit.flags, 0x800000);
+    put(world->vm.jit + layout->jit.bytecode_limit, 30);
+    put(world->outer + layout->method.entry, (uint64_t)-5); /* queued */
+    health_method_limits(reader, world->outer, &limits);
+    assert_true(limits.bytecode_size == 40 && limits.size_limit == 30 && !limits.no_optimiser);
+
+    put(world->outer + layout->method.entry, (uint64_t)-3);
+    health_method_limits(reader, world->outer, &limits);
+    assert_true(limits.no_optimiser && !limits.may_be_excluded);
+    put(world->vm.jit + layout->jit.flags, 0x40800000); /* the cache is full */
+    health_method_limits(reader, world->outer, &limits);
+    assert_false(limits.no_optimiser);
+    put(world->vm.jit + layout->jit.flags, 0);
+    health_method_limits(reader, world->outer, &limits);
+    assert_false(limits.no_optimiser || limits.size_limit);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_world, free_world)
 
 int main(void)
@@ -454,6 +576,9 @@ int main(void)
         TEST(a_frame_that_its_caller_does_not_call_is_not_believed),
         TEST(a_leaf_has_only_the_methods_of_the_maps_on_both_sides),
         TEST(damage_gives_no_false_body),
+        TEST(a_queue_is_counted_only_if_it_has_the_shape_of_one),
+        TEST(pauses_are_told_apart_or_unknown),
+        TEST(a_method_is_barred_only_while_the_jit_could_compile_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

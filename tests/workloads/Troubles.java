@@ -244,6 +244,14 @@ public class Troubles extends Workload {
         return !started || !Thread.getAllStackTraces().isEmpty();
     }
 
+    /** OpenJ9 stops one thread at a time for stacks alone, but all of them to look for deadlocks. */
+    private static boolean seekDeadlocks() throws InterruptedException {
+        if (mended) {
+            Thread.sleep(1000);
+        }
+        return ManagementFactory.getThreadMXBean().findDeadlockedThreads() == null;
+    }
+
     private static void deep(int depth) throws InterruptedException {
         if (depth > 0) {
             deep(depth - 1);
@@ -386,6 +394,8 @@ public class Troubles extends Workload {
             return () -> dumpThreads(20);
         case "dump-often":
             return () -> dumpThreads(0);
+        case "seek-deadlocks":
+            return Troubles::seekDeadlocks;
         case "deep":
             return () -> {
                 deep(1000);

@@ -5,9 +5,8 @@
 
 /* What a rule cannot do without. */
 enum need {
-    DETAIL = 1,   /* that a sparse VM does not show */
-    PROCESS = 2,  /* which is not stopped */
-    PROGRESS = 4, /* of its threads, rather than one long pause */
+    PROCESS = 1,  /* which is not stopped */
+    PROGRESS = 2, /* of its threads, rather than one long pause */
 };
 
 /* Of findings that cost the same, the earlier comes first: so causes stand before effects. */
@@ -15,37 +14,38 @@ static const struct rule_entry {
     const char *id;
     rule *apply;
     unsigned needs;
+    enum sight sight;
 } rules[] = {
-    {"deadlock", rule_deadlock, DETAIL},
-    {"tier-capped", rule_tier_capped, 0},
-    {"code-cache-full", rule_code_cache_full, 0},
-    {"compiler-stalled", rule_compiler_stalled, PROCESS | PROGRESS},
-    {"patched", rule_patched, 0},
-    {"warming-up", rule_warming_up, PROCESS | PROGRESS},
-    {"compiler-backlog", rule_compiler_backlog, PROCESS | PROGRESS},
-    {"counter-overhead", rule_counter_overhead, PROCESS | PROGRESS},
-    {"huge-method", rule_huge_method, DETAIL | PROCESS | PROGRESS},
-    {"not-compilable", rule_not_compilable, DETAIL | PROCESS | PROGRESS},
-    {"exception-storm", rule_exception_storm, DETAIL | PROCESS | PROGRESS},
-    {"deopt-storm", rule_deopt_storm, DETAIL | PROCESS | PROGRESS},
-    {"stale-profile", rule_stale_profile, DETAIL | PROCESS | PROGRESS},
-    {"megamorphic-call", rule_megamorphic_call, DETAIL | PROCESS | PROGRESS},
-    {"memory-limit", rule_memory_limit, 0},
-    {"gc-bound", rule_gc_bound, PROCESS},
-    {"safepoint-pauses", rule_safepoint_pauses, DETAIL | PROCESS},
-    {"cpu-throttled", rule_cpu_throttled, PROCESS},
-    {"cpu-starved", rule_cpu_starved, 0},
-    {"carriers-pinned", rule_carriers_pinned, DETAIL | PROCESS | PROGRESS},
-    {"threads-blocked", rule_threads_blocked, DETAIL | PROCESS | PROGRESS},
-    {"threads-waiting", rule_threads_waiting, DETAIL | PROCESS | PROGRESS},
-    {"unexplained", rule_unexplained, PROCESS | PROGRESS},
+    {"deadlock", rule_deadlock, 0, SIGHT_WAITS},
+    {"tier-capped", rule_tier_capped, 0, SIGHT_PLAIN},
+    {"code-cache-full", rule_code_cache_full, 0, SIGHT_PLAIN},
+    {"compiler-stalled", rule_compiler_stalled, PROCESS | PROGRESS, SIGHT_PLAIN},
+    {"patched", rule_patched, 0, SIGHT_PLAIN},
+    {"warming-up", rule_warming_up, PROCESS | PROGRESS, SIGHT_PLAIN},
+    {"compiler-backlog", rule_compiler_backlog, PROCESS | PROGRESS, SIGHT_PLAIN},
+    {"counter-overhead", rule_counter_overhead, PROCESS | PROGRESS, SIGHT_PLAIN},
+    {"huge-method", rule_huge_method, PROCESS | PROGRESS, SIGHT_PLAIN},
+    {"not-compilable", rule_not_compilable, PROCESS | PROGRESS, SIGHT_PLAIN},
+    {"exception-storm", rule_exception_storm, PROCESS | PROGRESS, SIGHT_PLAIN},
+    {"deopt-storm", rule_deopt_storm, PROCESS | PROGRESS, SIGHT_DISCARDS},
+    {"stale-profile", rule_stale_profile, PROCESS | PROGRESS, SIGHT_CALL_PROFILES},
+    {"megamorphic-call", rule_megamorphic_call, PROCESS | PROGRESS, SIGHT_DISPATCH},
+    {"memory-limit", rule_memory_limit, 0, SIGHT_PLAIN},
+    {"gc-bound", rule_gc_bound, PROCESS, SIGHT_PLAIN},
+    {"safepoint-pauses", rule_safepoint_pauses, PROCESS, SIGHT_PAUSES},
+    {"cpu-throttled", rule_cpu_throttled, PROCESS, SIGHT_PLAIN},
+    {"cpu-starved", rule_cpu_starved, 0, SIGHT_PLAIN},
+    {"carriers-pinned", rule_carriers_pinned, PROCESS | PROGRESS, SIGHT_WAITS},
+    {"threads-blocked", rule_threads_blocked, PROCESS | PROGRESS, SIGHT_WAITS},
+    {"threads-waiting", rule_threads_waiting, PROCESS | PROGRESS, SIGHT_WAITS},
+    {"unexplained", rule_unexplained, PROCESS | PROGRESS, SIGHT_PLAIN},
 };
 
 static void apply(const struct rule_entry *entry, const struct evidence *evidence,
                   struct finding *finding)
 {
-    if (entry->needs & DETAIL && evidence->health.sparse)
-        not_examined(finding, "jitctl cannot see that in this VM");
+    if (evidence->health.unseen[entry->sight])
+        not_examined(finding, "%s", evidence->health.unseen[entry->sight]);
     else if (evidence->length <= 0)
         not_examined(finding, "the JVM has not been watched yet");
     else if (entry->needs & PROCESS && evidence->stopped)

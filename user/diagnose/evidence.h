@@ -3,6 +3,7 @@
 #pragma once
 
 #include "observe/gc_parties.h"
+#include "observe/glances.h"
 #include "observe/links.h"
 #include "observe/memory_use.h"
 #include "observe/optimiser.h"
@@ -115,8 +116,9 @@ typedef struct evidence {
     GArray *throws;      /* struct hot_throw, the costliest first */
     nanos throw_time;
 
-    struct health health;  /* at the end */
-    struct vm_totals rise; /* during the window */
+    struct health health;   /* at the end */
+    struct vm_totals rise;  /* during the window */
+    struct glances glances; /* likewise; none if the VM's totals have its pauses */
     int64_t new_full_events;
     int64_t code_growth; /* in bytes; 0 if unknown */
     struct memory_use memory;

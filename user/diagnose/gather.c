@@ -204,7 +204,7 @@ static void summarise_threads(const struct census_taker *taker, const struct cen
                               struct evidence *evidence)
 {
     evidence->open_pause = taker->open_pause;
-    evidence->open_pause_waits = taker->late;
+    evidence->open_pause_waits = taker->late || evidence->health.phase == PAUSE_REACHING;
     evidence->censuses = census->censuses;
     evidence->stalled_allocating = (double)census->allocating / MAX(census->censuses, 1);
     evidence->stalled = (double)census->stalled / MAX(census->censuses, 1);
@@ -227,6 +227,7 @@ struct evidence *gather_evidence(struct observer *observer)
     evidence->sampled = observer->sampled;
     evidence->health = last->health;
     evidence->rise = totals_rise(&first->health.totals, &last->health.totals);
+    evidence->glances = glances_since(&last->glances, &first->glances);
     evidence->new_full_events = rise(first->health.code.times_full, last->health.code.times_full);
     evidence->verdict = observer->optimiser.verdict;
     if (first->health.code.free != HEALTH_UNKNOWN && last->health.code.free != HEALTH_UNKNOWN)

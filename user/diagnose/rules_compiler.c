@@ -24,8 +24,9 @@ void rule_tier_capped(const struct evidence *evidence, struct finding *finding)
 {
     const struct health *health = &evidence->health;
     if (!health->capped_by[0]) {
-        bool doubtful = health->sparse ? !optimised_time(evidence, evidence->samples.category_time)
-                                       : evidence->baseline.present && !evidence->optimiser.present;
+        bool doubtful = health->picks_by_samples
+                            ? !optimised_time(evidence, evidence->samples.category_time)
+                            : evidence->baseline.present && !evidence->optimiser.present;
         if (doubtful)
             not_examined(finding, "no known flag is set, but no optimiser was seen either");
         else

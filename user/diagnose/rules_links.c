@@ -95,17 +95,41 @@ nanos exception_time(const struct evidence *evidence)
     return evidence_share(evidence, time) >= throws_notable ? time : 0;
 }
 
+/* Of all the throws that one line of the user's leads to; 0 unless `index` is the first. */
+static nanos time_of_line(const GArray *all, guint index)
+{
+    const struct hot_throw *throws = (const struct hot_throw *)all->data;
+    nanos time = 0;
+    for (guint i = 0; i < all->len; i++) {
+        if (throws[i].user_line != throws[index].user_line ||
+            !g_str_equal(throws[i].user, throws[index].user))
+            continue;
+        if (i < index)
+            return 0;
+        time += throws[i].time;
+    }
+    return time;
+}
+
 static void describe_throws(const struct evidence *evidence, struct finding *finding)
 {
     const struct hot_throw *throws = (const struct hot_throw *)evidence->throws->data;
     for (guint i = 0; i < evidence->throws->len && throws[i].time >= throws[0].time / 10; i++) {
         g_autofree char *line = g_strdup_printf(", line %d,", throws[i].user_line);
-        if (i < DESCRIBED)
+        nanos time = time_of_line(evidence->throws, i);
+        if (i < DESCRIBED && time)
             add_evidence(finding, "Those from %s%s take %.0f%% of it to make and to unwind.",
-                         throws[i].user, throws[i].user_line ? line : "",
-                         percent(evidence, throws[i].time));
+                         throws[i].user, throws[i].user_line ? line : "", percent(evidence, time));
         add_method(finding, throws[i].user);
     }
+}
+
+/* Most of what a signal costs is in the kernel, under no name that tells what it is for. */
+static bool may_be_signalled(const struct evidence *evidence)
+{
+    nanos kernel = evidence->samples.category_time[CATEGORY_KERNEL];
+    return evidence_share(evidence, evidence->throw_time) >= throws_notable / 10 &&
+           evidence_share(evidence, evidence->throw_time + kernel) >= throws_notable;
 }
 
 void rule_exception_storm(const struct evidence *evidence, struct finding *finding)
@@ -117,6 +141,11 @@ void rule_exception_storm(const struct evidence *evidence, struct finding *findi
         if (evidence_share(evidence, evidence->runtime_time + evidence->deopt_time) >=
             throws_notable)
             not_examined(finding, "much time goes to the JVM's own code, which may be unwinding");
+        else if ((double)evidence->samples.failed >=
+                 throws_notable * (double)evidence->samples.samples)
+            not_examined(finding, "too many stacks could not be unwound");
+        else if (may_be_signalled(evidence))
+            not_examined(finding, "exceptions are thrown, and may cause the time in the kernel");
         else
             ruled_out(finding, "exceptions take %.0f%% of the CPU time",
                       percent(evidence, evidence->throw_time));

@@ -276,7 +276,8 @@ static void clear_gc(const struct evidence *evidence, struct finding *finding, d
     if (!evidence_idle(evidence) && lacks_samples(evidence, finding))
         return;
     if (evidence->rise.collections == HEALTH_UNKNOWN &&
-        evidence->samples.category_time[CATEGORY_GC] + evidence->open_pause > 0)
+        (evidence->samples.category_time[CATEGORY_GC] + evidence->open_pause > 0 ||
+         evidence->glances.seen[PAUSE_COLLECTING] > 0))
         not_examined(finding, "the length of its pauses cannot be read");
     else if (is_in_long_pause(evidence))
         not_examined(finding, "the JVM is in a long pause");

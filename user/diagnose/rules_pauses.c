@@ -119,7 +119,9 @@ static void report_open_pause(const struct evidence *evidence, struct finding *f
         return;
     }
     add_evidence(finding, "No thread was seen to be late for the pause (a safepoint).");
-    if (gc_cpu_share(evidence) >= collecting_notable)
+    enum pause_phase phase = evidence->health.phase;
+    if (phase == PAUSE_UNKNOWN ? gc_cpu_share(evidence) >= collecting_notable
+                               : phase == PAUSE_COLLECTING)
         add_advice(finding, "The collector is at work: see gc-bound.");
     else
         advise_on_operations(evidence, finding);
@@ -137,11 +139,56 @@ static void clear_pauses(const struct evidence *evidence, struct finding *findin
         ruled_out(finding, "pauses other than for garbage take %.1f%% of the time", 100 * share);
 }
 
+static double glanced_share(const struct glances *glances, uint64_t count)
+{
+    return (double)count / (double)MAX(glances->total, 1);
+}
+
+static void clear_glanced(const struct evidence *evidence, struct finding *finding)
+{
+    const struct glances *glances = &evidence->glances;
+    uint64_t paused = glances->seen[PAUSE_REACHING] + glances->seen[PAUSE_OTHER];
+    if (glances_most(glances, paused + glances->seen[PAUSE_UNKNOWN]) >= pause_warning)
+        not_examined(finding,
+                     "%lu of %lu looks found one; that is too few, or they came too late, to tell",
+                     paused, glances->total);
+    else
+        clear_pauses(evidence, finding, glanced_share(glances, paused));
+}
+
+static void judge_glances(const struct evidence *evidence, struct finding *finding)
+{
+    const struct glances *glances = &evidence->glances;
+    uint64_t reaching = glances->on_time[PAUSE_REACHING];
+    uint64_t paused = reaching + glances->on_time[PAUSE_OTHER];
+    if (glances_least(glances, paused) < pause_warning) {
+        clear_glanced(evidence, finding);
+        return;
+    }
+    double share = glanced_share(glances, paused);
+    found(
+        finding, grade(share, pause_warning, pause_critical),
+        share * MAX(evidence_cpus(evidence, evidence->cpu), 1),
+        "The JVM pauses the application for about %.0f%% of the time, besides collecting garbage.",
+        100 * share);
+    add_evidence(finding,
+                 "Of %lu looks at random instants, %lu found it stopping its threads, "
+                 "and %lu in a pause that is no collection.",
+                 glances->total, reaching, paused - reaching);
+    if (2 * reaching >= paused)
+        add_evidence(finding, "So the pauses are very many, or a thread is slow to stop.");
+    advise_on_operations(evidence, finding);
+}
+
 void rule_safepoint_pauses(const struct evidence *evidence, struct finding *finding)
 {
     const struct vm_totals *rise = &evidence->rise;
     if (evidence->open_pause >= MAX(long_pause, evidence->length / 10)) {
         report_open_pause(evidence, finding);
+        return;
+    }
+    if (evidence->health.phase != PAUSE_UNKNOWN) {
+        judge_glances(evidence, finding);
         return;
     }
     if (rise->safepoint_time == HEALTH_UNKNOWN) {

@@ -102,8 +102,8 @@ nanos stranded_cost(const struct evidence *evidence, const struct hot_method *me
     nanos time =
         MIN(method->uncompiled_time + MAX(method->unoptimised_time - method->patched_time, 0),
             open_cost(evidence, method));
-    /* A VM that does not show its queue may yet have the method in hand, or wait for samples. */
-    return time >= stranded_time && !evidence->health.sparse ? time : 0;
+    /* An idle compiler means nothing while the VM may still be waiting for samples. */
+    return time >= stranded_time && !evidence->health.picks_by_samples ? time : 0;
 }
 
 static nanos explained_compile_cost(const struct evidence *evidence,

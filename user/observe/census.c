@@ -55,12 +55,15 @@ void census_sample(struct census_taker *taker, const struct observation *observa
 
 static void follow_pause(struct census_taker *taker, const struct health *health)
 {
-    if (health->paused != 1 || health->totals.safepoints != taker->safepoints)
+    if (health->paused != 1 || health->totals.safepoints != taker->safepoints ||
+        health->pause_id != taker->pause_id)
         taker->pause_polls = 0;
     taker->safepoints = health->totals.safepoints;
+    taker->pause_id = health->pause_id;
     if (health->paused == 1 && taker->pause_polls++ == 0)
         taker->pause_seen = health->time;
-    bool same = taker->pause_polls >= (taker->safepoints == HEALTH_UNKNOWN ? SURE_POLLS : 1);
+    bool told_apart = taker->safepoints != HEALTH_UNKNOWN || taker->pause_id;
+    bool same = taker->pause_polls >= (told_apart ? 1 : SURE_POLLS);
     taker->open_pause = same ? health->time - taker->pause_seen : 0;
 }
 

@@ -30,6 +30,7 @@ struct census_taker {
     nanos next_census, pause_seen;
     unsigned pause_polls;
     int64_t safepoints;
+    uint64_t pause_id;
     pid_t witness, outer_witness; /* a stalled thread's ids */
 };
 

@@ -102,14 +102,21 @@ static bool is_of_jdk(const struct frame *frame)
            g_str_has_prefix(frame->name, "sun.");
 }
 
-/* It fills in a stack trace, or is in one of the VM's stubs that look for a handler. */
+static bool throws(const struct runtime_ops *ops, const struct frame *frame)
+{
+    for (const char *const *name = ops->throwing; name && *name; name++)
+        if (g_str_has_prefix(frame->name, *name))
+            return true;
+    return frame->kind == FRAME_STUB &&
+           (strcasestr(frame->name, "exception") || strcasestr(frame->name, "rethrow"));
+}
+
+/* It fills in a stack trace, or is in the VM's code that looks for a handler. */
 static bool is_throwing(const struct observation *observation)
 {
     const struct sample *sample = &observation->sample;
     for (size_t i = 0; i < sample->depth && sample->frames[i] != observation->java_frame; i++)
-        if (sample->frames[i]->kind == FRAME_STUB &&
-            (strcasestr(sample->frames[i]->name, "exception") ||
-             strcasestr(sample->frames[i]->name, "rethrow")))
+        if (throws(observation->runtime->ops, sample->frames[i]))
             return true;
     return g_str_equal(observation->java_frame->name, "java.lang.Throwable.fillInStackTrace");
 }

@@ -300,6 +300,7 @@ bool observer_poll(struct observer *observer)
 
     struct slice *slice = open_slice(observer);
     slice->cpu = cpu;
+    slice->glances = glancer_read(observer->glancer);
     poll_compilers(observer, slice, &health);
     poll_kernel(observer, slice, first);
     memory_watch_poll(&observer->heap, &health);
@@ -340,6 +341,7 @@ struct observer *observer_new(const struct runtime *runtime, nanos window, bool 
     };
     memory_watch_init(&observer->heap, runtime, window);
     census_init(&observer->census, &runtime->ops->tiers, window);
+    observer->glancer = glancer_start(observer->reader, window);
     observer_poll(observer);
     return observer;
 }
@@ -348,6 +350,7 @@ void observer_free(struct observer *observer)
 {
     if (!observer)
         return;
+    glancer_stop(observer->glancer);
     health_close(observer->reader);
     memory_cache_free(observer->memory);
     g_queue_clear_full(&observer->slices, slice_free);

@@ -10,6 +10,7 @@
 #include "base/periodic.h"
 #include "observe/census.h"
 #include "observe/gc_parties.h"
+#include "observe/glances.h"
 #include "observe/links.h"
 #include "observe/memory_use.h"
 #include "observe/optimiser.h"
@@ -33,6 +34,7 @@ struct slice {
     nanos cpu;  /* of the process, so far */
     nanos idle; /* of its CPUs, so far; may be unknown */
     struct quotas quotas;
+    struct glances glances;
     int least_queue[2]; /* of the baseline compiler and the optimiser */
 
     struct totals samples;
@@ -65,6 +67,7 @@ typedef struct observer {
 
     struct optimiser_history optimiser, baseline;
     struct census_taker census;
+    struct glancer *glancer; /* may be NULL */
     struct wait_log waits;
     struct memory_watch heap;
     struct gc_log collecting;

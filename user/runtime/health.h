@@ -79,6 +79,27 @@ struct heap {
             HEALTH_UNKNOWN, HEALTH_UNKNOWN                                                         \
     }
 
+/* Where a VM stands with pausing all its threads. */
+enum pause_phase {
+    PAUSE_UNKNOWN,
+    PAUSE_NONE,
+    PAUSE_REACHING, /* it waits for a thread to stop */
+    PAUSE_COLLECTING,
+    PAUSE_OTHER,
+    PAUSE_PHASES
+};
+
+/* What a rule may need, and not every VM shows. */
+enum sight {
+    SIGHT_PLAIN, /* every VM does */
+    SIGHT_WAITS,
+    SIGHT_PAUSES,
+    SIGHT_DISCARDS,
+    SIGHT_DISPATCH,
+    SIGHT_CALL_PROFILES,
+    SIGHTS
+};
+
 /* One snapshot. It owns nothing, so it may be copied. */
 struct health {
     nanos time;
@@ -89,9 +110,12 @@ struct health {
     char capped_by[48];   /* "-XX:TieredStopAtLevel=3", or "" if the optimiser may run */
     uint8_t trivial_tier; /* where the VM leaves methods too simple to optimise; 0 if nowhere */
     int paused; /* 1 from the request for a pause of all threads to its end, else 0; or unknown */
+    enum pause_phase phase; /* with the next: only of a VM that keeps no totals of its pauses */
+    uint64_t pause_id;      /* differs from one pause to the next; 0 if unknown */
     struct heap heap;
     struct vm_totals totals;
-    bool sparse; /* the VM shows no pauses, monitors, traps or dispatch, nor what bars a method */
+    bool picks_by_samples; /* its own samples choose what it optimises, and a cap may not show */
+    const char *unseen[SIGHTS]; /* why this VM does not show that, or NULL; static */
 };
 
 /* A thread that is held up, or that holds up the others. */
@@ -156,6 +180,7 @@ struct health_ops {
     bool (*census)(struct health_reader *reader, struct census *census);
     void (*limits)(struct health_reader *reader, taddr method, struct method_limits *limits);
     int (*line)(struct health_reader *reader, taddr method, int bci);
+    enum pause_phase (*glance)(const struct health_reader *reader); /* may be NULL */
 };
 
 /* Never fails: what cannot be found is reported as unknown. */
@@ -176,6 +201,13 @@ static inline bool health_read(struct health_reader *reader, struct health *heal
 {
     reader->runtime->ops->health->read(reader, health);
     return target_alive(reader->runtime->target);
+}
+
+/* Unknown for a VM that keeps totals of its pauses. Unlike the rest, any thread may call it. */
+static inline enum pause_phase health_glance(const struct health_reader *reader)
+{
+    const struct health_ops *ops = reader->runtime->ops->health;
+    return ops->glance ? ops->glance(reader) : PAUSE_UNKNOWN;
 }
 
 /* Takes a few microseconds for each thread. False if this VM's threads cannot be read. */

@@ -76,6 +76,8 @@ struct runtime_ops {
     char *(*method_signature)(const struct runtime *runtime, struct memory *memory, taddr method);
 
     struct tiers tiers;
+    /* How the names of the native functions start that make or unwind exceptions; may be NULL. */
+    const char *const *throwing;
     const struct site_ops *sites;
     const struct frame_ops *frames;
     const struct facts_ops *facts;

@@ -28,6 +28,20 @@ static void openj9_close(struct runtime *runtime)
     g_free(vm);
 }
 
+/* Compiled code leaves a null pointer to the kernel, and gets it back as a signal. */
+static const char *const throwing[] = {
+    "Fast_java_lang_Throwable_fillInStackTrace",
+    "Java_java_lang_Throwable_fillInStackTrace",
+    "walkStackForExceptionThrow",
+    "internalSetCurrentException",
+    "old_slow_jitThrow",
+    "old_slow_jitHandleNullPointerExceptionTrap",
+    "old_slow_jitHandleIntegerDivideByZeroTrap",
+    "jitAMD64Handler",
+    "force_sig_fault",
+    NULL,
+};
+
 static const struct runtime_ops ops = {
     .close = openj9_close,
     .bodies = openj9_bodies,
@@ -37,6 +51,7 @@ static const struct runtime_ops ops = {
     .tiers = {{NULL, "tier 1 (cold)", "tier 2 (warm)", "tier 3 (hot)",
                "tier 4 (very hot or scorching)"},
               TIER_WARM},
+    .throwing = throwing,
     .sites = &openj9_site_ops,
     .frames = &openj9_frame_ops,
     .facts = &openj9_facts_ops,
@@ -128,7 +143,7 @@ static char *version_of(const struct openj9 *vm, struct memory *memory)
     return g_strndup(build, strcspn(build, ")"));
 }
 
-static const char known_releases[] = "OpenJ9 0.59";
+static const char known_releases[] = "OpenJ9 0.49 and 0.59";
 
 static bool read_vm(struct openj9 *vm, struct memory *memory, const struct target *target,
                     GError **error)

@@ -2,8 +2,8 @@
 /*
  * What JProfiling, OpenJ9's profiler of blocks and values, keeps of a body.
  *
- * The blob does not describe the compiler's own structures. The offsets here are those of release
- * 0.59, and each read checks them against what the structures say of one another.
+ * The blob does not describe the compiler's own structures. The offsets here are those of releases
+ * 0.49 and 0.59, and each read checks them against what the structures say of one another.
  */
 #pragma once
 

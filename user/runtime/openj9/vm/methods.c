@@ -8,6 +8,7 @@
 enum {
     POOL_TAGS = 0xf,
     NOT_COMPILED = 1,
+    NEVER_COMPILED = -3,
     HAS_SOURCE_FILE = 1,
     SEGMENT_OF_CLASSES = 0x10000,
     MAX_SEGMENTS = 1 << 18,
@@ -217,6 +218,11 @@ taddr j9_method_entry(const struct openj9 *vm, struct memory *memory, taddr meth
 {
     taddr entry = memory_pointer(memory, method + vm->layout.method.entry);
     return entry & NOT_COMPILED ? 0 : entry;
+}
+
+bool j9_method_is_barred(const struct openj9 *vm, struct memory *memory, taddr method)
+{
+    return (int64_t)memory_u64(memory, method + vm->layout.method.entry) == NEVER_COMPILED;
 }
 
 char *j9_method_file(const struct openj9 *vm, struct memory *memory, taddr method)

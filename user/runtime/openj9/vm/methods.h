@@ -27,6 +27,9 @@ guint j9_called_hash(const struct openj9 *vm, struct memory *memory, taddr addre
 /* Where calls of the method enter compiled code, or 0. */
 taddr j9_method_entry(const struct openj9 *vm, struct memory *memory, taddr method);
 
+/* Whether the VM has stopped counting its calls for good, and will only interpret it. */
+bool j9_method_is_barred(const struct openj9 *vm, struct memory *memory, taddr method);
+
 char *j9_method_file(const struct openj9 *vm, struct memory *memory, taddr method);
 char *j9_class_name(const struct openj9 *vm, struct memory *memory, taddr class);
 
