@@ -389,8 +389,9 @@ static void a_kill_loses_at_most_the_period_in_hand(void **state)
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     int saved = 0;
     for (int kills = 0; kills < 200 || saved == 0; kills++) {
+        int longest = 4000 * (saved ? 1 : 1 + kills); /* an emulator takes far longer to save */
         int in_hand =
-            save_until_killed(*state, saved, g_rand_int_range(random, 0, 4000) * MICROSECOND);
+            save_until_killed(*state, saved, g_rand_int_range(random, 0, longest) * MICROSECOND);
         saved = (int)ask_sqlite(*state, "SELECT count(DISTINCT start) FROM readings");
         assert_in_range(saved, in_hand, in_hand + 1);
     }
