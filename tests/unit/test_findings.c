@@ -385,6 +385,9 @@ TEST(exceptions_may_hide_in_the_kernel_or_in_failed_stacks)
     assert_true(examined("exception-storm"));
     evidence->throw_time = spend(CATEGORY_NATIVE, 4);
     expect("");
+    assert_true(examined("exception-storm"));
+    evidence->throws_by_name = true;
+    expect("");
     assert_false(examined("exception-storm"));
     evidence->throw_time = 0;
     evidence->samples.failed = 200;
@@ -506,7 +509,7 @@ static void glance(uint64_t looks, enum pause_phase phase, uint64_t seen, uint64
 {
     evidence->rise.safepoint_time = HEALTH_UNKNOWN;
     evidence->health.phase = PAUSE_NONE;
-    evidence->glances = (struct glances){.total = looks};
+    evidence->glances = (struct glances){.total = looks, .reads = looks};
     evidence->glances.seen[phase] = seen;
     evidence->glances.on_time[phase] = on_time;
 }
@@ -535,6 +538,10 @@ TEST(looks_at_pauses_count_only_beyond_chance)
         expect("");
         assert_false(examined("safepoint-pauses"));
     }
+    glance(500, PAUSE_NONE, 500, 0);
+    evidence->glances.reads = 5;
+    expect("");
+    assert_false(examined("safepoint-pauses"));
 }
 
 TEST(what_a_vm_does_not_show_is_not_examined)

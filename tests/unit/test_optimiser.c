@@ -112,6 +112,15 @@ static void stuck_running_or_asleep(void **state G_GNUC_UNUSED)
     }
 }
 
+static void one_long_task_beside_spare_threads_is_not_stuck(void **state G_GNUC_UNUSED)
+{
+    struct scene scene = start(SECOND);
+    scene.health.optimiser.has_spares = true;
+    assert_int_equal(pass(&scene, 6, SAME_TASK, 1, 0), OPTIMISER_HAS_ROOM);
+    scene.health.optimiser.queue = 1;
+    assert_int_equal(pass(&scene, 1, SAME_TASK, 1, 0), OPTIMISER_STUCK);
+}
+
 static void a_paused_vm_has_no_stuck_compiler(void **state G_GNUC_UNUSED)
 {
     struct scene scene = start(SECOND);
@@ -171,6 +180,7 @@ int main(void)
         cmocka_unit_test(an_outranked_thread_must_be_seen_to_get_a_cpu),
         cmocka_unit_test(an_idle_thread_has_room_once_its_priority_is_back),
         cmocka_unit_test(stuck_running_or_asleep),
+        cmocka_unit_test(one_long_task_beside_spare_threads_is_not_stuck),
         cmocka_unit_test(a_paused_vm_has_no_stuck_compiler),
         cmocka_unit_test(one_free_thread_is_room),
         cmocka_unit_test(backlog_lasts_until_the_queue_is_short),

@@ -87,6 +87,7 @@ typedef struct evidence {
     pid_t pid;
     struct remedies remedies;
     struct tiers tiers;
+    bool throws_by_name; /* its exceptions are told only by the names of the VM's functions */
     nanos length, uptime;
     unsigned cpus; /* that the JVM may run on */
     nanos cpu;     /* that it used */

@@ -216,6 +216,7 @@ struct evidence *gather_evidence(struct observer *observer)
     evidence->pid = observer->runtime->target->pid;
     evidence->remedies = observer->reader->remedies;
     evidence->tiers = observer->runtime->ops->tiers;
+    evidence->throws_by_name = observer->runtime->ops->throwing != NULL;
     if (g_queue_is_empty(&observer->slices))
         return evidence;
 

@@ -128,7 +128,8 @@ static void describe_throws(const struct evidence *evidence, struct finding *fin
 static bool may_be_signalled(const struct evidence *evidence)
 {
     nanos kernel = evidence->samples.category_time[CATEGORY_KERNEL];
-    return evidence_share(evidence, evidence->throw_time) >= throws_notable / 10 &&
+    return evidence->throws_by_name &&
+           evidence_share(evidence, evidence->throw_time) >= throws_notable / 10 &&
            evidence_share(evidence, evidence->throw_time + kernel) >= throws_notable;
 }
 

@@ -275,6 +275,7 @@ static bool take_turn(struct reader *reader)
     double own = hurried_portion(reader);
     if (!periodic_begin(&reader->poll, own))
         return true;
+    glancer_share(reader->observer->glancer, portion(reader->poller));
     if (!poll_jvm(reader, own))
         return false;
 

@@ -11,6 +11,7 @@
  */
 struct glances {
     uint64_t total;
+    uint64_t reads; /* a late one stands for several looks, but is only one piece of evidence */
     uint64_t seen[PAUSE_PHASES], on_time[PAUSE_PHASES];
 };
 
@@ -29,3 +30,6 @@ struct glancer *glancer_start(const struct health_reader *reader, nanos window);
 /* These take NULL too. */
 void glancer_stop(struct glancer *glancer);
 struct glances glancer_read(struct glancer *glancer);
+
+/* Slows it down to its part, from 0 to 1, of the looks that all JVMs may get together. */
+void glancer_share(struct glancer *glancer, double portion);

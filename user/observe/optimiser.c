@@ -126,7 +126,7 @@ static void follow_space(struct optimiser_history *history, const struct health 
 
 static bool all_stuck(const struct optimiser_history *history, const struct compiler *now)
 {
-    bool stuck = now->thread_count > 0;
+    bool stuck = now->thread_count > 0 && (!now->has_spares || now->queue > 0);
     for (unsigned i = 0; i < now->thread_count; i++)
         stuck &= history->task_times[i] >= stuck_time;
     return stuck;

@@ -21,7 +21,8 @@ struct compiler_thread {
 };
 
 struct compiler {
-    int queue; /* tasks that wait; may be unknown */
+    int queue;       /* tasks that wait; may be unknown */
+    bool has_spares; /* threads besides those below, which the VM wakes when it needs them */
     unsigned thread_count;
     struct compiler_thread threads[MAX_COMPILER_THREADS];
 };

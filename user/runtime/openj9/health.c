@@ -95,8 +95,10 @@ static void read_compilers(const struct reader *reader, struct compiler *compile
     const struct openj9 *vm = openj9_of(reader->base.runtime);
     for (unsigned i = 0; i < reader->count; i++) {
         bool last_chance = i + 1 == reader->count && compiler->thread_count == 0;
-        if (!last_chance && is_suspended(vm, reader->compilers[i].address))
+        if (!last_chance && is_suspended(vm, reader->compilers[i].address)) {
+            compiler->has_spares = true;
             continue;
+        }
         struct compiler_thread *thread = &compiler->threads[compiler->thread_count];
         thread->tid = reader->compilers[i].tid;
         thread->method = memory_pointer(runtime_memory(&vm->runtime),

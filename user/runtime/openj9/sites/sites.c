@@ -6,7 +6,7 @@
 #include "runtime/openj9/vm/jprofile.h"
 
 /* A body that the VM is making or freeing disagrees for a moment, so only most bodies are proof. */
-static bool records_agree(const struct runtime *runtime, struct memory *memory)
+static bool records_agree(const struct runtime *runtime, struct memory *memory, unsigned least)
 {
     const struct openj9 *vm = openj9_of(runtime);
     g_autoptr(MemoryCache) cache = memory_cache_new(memory, 256);
@@ -19,7 +19,7 @@ static bool records_agree(const struct runtime *runtime, struct memory *memory)
         checked += kind != JPROFILE_NONE;
         wrong += kind != JPROFILE_NONE && !jprofile_read(vm, cache, body, &profile);
     }
-    return wrong <= 1 || wrong <= checked / 2;
+    return checked >= least && (wrong <= 1 || wrong <= checked / 2);
 }
 
 /* Unloading may free most bodies while they are read. Another layout disagrees every time. */
@@ -28,10 +28,10 @@ static bool may_patch(const struct runtime *runtime, struct memory *memory, GErr
     enum {
         TRIES = 3
     };
-    bool agree = records_agree(runtime, memory);
+    bool agree = records_agree(runtime, memory, 0);
     for (int tries = 1; !agree && tries < TRIES; tries++) {
         clock_sleep(50 * MILLISECOND);
-        agree = records_agree(runtime, memory);
+        agree = records_agree(runtime, memory, 2);
     }
     if (!agree)
         return fail(error,
