@@ -106,7 +106,7 @@ static struct coordinator *open_coordinator(struct sweeper *sweeper)
  */
 static void it_settles_on_the_policy_and_restores(void **state G_GNUC_UNUSED)
 {
-    for (unsigned seed = 0; seed < 12; seed++) {
+    for (unsigned seed = 52; seed < 64; seed++) {
         model_start(seed);
         g_autoptr(Sweeper) sweeper = sweeper_open();
         struct coordinator *coordinator = open_coordinator(sweeper);

@@ -80,18 +80,19 @@ static GArray *writes_for_sites(const struct body *body, const GArray *sites)
     return writes;
 }
 
-/* A word that has the value already is no part of it. */
+/* A word that has the value already is no part of it. NULL if one cannot be read. */
 static GArray *writes_for_request(struct memory *memory, const struct request *request)
 {
-    GArray *writes = g_array_new(FALSE, FALSE, sizeof(struct write));
+    g_autoptr(GArray) writes = g_array_new(FALSE, FALSE, sizeof(struct write));
     for (size_t i = 0; i < request->count; i++) {
         struct write write = {request->words[i].address, WRITE_START, .size = sizeof(int32_t)};
         memcpy(write.new, &request->words[i].value, write.size);
-        if (memory_read(memory, write.address, write.old, write.size) &&
-            memcmp(write.old, write.new, write.size) != 0)
+        if (!memory_read(memory, write.address, write.old, write.size))
+            return NULL;
+        if (memcmp(write.old, write.new, write.size) != 0)
             g_array_append_val(writes, write);
     }
-    return writes;
+    return g_steal_pointer(&writes);
 }
 
 /* A write that the journal has stays as it is, since it may be in. Frees `found`. */
@@ -173,6 +174,7 @@ static void plan_promotion(const struct runtime *runtime, struct change *change,
     g_autoptr(GError) why = NULL;
     struct request request;
     struct counter_words words;
+    GArray *writes;
     if (edits_in)
         change_refuse(change, "its counters are off; restore it first");
     else if (!runtime_request(runtime, memory, &change->body, &request, &why))
@@ -182,8 +184,10 @@ static void plan_promotion(const struct runtime *runtime, struct change *change,
     else if (!runtime_counters(runtime, memory, &change->body, &words) ||
              !bumps(&sites, change->body.osr ? words.loops : words.invocations))
         change_refuse(change, "its code does not confirm where its counters are");
+    else if (!(writes = writes_for_request(memory, &request)))
+        change_refuse(change, unreadable_body);
     else
-        change->entry = merge(&change->body, known, writes_for_request(memory, &request));
+        change->entry = merge(&change->body, known, writes);
 }
 
 void plan_change(const struct runtime *runtime, struct change *change, struct entry *known,
