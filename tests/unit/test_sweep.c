@@ -95,8 +95,9 @@ static void assert_as_model(struct world *world)
         struct slot *slot = &world->model[i];
         if (slot->users == 0)
             continue;
-        uint64_t value = 0;
-        memcpy(&value, &world->memory[i], slot->size);
+        uint64_t value = world->memory[i];
+        if (slot->size == sizeof value)
+            memcpy(&value, &world->memory[i], sizeof value);
         if (!slot->fresh && value == slot->value)
             continue;
         assert_true(seen < changes->len);

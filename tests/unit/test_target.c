@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/bytes.h"
 #include "base/cleanup.h"
 #include "target/exports.h"
 #include "target/maps.h"
@@ -49,6 +50,31 @@ static void fill_area(GRand *random)
     for (size_t i = 0; i < PAGES * PAGE; i++)
         if (i / PAGE != HOLE)
             area[i] = (uint8_t)g_rand_int(random);
+}
+
+static void integers_are_read_at_their_own_width(void **state)
+{
+    (void)state;
+    static const struct {
+        uint8_t byte, next;
+        uint16_t half;
+        int32_t word;
+    } fields = {0x81, 0x02, 0x8304, -5};
+    assert_int_equal(memory_u8(&self->memory, address_of(&fields.byte)), fields.byte);
+    assert_int_equal(memory_u16(&self->memory, address_of(&fields.half)), fields.half);
+    assert_int_equal(memory_i32(&self->memory, address_of(&fields.word)), fields.word);
+}
+
+static void parts_of_an_integer_are_found(void **state)
+{
+    (void)state;
+    uint32_t word = 0;
+    const uint8_t *bytes = (const uint8_t *)&word;
+    bytes_store(&word, sizeof word, 0x1122334455667788);
+    assert_int_equal(word, 0x55667788);
+    assert_int_equal(bytes_load(bytes + bytes_low(sizeof word, 2), 2), 0x7788);
+    assert_int_equal(bytes[bytes_with_bit(sizeof word, 8)], 0x77);
+    assert_int_equal(bytes[bytes_with_bit(sizeof word, 24)], 0x55);
 }
 
 static void a_cache_reads_what_is_there(void **state)
@@ -249,6 +275,8 @@ static void waits_are_known_however_short(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(integers_are_read_at_their_own_width),
+        cmocka_unit_test(parts_of_an_integer_are_found),
         cmocka_unit_test(a_cache_reads_what_is_there),
         cmocka_unit_test(a_cache_is_as_old_as_its_last_flush),
         cmocka_unit_test(a_string_may_end_where_memory_does),

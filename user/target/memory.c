@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "target/memory.h"
 
+#include "base/bytes.h"
+
 enum {
     PAGE = 4096,
     STRING_STEP = 256
@@ -8,8 +10,10 @@ enum {
 
 uint64_t memory_uint(struct memory *memory, taddr address, size_t size)
 {
-    uint64_t value = 0;
-    return size <= sizeof value && memory_read(memory, address, &value, size) ? value : 0;
+    uint8_t bytes[sizeof(uint64_t)];
+    return size <= sizeof bytes && memory_read(memory, address, bytes, size)
+               ? bytes_load(bytes, size)
+               : 0;
 }
 
 char *memory_string(struct memory *memory, taddr address, size_t limit)

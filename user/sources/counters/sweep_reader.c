@@ -5,6 +5,7 @@
 #include <sweep.h>
 #include <sys/uio.h>
 
+#include "base/bytes.h"
 #include "counters.skel.h"
 #include "sources/kernel.h"
 
@@ -106,7 +107,7 @@ static void compare_span(const struct sweep_job *job, uint32_t index, const uint
         const struct swept_word *word = &job->words[span->first + i];
         struct changed_word change = {0, index, i, bytes ? WORD_READ : WORD_UNREADABLE};
         if (bytes)
-            memcpy(&change.value, bytes + word->offset, word->size);
+            change.value = bytes_load(bytes + word->offset, word->size);
         if (change.state != word->state || change.value != word->value)
             job->changed(&change, job->context);
     }
