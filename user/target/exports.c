@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <libelf.h>
+#include <link.h>
 
 enum {
     MAX_SEGMENTS = 256,
@@ -89,17 +90,23 @@ static taddr find_by_gnu_hash(const struct exports *exports, struct memory *memo
     return 0;
 }
 
+/* The table's words have 32 bits, except on s390x. */
+static uint64_t sysv_word(const struct exports *exports, struct memory *memory, uint64_t index)
+{
+    return memory_uint(memory, exports->sysv_hash + index * sizeof(Elf_Symndx), sizeof(Elf_Symndx));
+}
+
+/* Two counts, the buckets, and the chains. */
 static taddr find_by_sysv_hash(const struct exports *exports, struct memory *memory,
                                const char *name)
 {
-    uint64_t count = memory_u32(memory, exports->sysv_hash);
-    taddr buckets = exports->sysv_hash + 8;
-    uint64_t index = count ? memory_u32(memory, buckets + elf_hash(name) % count * 4) : 0;
+    uint64_t count = sysv_word(exports, memory, 0);
+    uint64_t index = count ? sysv_word(exports, memory, 2 + elf_hash(name) % count) : 0;
     for (unsigned step = 0; index && step < MAX_CHAIN; step++) {
         taddr address = symbol_if_named(exports, memory, index, name);
         if (address)
             return address;
-        index = memory_u32(memory, buckets + (count + index) * 4);
+        index = sysv_word(exports, memory, 2 + count + index);
     }
     return 0;
 }

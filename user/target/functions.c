@@ -6,7 +6,7 @@
 enum {
     MAX_SEGMENTS = 256,
     /* Version 1, with 32-bit offsets throughout: the only form that linkers write. */
-    INDEX_FORM = 0x3b031b01,
+    INDEX_FORM = 0x011b033b,
     INDEX_COUNT = 8,
     INDEX_ENTRIES = 12,
     ENTRY_SIZE = 8,
@@ -26,7 +26,7 @@ bool functions_open(struct functions *functions, struct memory *memory, taddr ba
             segment.p_type == PT_GNU_EH_FRAME)
             functions->index = base + segment.p_vaddr;
     }
-    if (memory_u32(memory, functions->index) == INDEX_FORM)
+    if (g_ntohl(memory_u32(memory, functions->index)) == INDEX_FORM)
         functions->count = memory_u32(memory, functions->index + INDEX_COUNT);
     return functions->count > 0;
 }
