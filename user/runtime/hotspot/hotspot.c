@@ -13,6 +13,8 @@ int64_t hotspot_flag(const struct hotspot *vm, struct memory *memory, const char
                      int64_t otherwise)
 {
     taddr address = GPOINTER_TO_SIZE(g_hash_table_lookup(vm->flags, name));
-    struct field field = {.exists = true, .size = (uint8_t)size, .is_signed = true};
-    return address ? field_int(memory, address, field) : otherwise;
+    bool is_wide = size > 1 && !g_hash_table_contains(vm->int_flags, GSIZE_TO_POINTER(address));
+    struct field field = {
+        .exists = true, .size = is_wide ? sizeof(int64_t) : (uint8_t)size, .is_signed = true};
+    return address ? field_int(memory, address, field_low(field, (uint8_t)size)) : otherwise;
 }

@@ -28,7 +28,8 @@ struct hotspot {
     taddr library; /* where libjvm.so starts */
     struct tables *tables;
     struct layout layout;
-    GHashTable *flags; /* name -> address of the value */
+    GHashTable *flags;     /* name -> address of the value */
+    GHashTable *int_flags; /* the addresses of those that the VM says are int or uint */
     struct code_heap heaps[MAX_CODE_HEAPS];
     size_t heap_count;
     struct site_layout *sites;
@@ -44,7 +45,8 @@ static inline const struct hotspot *hotspot_of(const struct runtime *runtime)
 int hotspot_release(const struct hotspot *vm);
 
 /* The present value of the -XX flag `name`, whose type has `size` bytes: 1 for bool, 4 for int and
- * uint, 8 for intx, uintx and size_t. `otherwise` if this VM has no such flag. */
+ * uint, 8 for intx, uintx and size_t. Some types differ by release, so 4 also gives the low half of
+ * a wider one. `otherwise` if this VM has no such flag. */
 int64_t hotspot_flag(const struct hotspot *vm, struct memory *memory, const char *name, size_t size,
                      int64_t otherwise);
 

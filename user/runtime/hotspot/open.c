@@ -14,7 +14,9 @@
 enum {
     MAX_FLAGS = 8192,
     MAX_FLAG_NAME = 128,
-    MAX_COMMAND = 4096
+    MAX_COMMAND = 4096,
+    FLAG_INT = 1, /* in JVMFlag::FlagType, which is not exported */
+    FLAG_UINT = 2,
 };
 
 static void hotspot_close(struct runtime *runtime)
@@ -24,6 +26,7 @@ static void hotspot_close(struct runtime *runtime)
     g_free(vm->trace);
     tables_free(vm->tables);
     g_hash_table_unref(vm->flags);
+    g_hash_table_unref(vm->int_flags);
     g_free(vm);
 }
 
@@ -47,6 +50,7 @@ static const struct runtime_ops ops = {
     .repair = &hotspot_repair_ops,
 };
 
+/* Older releases have a pointer to the type's name, but none of their int flags is of use here. */
 static void find_flags(struct hotspot *vm, struct memory *memory)
 {
     const struct layout *layout = &vm->layout;
@@ -58,6 +62,9 @@ static void find_flags(struct hotspot *vm, struct memory *memory)
             memory_string(memory, field_pointer(memory, flag, layout->flag_name), MAX_FLAG_NAME);
         if (name)
             g_hash_table_insert(vm->flags, text_intern(name), GSIZE_TO_POINTER(address));
+        int64_t type = field_int(memory, flag, layout->flag_type);
+        if (type == FLAG_INT || type == FLAG_UINT)
+            g_hash_table_add(vm->int_flags, GSIZE_TO_POINTER(address));
     }
 }
 
@@ -116,6 +123,7 @@ struct runtime *hotspot_open(struct target *target, struct memory *memory, taddr
     struct hotspot *vm = g_new0(struct hotspot, 1);
     vm->library = library;
     vm->flags = g_hash_table_new_full(g_str_hash, g_str_equal, text_release, NULL);
+    vm->int_flags = g_hash_table_new(NULL, NULL);
     if (!read_vm(vm, target, memory, error)) {
         hotspot_close(&vm->runtime);
         return NULL;

@@ -77,8 +77,7 @@ static bool read_blob(const struct walker *walker, struct known_blob *blob)
     if (!blob_code(vm, memory, blob->address, &blob->code, &size))
         return false;
     int64_t words = field_int(memory, blob->address, vm->layout.blob_frame_size);
-    int16_t complete =
-        (int16_t)memory_u16(memory, blob->address + vm->layout.blob_frame_complete.offset);
+    int16_t complete = (int16_t)field_u16(memory, blob->address, vm->layout.blob_frame_complete);
     blob->code_end = blob->code + size;
     blob->frame_size = words > 1 && words < MAX_FRAME_WORDS ? (uint32_t)words * sizeof(taddr) : 0;
     blob->frame_complete = blob->code + (uint64_t)MAX(complete, 0);

@@ -28,7 +28,6 @@ static const struct wanted_field wanted[] = {
     REQUIRED(frame_layout, stubs, "nmethod::_stub_offset"),
     REQUIRED(frame_layout, anchor_sp, "JavaFrameAnchor::_last_Java_sp"),
     REQUIRED(frame_layout, anchor_pc, "JavaFrameAnchor::_last_Java_pc"),
-    REQUIRED(frame_layout, anchor_fp, "JavaFrameAnchor::_last_Java_fp"),
     REQUIRED(frame_layout, wrapper_anchor, "JavaCallWrapper::_anchor"),
     REQUIRED(frame_layout, access_flags, "Method::_access_flags"),
     REQUIRED(frame_layout, max_locals, "ConstMethod::_max_locals"),
@@ -80,6 +79,7 @@ static struct walker *walker_open(const struct runtime *runtime,
         .strangers = g_hash_table_new(NULL, NULL),
     };
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), &walker->layout, error) ||
+        !anchor_fp_resolve(&walker->layout.anchor_fp, vm->tables, error) ||
         !line_layout_resolve(&walker->lines, vm->tables, error) ||
         !scope_layout_resolve(&walker->scopes, vm->tables, error) ||
         !marks_layout_resolve(&walker->marks, vm->tables, error) ||

@@ -89,7 +89,7 @@ static struct known_method *read_method(struct walker *walker, taddr address)
         .name = shortened(hotspot_method_name(runtime, memory, address)),
         .signature = shortened(hotspot_method_signature(runtime, memory, address)),
         .file = shortened(source_file(walker, address)),
-        .is_native = memory_u16(memory, address + walker->layout.access_flags.offset) & ACC_NATIVE,
+        .is_native = field_u16(memory, address, walker->layout.access_flags) & ACC_NATIVE,
         .epoch = walker->epoch,
         .fingerprint = fingerprint_of(walker, address),
         .release = walker->options.release,

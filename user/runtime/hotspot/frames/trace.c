@@ -50,7 +50,7 @@ struct trace_layout *trace_layout_new(const struct tables *tables, GError **erro
 static struct method_ref refer(const struct runtime *runtime, struct memory *memory, taddr method)
 {
     const struct hotspot *vm = hotspot_of(runtime);
-    unsigned flags = memory_u16(memory, method + vm->trace->access.offset);
+    unsigned flags = field_u16(memory, method, vm->trace->access);
     taddr counters = field_pointer(memory, method, vm->layout.method_counters);
     bool debugged = counters && field_int(memory, counters, vm->trace->breakpoints) > 0;
     return (struct method_ref){

@@ -14,13 +14,13 @@ static const struct wanted_field wanted[] = {
     REQUIRED(census_layout, access_flags, "Method::_access_flags"),
     REQUIRED(census_layout, last_sp, "JavaFrameAnchor::_last_Java_sp"),
     REQUIRED(census_layout, last_pc, "JavaFrameAnchor::_last_Java_pc"),
-    REQUIRED(census_layout, last_fp, "JavaFrameAnchor::_last_Java_fp"),
 };
 
 bool census_check(const struct tables *tables, GError **error)
 {
     struct census_layout layout;
     return tables_resolve(tables, wanted, G_N_ELEMENTS(wanted), &layout, error) &&
+           anchor_fp_resolve(&layout.last_fp, tables, error) &&
            scope_layout_resolve(&layout.scopes, tables, error);
 }
 
@@ -30,14 +30,15 @@ bool census_layout_resolve(struct census_layout *layout, const struct hotspot *v
     *layout = (struct census_layout){.vm = vm, .threads = threads};
     if (!tables_resolve(vm->tables, wanted, G_N_ELEMENTS(wanted), layout, NULL))
         return false;
-    return scope_layout_resolve(&layout->scopes, vm->tables, NULL) &&
+    return anchor_fp_resolve(&layout->last_fp, vm->tables, NULL) &&
+           scope_layout_resolve(&layout->scopes, vm->tables, NULL) &&
            line_layout_resolve(&layout->lines, vm->tables, NULL);
 }
 
 /* Java code sleeps, waits and parks in native methods. The VM's idle threads have no Java frame. */
 static bool is_stalled_at(const struct census_layout *layout, struct memory *memory, taddr method)
 {
-    return method && !(memory_u16(memory, method + layout->access_flags.offset) & ACC_NATIVE);
+    return method && !(field_u16(memory, method, layout->access_flags) & ACC_NATIVE);
 }
 
 /* newarray, anewarray and multianewarray, and unless `only_arrays` also new. */

@@ -296,7 +296,7 @@ static bool is_of_one_class(const struct reader *reader, taddr method)
     taddr holder = method_holder(reader->vm, reader->memory, method);
     return holder && subclass.exists && access.exists &&
            !field_pointer(reader->memory, holder, subclass) &&
-           !(memory_u16(reader->memory, holder + access.offset) & ACC_INTERFACE);
+           !(field_u16(reader->memory, holder, access) & ACC_INTERFACE);
 }
 
 static bool is_in_initialiser(const struct reader *reader, taddr method)

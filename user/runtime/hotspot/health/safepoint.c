@@ -6,6 +6,8 @@
  */
 #include "runtime/hotspot/health/safepoint.h"
 
+#include "base/bytes.h"
+
 enum {
     STATE_THREAD = 8,
     STATE_MARK = 16, /* _type up to JDK 12, then _safepoint_safe; 0 while the thread may run */
@@ -51,13 +53,22 @@ static void search(struct safepoint_watch *watch, struct memory *memory)
     }
 }
 
+/* A _type is as wide as an int, and its values fit in a byte. */
+static size_t mark_offset(const struct thread_layout *layout)
+{
+    return STATE_MARK +
+           bytes_low(hotspot_release(layout->objects.vm) <= 12 ? sizeof(int32_t) : 1, 1);
+}
+
 taddr safepoint_mark(struct safepoint_watch *watch, struct memory *memory, nanos now)
 {
     if (!belongs_to(memory, watch->state, watch->thread) && now >= watch->next_search) {
         watch->next_search = now + search_pause;
         search(watch, memory);
     }
-    return belongs_to(memory, watch->state, watch->thread) ? watch->state + STATE_MARK : 0;
+    return belongs_to(memory, watch->state, watch->thread)
+               ? watch->state + mark_offset(watch->layout)
+               : 0;
 }
 
 int safepoint_under_way(struct safepoint_watch *watch, struct memory *memory, nanos now)

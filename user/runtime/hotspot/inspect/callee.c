@@ -45,5 +45,6 @@ char *callee_name(const struct hotspot *vm, const struct callee_layout *layout,
     if ((tag != CONSTANT_METHOD && tag != CONSTANT_INTERFACE_METHOD) ||
         memory_u8(memory, tags + name_and_type) != CONSTANT_NAME_AND_TYPE)
         return NULL;
-    return pool_text(vm, memory, pool, memory_u16(memory, slots + name_and_type * sizeof(taddr)));
+    uint16_t name = (uint16_t)memory_u32(memory, slots + name_and_type * sizeof(taddr));
+    return pool_text(vm, memory, pool, name);
 }

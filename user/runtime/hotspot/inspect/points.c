@@ -2,6 +2,7 @@
 /* Turns MethodData's records into the branches, switches, calls and type checks of inspect.h. */
 #include "runtime/hotspot/inspect/inspect.h"
 
+#include "base/bytes.h"
 #include "runtime/hotspot/vm/metadata.h"
 
 struct decoder {
@@ -33,7 +34,9 @@ static int32_t operand(const struct method_data *data, uint64_t at, unsigned siz
 static struct count take_count(const struct decoder *decoder, uint32_t cell)
 {
     int64_t value = record_cell(decoder->data, decoder->record, cell);
-    taddr word = record_cell_address(decoder->data, decoder->record, cell);
+    /* Of a cell, 32 bits are watched. */
+    taddr word = record_cell_address(decoder->data, decoder->record, cell) +
+                 bytes_low(sizeof value, sizeof(uint32_t));
     g_array_append_val(decoder->profile->words, word);
     return (struct count){(uint64_t)MAX(value, 0), word};
 }

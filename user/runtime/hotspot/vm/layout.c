@@ -46,6 +46,7 @@ static const struct wanted_field wanted[] = {
     REQUIRED(layout, flag_count, "JVMFlag::numFlags|Flag::numFlags"),
     REQUIRED(layout, flag_name, "JVMFlag::_name|Flag::_name"),
     REQUIRED(layout, flag_address, "JVMFlag::_addr|Flag::_addr"),
+    REQUIRED(layout, flag_type, "JVMFlag::_type|Flag::_type"),
     REQUIRED(layout, release, "Abstract_VM_Version::_s_vm_release"),
     REQUIRED(layout, command, "Arguments::_java_command"),
     REQUIRED(layout, thread_count, "Threads::_number_of_threads"),
@@ -83,8 +84,8 @@ bool layout_resolve(struct layout *layout, const struct tables *tables, GError *
     /* The tables give no size for these types. */
     layout->nmethod_state.size = 1;
     layout->nmethod_state.is_signed = true;
-    layout->nmethod_tier.size = 1;
     layout->blob_kind.size = 1;
+    layout->nmethod_tier = field_low(layout->nmethod_tier, 1); /* an int in older releases */
 
     layout->block_header_size = tables_type_size(tables, "HeapBlock");
     layout->pool_size = tables_type_size(tables, "ConstantPool");

@@ -20,7 +20,7 @@ struct layout {
     struct field method_const, method_code, method_data, method_counters;
     struct field const_pool, const_name, const_signature;
     struct field pool_holder, pool_length, klass_name, symbol_length, symbol_body;
-    struct field flags, flag_count, flag_name, flag_address;
+    struct field flags, flag_count, flag_name, flag_address, flag_type;
     struct field release, command, thread_count;
 
     uint64_t block_header_size, pool_size, flag_size;

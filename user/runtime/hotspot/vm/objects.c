@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/hotspot/vm/objects.h"
 
+#include "base/bytes.h"
 #include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/vm/metadata.h"
 #include "runtime/hotspot/vm/stream.h"
@@ -106,15 +107,16 @@ static bool is_named(const struct hotspot *vm, struct memory *memory, taddr klas
 static uint32_t offset_in_rows(const struct hotspot *vm, struct memory *memory, taddr klass,
                                taddr array, const char *name)
 {
-    struct __attribute__((packed)) {
+    struct {
         uint16_t access, name, signature, initial_value;
-        uint32_t tagged_offset;
+        uint16_t low, high; /* of its offset and a tag */
     } row;
     uint64_t count = memory_u32(memory, array) * sizeof(uint16_t) / sizeof row;
     for (uint64_t i = 0; i < MIN(count, MAX_FIELDS); i++)
         if (memory_read(memory, array + sizeof(uint32_t) + i * sizeof row, &row, sizeof row) &&
             is_named(vm, memory, klass, row.name, name))
-            return row.tagged_offset >> tables_constant(vm->tables, "FIELDINFO_TAG_SIZE", 0);
+            return ((uint32_t)row.high << 16 | row.low) >>
+                   tables_constant(vm->tables, "FIELDINFO_TAG_SIZE", 0);
     return 0;
 }
 
@@ -271,8 +273,8 @@ static char *text_of(const uint8_t *bytes, size_t count, bool wide)
 {
     GString *text = g_string_sized_new(count);
     for (size_t i = 0; i < count; i++) {
-        gunichar code = wide ? bytes[2 * i] | bytes[2 * i + 1] << 8 : bytes[i];
-        gunichar next = wide && i + 1 < count ? bytes[2 * i + 2] | bytes[2 * i + 3] << 8 : 0;
+        gunichar code = wide ? (gunichar)bytes_load(bytes + 2 * i, 2) : bytes[i];
+        gunichar next = wide && i + 1 < count ? (gunichar)bytes_load(bytes + 2 * i + 2, 2) : 0;
         if ((code & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
             code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
             i++;

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "target/exports.h"
 
@@ -70,4 +71,18 @@ int64_t field_int(struct memory *memory, taddr object, struct field field);
 static inline taddr field_pointer(struct memory *memory, taddr object, struct field field)
 {
     return field.exists ? memory_pointer(memory, object + field.offset) : 0;
+}
+
+/* The part of an integer field that has its `size` least significant bytes, for one whose width
+ * differs by release. If the VM does not say how wide it is, it is taken to have that size. */
+static inline struct field field_low(struct field field, uint8_t size)
+{
+    field.offset += bytes_low(field.size, size);
+    field.size = size;
+    return field;
+}
+
+static inline uint16_t field_u16(struct memory *memory, taddr object, struct field field)
+{
+    return memory_u16(memory, object + field_low(field, sizeof(uint16_t)).offset);
 }

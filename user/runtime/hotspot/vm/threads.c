@@ -83,6 +83,18 @@ bool thread_layout_resolve(struct thread_layout *layout, const struct hotspot *v
     return true;
 }
 
+bool anchor_fp_resolve(struct field *fp, const struct tables *tables, GError **error)
+{
+    static const struct wanted_name names[] = {
+        {.name = "JavaFrameAnchor::_last_Java_fp"},
+        {.name = "JavaFrameAnchor"},
+        {0},
+    };
+    *fp = tables_field(tables, names->name);
+    return tables_type_size(tables, "JavaFrameAnchor") == 2 * sizeof(taddr) ||
+           tables_require(tables, names, error);
+}
+
 pid_t vm_thread_tid(const struct thread_layout *layout, struct memory *memory, taddr thread)
 {
     taddr os_thread = field_pointer(memory, thread, layout->os_thread);

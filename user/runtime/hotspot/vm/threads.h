@@ -78,3 +78,7 @@ int thread_name_compiler(const char *name);
 /* What a compiler's thread is compiling. False if it is idle, or not a compiler's. */
 bool java_thread_task(const struct thread_layout *layout, struct memory *memory,
                       const struct java_thread *thread, struct compile_task *task);
+
+/* Finds the frame pointer in a JavaFrameAnchor. Where frames are chained through the stack pointer,
+ * as on s390x, an anchor has only that and a pc, and `fp` then does not exist. */
+bool anchor_fp_resolve(struct field *fp, const struct tables *tables, GError **error);
