@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "patch/step.h"
 
+#include "base/bytes.h"
+
 static struct change *change_for(const struct runtime *runtime, enum action action,
                                  enum repair_step step, const struct body *subject)
 {
@@ -36,7 +38,7 @@ static GArray *writes_for(struct memory *memory, enum repair_step step, const GA
     for (guint i = 0; i < words->len; i++) {
         const struct data_word *word = &g_array_index(words, struct data_word, i);
         struct write write = {word->address, step_rules[step].kind, .size = word->size};
-        memcpy(write.new, &word->value, write.size);
+        bytes_store(write.new, write.size, word->value);
         if (write_rules[write.kind].bits)
             write.old[0] = word->bits;
         else if (write.address % write.size ||

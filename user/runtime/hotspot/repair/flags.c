@@ -2,6 +2,8 @@
 /* The flags that a repair may set. The VM reads each afresh for every decision that it governs. */
 #include "runtime/hotspot/repair/repair.h"
 
+#include "base/bytes.h"
+
 enum {
     DEFAULT_CUTOFF = 400
 };
@@ -72,11 +74,12 @@ bool flag_plan(const struct hotspot *vm, struct memory *memory, enum repair_step
                struct step_plan *plan, GError **error)
 {
     const struct flag *flag = &flags[step];
-    int64_t now = 0;
+    uint8_t bytes[sizeof(int64_t)];
     plan->address = flag_address(vm, step);
     plan->id = step;
-    if (!plan->address || !memory_read(memory, plan->address, &now, flag->size))
+    if (!plan->address || !memory_read(memory, plan->address, bytes, flag->size))
         return fail(error, "it has no flag %s", flag->name);
+    int64_t now = (int64_t)bytes_load(bytes, flag->size);
     if (!may_set(vm, memory, step, now, error))
         return false;
     if (step == STEP_COLLECT_SOFTLY && !is_on(vm, memory, "UseG1GC") &&

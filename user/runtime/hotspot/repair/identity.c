@@ -138,7 +138,8 @@ static bool has_method(const struct class_layout *layout, struct memory *memory,
 
 static uLong add_number(uLong sum, uint64_t number)
 {
-    return crc32_z(sum, (const uint8_t *)&number, sizeof number);
+    uint64_t portable = GUINT64_TO_LE(number);
+    return crc32_z(sum, (const uint8_t *)&portable, sizeof portable);
 }
 
 /* Frees the text. */

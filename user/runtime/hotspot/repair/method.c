@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The words of each step that changes a method. docs/safety.md argues each. */
+#include "base/bytes.h"
 #include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/repair/repair.h"
 #include "runtime/hotspot/sites/sites.h"
@@ -76,11 +77,11 @@ static bool find_marks(const struct subject *subject, taddr *byte, unsigned *shi
     const struct method_layout *layout = &subject->layout;
     *shift = !marks_are_access_flags(subject);
     if (!*shift) {
-        *byte = subject->method + layout->access.offset + 3;
+        *byte = subject->method + layout->access.offset + bytes_with_bit(COUNTER, 24);
         return true;
     }
     uint64_t word = MAX(layout->access.offset, layout->vtable_index.offset) + COUNTER;
-    *byte = subject->method + word + 1;
+    *byte = subject->method + word + bytes_with_bit(COUNTER, 8);
     return hotspot_release(subject->vm) >= 21 && word + COUNTER == layout->intrinsic.offset &&
            memory_u32(subject->memory, subject->method + word) >> 16 == 0;
 }
@@ -253,7 +254,7 @@ static bool would_be_compiled(const struct subject *subject, bool optimised)
 static bool plan_discard(const struct subject *subject, GError **error)
 {
     const struct hotspot *vm = subject->vm;
-    if (memory_u16(subject->memory, subject->method + subject->layout.access.offset) & ACC_NATIVE)
+    if (field_u16(subject->memory, subject->method, subject->layout.access) & ACC_NATIVE)
         return fail(error, "it is native");
     g_autoptr(GArray) loops = codecache_osr_bodies(vm, subject->memory, subject->method);
     uint64_t bodies = is_optimised(
