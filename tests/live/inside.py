@@ -57,11 +57,11 @@ class Memory:
         """0 unless a MethodData is there: one that names a method which names it in turn."""
         try:
             header = self.read(address, 24)
-            (method,) = struct.unpack_from("<q", header, METHOD_OF_DATA)
-            (back,) = struct.unpack("<Q", self.read(method + DATA_OF_METHOD, 8))
+            (method,) = struct.unpack_from("=q", header, METHOD_OF_DATA)
+            (back,) = struct.unpack("=Q", self.read(method + DATA_OF_METHOD, 8))
         except (OSError, ValueError, OverflowError, struct.error):
             return 0
-        return struct.unpack_from("<i", header, SIZE_OF_DATA)[0] if back == address else 0
+        return struct.unpack_from("=i", header, SIZE_OF_DATA)[0] if back == address else 0
 
     def references(self, code, address):
         """Each load of a MethodData's address in `code`, as (where, the MethodData, its size)."""

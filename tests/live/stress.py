@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -186,7 +187,7 @@ class Witnessed(Jvm):
         self.sent += 1
 
     def received(self):
-        return int.from_bytes(self._count.read_bytes(), "little")
+        return int.from_bytes(self._count.read_bytes(), sys.byteorder)
 
     def assert_no_signal_lost(self, timeout=PATIENCE):
         with suppress(TimeoutError):

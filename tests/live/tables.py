@@ -61,7 +61,7 @@ class Tables:
             return word(word(row + word(self._exports["StructEntryAddressOffset"])))
 
     def static_byte(self, name):
-        return self._static_word(name) & 0xFF
+        return struct.pack("Q", self._static_word(name))[0]
 
     def overwrite_release(self, text):
         """`text` must be no longer than the VM's own."""

@@ -7,6 +7,7 @@ import random
 import re
 import signal
 import subprocess
+import sys
 
 
 import pytest
@@ -197,7 +198,7 @@ def test_a_library_that_is_damaged_on_disk(any_jdk, jitctl, tmp_path):
     """The loader reads no section header, so a process runs whatever they say."""
     library = build_library(any_jdk, tmp_path)
     image = bytearray(library.read_bytes())
-    start = int.from_bytes(image[0x28:0x30], "little")
+    start = int.from_bytes(image[0x28:0x30], sys.byteorder)
     image[start:] = random.Random(1).randbytes(len(image) - start)
     library.write_bytes(image)
     with Jvm(any_jdk, "Scenes", APART) as jvm:

@@ -51,6 +51,16 @@ static void put_bytes(taddr address, const void *bytes, size_t size)
     memcpy(world->bytes + (address - BASE), bytes, size);
 }
 
+static void put8(taddr address, uint8_t value)
+{
+    put_bytes(address, &value, sizeof value);
+}
+
+static void put16(taddr address, uint16_t value)
+{
+    put_bytes(address, &value, sizeof value);
+}
+
 static void put32(taddr address, uint32_t value)
 {
     put_bytes(address, &value, sizeof value);
@@ -71,7 +81,7 @@ static taddr link_new(taddr address)
 static void put_text(taddr pointer, const char *text)
 {
     taddr at = take(strlen(text) + sizeof(uint32_t));
-    put32(at, (uint32_t)strlen(text));
+    put16(at, (uint16_t)strlen(text));
     put_bytes(at + 2, text, strlen(text));
     put32(pointer, (uint32_t)(at - pointer));
 }
@@ -94,7 +104,7 @@ static GByteArray *make_blob(const char *left_out)
         if (length != strcspn(last, ".") || strncmp(last, wanted->name, length) != 0) {
             start = words->len;
             g_array_append_vals(words, (uint32_t[]){strings->len, 0, 16, 0, 0}, 5);
-            g_byte_array_append(strings, (const uint8_t[]){(uint8_t)length, 0}, 2);
+            g_byte_array_append(strings, (const void *)&(uint16_t){(uint16_t)length}, 2);
             g_byte_array_append(strings, (const uint8_t *)wanted->name, (guint)length);
             count++;
         }
@@ -104,7 +114,7 @@ static GByteArray *make_blob(const char *left_out)
         g_array_index(words, uint32_t, start + 2) += 8;
         g_array_index(words, uint32_t, start + 3)++;
         g_array_append_vals(words, (uint32_t[]){strings->len, 0, offset}, 3);
-        g_byte_array_append(strings, (const uint8_t[]){(uint8_t)strlen(field), 0}, 2);
+        g_byte_array_append(strings, (const void *)&(uint16_t){(uint16_t)strlen(field)}, 2);
         g_byte_array_append(strings, (const uint8_t *)field, (guint)strlen(field));
     }
     const uint32_t header[] = {1, 0, words->len * 4, strings->len, count};
@@ -125,18 +135,21 @@ static taddr put_blob(const char *left_out)
  */
 static taddr make_method(const char *name)
 {
-    static const uint8_t lines[] = {1, 0, 0, 0, 3 << 1, 0,   0,    0,    0,
-                                    0, 0, 0, 2, 0x94,   100, 0xc5, 0xfd, 0x3f};
+    static const struct {
+        uint32_t head[3];
+        uint8_t entries[4];
+        uint16_t end_of_last;
+    } lines = {{1, 3 << 1, 0}, {2, 0x94, 100, 0xc5}, 0x3ffd};
     const struct j9_layout *layout = &world->vm.layout;
     taddr method = take(ROOM), rom = take(ROOM);
     taddr class = link_new(link_new(method + layout->method.pool) + layout->pool.holder);
     put_text(link_new(class + layout->class.rom) + layout->rom_class.name, "com/shop/Cart");
     put_text(rom + layout->rom_method.name, name);
     put32(rom + layout->rom_method.modifiers, 0x40000);
-    put32(rom + layout->rom_method.length_low, 40);
-    put32(rom + layout->rom_method.arguments, 1);
-    put32(rom + layout->rom_method.temporaries, 1);
-    put_bytes(put(method + layout->method.bytecodes, rom + layout->rom_method.size) + 40, lines,
+    put16(rom + layout->rom_method.length_low, 40);
+    put8(rom + layout->rom_method.arguments, 1);
+    put16(rom + layout->rom_method.temporaries, 1);
+    put_bytes(put(method + layout->method.bytecodes, rom + layout->rom_method.size) + 40, &lines,
               sizeof lines);
     put(method + layout->method.entry, 1);
     return method;
@@ -149,7 +162,8 @@ static void put_call(taddr method, unsigned bci, const char *name)
     taddr bytecodes = memory_pointer(&world->memory, method + layout->method.bytecodes);
     taddr pool = memory_pointer(&world->memory, method + layout->method.pool);
     taddr pointer = link_new(pool + layout->pool.rom) + 12, name_and_signature = take(8);
-    put_bytes(bytecodes + bci, (uint8_t[]){184, 1, 0}, 3);
+    put8(bytecodes + bci, 184);
+    put16(bytecodes + bci + 1, 1);
     put32(pointer, (uint32_t)(name_and_signature - pointer));
     put_text(name_and_signature, name);
 }
@@ -160,8 +174,8 @@ static void make_profile(void)
     world->info = link_new(world->body + world->vm.layout.body.info);
     put(world->code - 12, world->info);
     put(link_new(world->info + 8), world->hot);
-    put32(world->info + 40, 0x4000);
-    put32(world->info + 44, 2);
+    put16(world->info + 40, 0x4000);
+    put8(world->info + 44, 2);
     taddr whole = link_new(world->info + 48), calls = link_new(whole + 8);
     world->blocks = link_new(whole + 24);
     put(world->blocks, calls);
@@ -187,7 +201,7 @@ static void make_body(void)
     world->code = put(body + layout->body.start, cache + 64);
     put(body + layout->body.warm_end, world->code + CODE_SIZE);
     put(body + layout->body.method, world->hot);
-    put(body + layout->body.level, 2);
+    put32(body + layout->body.level, 2);
     put(body + layout->body.frame_slots, 3);
     put(body + layout->body.allocation, cache + 16);
     put_bytes(cache + 4, "JITW", 4);
@@ -195,10 +209,10 @@ static void make_body(void)
     put(world->hot + layout->method.entry, world->code);
 
     taddr atlas = link_new(body + layout->body.atlas), map = atlas + layout->atlas.size + 1;
-    put32(atlas + layout->atlas.maps, 2);
-    put32(atlas + layout->atlas.map_bytes, 1);
+    put16(atlas + layout->atlas.maps, 2);
+    put16(atlas + layout->atlas.map_bytes, 1);
     put32(map + 2, position(-1, 0));
-    put32(map + 15, 100);
+    put16(map + 15, 100);
     put32(map + 17, position(0, 30) | 1);
     taddr call = link_new(body + layout->body.inlined);
     put(call, world->inlined);
@@ -303,7 +317,7 @@ static void a_body_that_is_not_as_expected_is_not_described(void **state G_GNUC_
         assert_false(is_described());
         world->bytes[checked[i] - BASE] ^= 0x10;
     }
-    put32(world->info + 40, 0x4010); /* one of the VM's short-lived profiling bodies */
+    put16(world->info + 40, 0x4010); /* one of the VM's short-lived profiling bodies */
     assert_false(the_body().counted || is_described());
 }
 
@@ -405,8 +419,8 @@ static void a_leaf_has_only_the_methods_of_the_maps_on_both_sides(void **state G
 
     taddr atlas = memory_pointer(&world->memory, world->body + layout->body.atlas);
     taddr third = atlas + layout->atlas.size + 22;
-    put32(atlas + layout->atlas.maps, 3);
-    put32(third, 200);
+    put16(atlas + layout->atlas.maps, 3);
+    put16(third, 200);
     put32(third + 2, position(0, 30) | 1);
     assert_running_at(150, "[inlined] inlined:0/2 hot:102/2");
 

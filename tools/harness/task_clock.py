@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from .process import thread_names
 
-_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
+_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241, "s390x": 331}
 _SOFTWARE, _TASK_CLOCK, _ATTRIBUTES_SIZE = 1, 1, 64
 
 
