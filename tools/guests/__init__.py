@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: MIT
-"""What the emulated guests of tools/arm64/ and tools/amd64/ share."""
+"""What the emulated guests of tools/cross/ and tools/amd64/ share."""

@@ -30,6 +30,7 @@ class Machine:
     kernel: Path  # a directory with `vmlinuz`, and `initrd` if it needs one
     kernel_arguments: str
     image: Path
+    has_channels: bool = False  # IBM Z's, in place of PCI
 
 
 def make_disk(directory: Path, disk: Path) -> None:
@@ -60,16 +61,25 @@ def stage(tree: Path, build: Path, command: str) -> None:
     (tree / "command").write_text(command + "\n")
 
 
+def _devices(machine: Machine) -> list[str]:
+    """A console, and two disks."""
+    if machine.has_channels:
+        options = ["-device", "sclpconsole,chardev=console"]
+        disk = "virtio-blk-ccw,drive=disk{0}"
+    else:
+        options = ["-serial", "chardev:console", "-device", "nvme,serial=guest"]
+        disk = "nvme-ns,drive=disk{0},nsid={0}"
+    return [*options, "-device", disk.format(1), "-device", disk.format(2)]
+
+
 def _boot(machine: Machine, disk: Path) -> None:
     kernel, arguments = machine.kernel, f"{KERNEL_ARGUMENTS} {machine.kernel_arguments}"
     qemu = [*machine.qemu, "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none"]
     qemu += ["-smp", "2", "-m", "3G", "-kernel", str(kernel / "vmlinuz"), "-append", arguments]
     qemu += ["-initrd", str(kernel / "initrd")] if (kernel / "initrd").exists() else []
-    qemu += ["-chardev", "stdio,id=console,signal=on", "-serial", "chardev:console"]
-    qemu += ["-device", "nvme,serial=guest"]
+    qemu += ["-chardev", "stdio,id=console,signal=on", *_devices(machine)]
     for number, drive in enumerate([f"{machine.image},snapshot=on", disk], 1):
         qemu += ["-drive", f"file={drive},format=raw,cache=unsafe,if=none,id=disk{number}"]
-        qemu += ["-device", f"nvme-ns,drive=disk{number},nsid={number}"]
     qemu += shlex.split(os.environ.get("QEMU_FLAGS", ""))
     subprocess.run(qemu, stdin=subprocess.DEVNULL, check=True)
 

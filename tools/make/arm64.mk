@@ -1,17 +1,20 @@
 # SPDX-License-Identifier: MIT
 # The cross build for arm64, and the emulated guest that tests it. docs/development.md has more.
 
+# For an ISA and its sysroot.
+cross_env = CC='$(CLANG) --target=$(1)-linux-gnu --sysroot=$(2)' AR=$(1)-linux-gnu-ar \
+	PKG_CONFIG=pkg-config PKG_CONFIG_SYSROOT_DIR=$(2) \
+	PKG_CONFIG_LIBDIR=$(2)/usr/lib/$(1)-linux-gnu/pkgconfig
+
 ARM64_CACHE ?= /var/cache/jitctl/arm64
 ARM64_SET ?= full
 ARM64_JDKS ?= $(if $(filter full,$(ARM64_SET)),17 25,17)
 ARM64_PAGES ?= 4
 ARM64_BUILD = $(BUILD)/arm64
 ARM64_SYSROOT = $(ARM64_CACHE)/sysroot
-ARM64_TOOL = ARM64_CACHE=$(ARM64_CACHE) PYTHONPATH=tools $(PYTHON) -m arm64
+ARM64_TOOL = ARM64_CACHE=$(ARM64_CACHE) PYTHONPATH=tools $(PYTHON) -m cross arm64
 ARM64_GUEST = --jdks $(ARM64_JDKS) --pages $(ARM64_PAGES) --build $(ARM64_BUILD)
-ARM64_ENV = CC='$(CLANG) --target=aarch64-linux-gnu --sysroot=$(ARM64_SYSROOT)' \
-	AR=aarch64-linux-gnu-ar PKG_CONFIG=pkg-config PKG_CONFIG_SYSROOT_DIR=$(ARM64_SYSROOT) \
-	PKG_CONFIG_LIBDIR=$(ARM64_SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig
+ARM64_ENV = $(call cross_env,aarch64,$(ARM64_SYSROOT))
 ARM64_MAKE = $(ARM64_ENV) $(MAKE) $(IN_PARALLEL) BUILD=$(ARM64_BUILD)
 ARM64_GOALS ?= all
 ARM64_GOALS_short = guest-libraries $(ARM64_BUILD)/tests/unit/test_programs
@@ -52,8 +55,9 @@ run-arm64: arm64-ready
 test-arm64: root
 	$(if $(filter full,$(ARM64_SET)),tools/setup.sh build && $(MAKE) $(IN_PARALLEL) deb-arm64)
 	$(MAKE) --no-print-directory arm64-ready ARM64_GOALS='all $(ARM64_GOALS_$(ARM64_SET))'
-	$(ARM64_TOOL) run $(ARM64_GUEST) --command 'CI=$(CI) tools/arm64/test.sh $(ARM64_SET)'
-	$(if $(filter full,$(ARM64_SET)),tools/setup.sh judge && $(PYTEST) tests/live/guest/after_guest.py)
+	$(ARM64_TOOL) run $(ARM64_GUEST) --command 'CI=$(CI) tools/cross/test.sh $(ARM64_SET)'
+	$(if $(filter full,$(ARM64_SET)),tools/setup.sh judge && \
+		GUEST_BUILD=$(ARM64_BUILD) $(PYTEST) tests/live/guest/after_guest.py)
 
 # What the guest's tests would otherwise compile for themselves, as it has no compiler.
 JNI_HEADERS = $(dir $(firstword $(wildcard /usr/lib/jvm/*/include/jni.h)))

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 """
-Unpacks Debian's arm64 packages into directories. apt works on a state of its own, so the host's
+Unpacks Debian's packages for any architecture into directories. apt works on a state of its own, so the host's
 packages and architectures stay as they are, and no package's scripts run.
 """
 
@@ -13,17 +13,26 @@ from pathlib import Path
 from typing import Sequence
 
 from guests.apt import Apt
-from guests.host import MIRROR, locked, run
+from guests.host import MIRROR, listed, locked, run
 
-CACHE = Path(os.environ.get("ARM64_CACHE", "/var/cache/jitctl/arm64"))
 CONNECTIONS = 4
+# Debian builds Zydis only for little-endian machines.
+LACKING = {"s390x": ("libzydis-dev", "libzydis4.0")}
+
+
+def cache(arch: str) -> Path:
+    return Path(os.environ.get(f"{arch.upper()}_CACHE", f"/var/cache/jitctl/{arch}"))
+
+
+def wanted(purpose: str, arch: str) -> list[str]:
+    return [name for name in listed(purpose) if name not in LACKING.get(arch, ())]
 
 
 class Suite(Apt):
-    """One release of Debian for arm64."""
+    """One release of Debian for one architecture."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(CACHE / "apt" / name, "arm64", [("deb", MIRROR, name)])
+    def __init__(self, name: str, arch: str) -> None:
+        super().__init__(cache(arch) / "apt" / name, arch, [("deb", MIRROR, name)])
 
     def closure(self, names: Sequence[str], keep: str) -> list[str]:
         """The packages, and those that they depend on whose names match `keep`."""
@@ -37,6 +46,10 @@ class Suite(Apt):
         with locked(self.state), ThreadPoolExecutor(CONNECTIONS) as pool:
             list(pool.map(lambda share: self.get("download", *share), shares))
         return [max(archives.glob(f"{name}_*.deb"), key=os.path.getctime) for name in names]
+
+
+def _architecture(package: Path) -> str:
+    return package.stem.rpartition("_")[2]
 
 
 def _unpack_one(package: Path, root: Path, prefix: str, skipped: Sequence[str]) -> str:
@@ -54,7 +67,7 @@ def _unpack_one(package: Path, root: Path, prefix: str, skipped: Sequence[str]) 
     run("dpkg-deb", "--control", package, control)
     paragraph = (control / "control").read_text().rstrip("\n")
     if re.search(r"^Multi-Arch: same", paragraph, re.M):
-        name += ":arm64"
+        name += ":" + _architecture(package)
     for kind in ("shlibs", "symbols"):
         if (control / kind).exists():
             (control / kind).rename(info / f"{name}.{kind}")
@@ -75,7 +88,7 @@ def unpack(packages: Sequence[Path], root: Path, prefix: str, skipped: Sequence[
     database = root / "var/lib/dpkg"
     (database / "info").mkdir(parents=True)
     (database / "info/format").write_text("1\n")
-    (database / "arch").write_text("arm64\n")
+    (database / "arch").write_text(max({*map(_architecture, packages)} - {"all"}) + "\n")
     largest_first = sorted(packages, key=os.path.getsize, reverse=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         paragraphs = pool.map(lambda one: _unpack_one(one, root, prefix, skipped), largest_first)

@@ -6,10 +6,10 @@ import shutil
 from pathlib import Path
 from typing import Sequence
 
-from guests.host import cached, listed
+from guests.host import cached
 from guests.machine import make_disk
 
-from .debian import CACHE, Suite, unpack
+from .debian import Suite, cache, unpack, wanted
 
 DEPENDENCIES = r"(?!libdb|libperl)(lib|zlib|python3).*"
 JARS = ["libh2-java", "librhino-java"]
@@ -20,22 +20,22 @@ FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
     "etc/group": "root:x:0:\nnogroup:x:65534:\n",
     "etc/hosts": "127.0.0.1 localhost guest\n",
-    "init": "#!/bin/sh\nbusybox mount -t ext4 /dev/nvme0n2 /src\n. /src/tools/arm64/init.sh\n",
+    "init": "#!/bin/sh\nbusybox mount -t ext4 /dev/nvme0n2 /src\n. /src/tools/cross/init.sh\n",
 }
 
 
-def _packages(jdks: Sequence[int]) -> list[Path]:
+def _packages(arch: str, jdks: Sequence[int]) -> list[Path]:
     def java(versions: Sequence[int]) -> list[str]:
         return [f"openjdk-{v}-{part}-headless" for v in versions for part in ("jre", "jdk")]
 
-    suite = Suite("bookworm")
+    suite = Suite("bookworm", arch)
     names = java([v for v in jdks if v == 17]) + JARS
-    names += suite.closure(listed("guest"), DEPENDENCIES)
+    names += suite.closure(wanted("guest", arch), DEPENDENCIES)
     later = java([v for v in jdks if v != 17])
     if not later:
         return suite.download(names)
     names = [name for name in names if name not in LATER_LIBRARIES]
-    return suite.download(names) + Suite("trixie").download(later + LATER_LIBRARIES)
+    return suite.download(names) + Suite("trixie", arch).download(later + LATER_LIBRARIES)
 
 
 def _configure(root: Path) -> None:
@@ -50,14 +50,14 @@ def _configure(root: Path) -> None:
         compileall.compile_dir(library, quiet=2, stripdir=str(root), prependdir="/", workers=0)
 
 
-def image(jdks: Sequence[int]) -> Path:
+def image(arch: str, jdks: Sequence[int]) -> Path:
     def make(directory: Path) -> None:
         root = directory / "root"
-        unpack(_packages(jdks), root, "", SKIPPED)
+        unpack(_packages(arch, jdks), root, "", SKIPPED)
         _configure(root)
         make_disk(root, directory / "root.img")
         shutil.rmtree(root)
 
-    recipe = (listed("guest"), DEPENDENCIES, JARS, LATER_LIBRARIES, SKIPPED, FILES)
+    recipe = (wanted("guest", arch), DEPENDENCIES, JARS, LATER_LIBRARIES, SKIPPED, FILES)
     name = "guest-" + "-".join(map(str, sorted(jdks)))
-    return cached(CACHE / name, recipe, make) / "root.img"
+    return cached(cache(arch) / name, recipe, make) / "root.img"
