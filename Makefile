@@ -10,15 +10,22 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
 # The compiler says which ISA this build is for, and where a cross build's headers are.
-ISAS := x86_64 aarch64
+ISAS := x86_64 aarch64 s390x
 ISA := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 SYSROOT := $(patsubst --sysroot=%,%,$(filter --sysroot=%,$(CC)))
 KERNEL_ARCH_x86_64 := x86
 KERNEL_ARCH_aarch64 := arm64
+KERNEL_ARCH_s390x := s390
+BPF_TARGET := $(if $(filter s390x,$(ISA)),bpfeb,bpfel)
 
 # A file named *_ISA.c is built only for that ISA. Those in user/isa/ISA/ are built for all.
 OTHER_ISA_FILES := $(foreach isa,$(filter-out $(ISA),$(ISAS)),\
 	$(shell find user -name '*_$(isa).c') tests/unit/$(isa)/%)
+# Zydis, which decodes x86-64, does not run on a big-endian machine. Nor do the tests of what only
+# a little-endian one has, or the one that needs Unicorn.
+ZYDIS := $(if $(filter s390x,$(ISA)),,-lZydis)
+OTHER_ISA_FILES += $(if $(ZYDIS),,user/isa/x86_64/% user/isa/aarch64/% \
+	$(addprefix tests/unit/test_,%_x86_64.c %_aarch64.c openj9.c decoding_s390x.c))
 
 MODULES := capstone glib-2.0 jansson libbpf libcap libcurl libdw libelf libmicrohttpd \
 	libprotobuf-c ncursesw sqlite3 zlib
@@ -31,8 +38,8 @@ module_flags = $(shell $(PKG_CONFIG) --cflags $(MODULES))
 ALL_CPPFLAGS = -D_GNU_SOURCE -DJITCTL_VERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(filter -I%,$(module_flags))) $(CPPFLAGS)
 ALL_CFLAGS = -std=c17 -pthread -fstack-protector-strong $(WARNINGS) $(CFLAGS) $(SANITIZE)
-LDLIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(MODULES)) -lZydis -liberty -lm
-BPF_FLAGS = -target bpf -O2 -g -Wall -Werror -D__TARGET_ARCH_$(KERNEL_ARCH_$(ISA)) -Iinclude \
+LDLIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(MODULES)) $(ZYDIS) -liberty -lm
+BPF_FLAGS = -target $(BPF_TARGET) -O2 -g -Wall -Werror -D__TARGET_ARCH_$(KERNEL_ARCH_$(ISA)) -Iinclude \
 	-Ivmlinux $(SYSROOT:%=--sysroot=%) -idirafter $(SYSROOT)/usr/include/$(ISA)-linux-gnu
 
 ifeq ($(V),1)
@@ -55,8 +62,8 @@ all: $(BUILD)/jitctl
 # These may add to OBJECTS and GENERATED.
 include $(wildcard tools/make/*.mk)
 
-# Elsewhere only the unit tests decode AArch64, and the program need not load Capstone.
-UNUSED_OBJECTS := $(if $(filter aarch64,$(ISA)),,$(BUILD)/user/isa/aarch64/%)
+# Only the unit tests decode these elsewhere, and on x86-64 the program need not load Capstone.
+UNUSED_OBJECTS := $(foreach isa,$(filter-out $(ISA),aarch64 s390x),$(BUILD)/user/isa/$(isa)/%)
 
 $(BUILD)/jitctl $(BUILD)/static/jitctl: $(filter-out $(UNUSED_OBJECTS),$(OBJECTS))
 $(BUILD)/jitctl:

@@ -34,10 +34,10 @@ ONLY = {"profile": {"base"}, "history": {"profile", "base"}, "formats": {"profil
 
 INCLUDE = re.compile(r'#\s*include "((\w+)/(\w+/)?.*)\.h"')
 KERNEL_USE = re.compile(r'#\s*include (<bpf/|".*\.skel\.h")|SYS_perf_event_open')
-ISA_FILE = re.compile(r".*_(x86_64|aarch64)\.[ch]")
+ISA_FILE = re.compile(r".*_(x86_64|aarch64|s390x)\.[ch]")
 ISA_TEST = re.compile(
-    r"\b(__(x86_64|amd64|i386|aarch64|arm)(__)?|__ARM_\w+|__TARGET_ARCH_\w+|AUDIT_ARCH_\w+"
-    r"|EM_(X86_64|AARCH64)|isa_(x86_64|aarch64))\b"
+    r"\b(__(x86_64|amd64|i386|aarch64|arm|s390x?)(__)?|__ARM_\w+|__TARGET_ARCH_\w+|AUDIT_ARCH_\w+"
+    r"|EM_(X86_64|AARCH64|S390)|isa_(x86_64|aarch64|s390x))\b"
 )
 
 

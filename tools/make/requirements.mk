@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: MIT
 # Before the first compilation, one line names all that the build lacks.
 
-BUILD_PROGRAMS = $(firstword $(CC)) $(CLANG) $(BPFTOOL) pkg-config protoc-c
-BUILD_HEADERS := Zydis/Zydis.h libiberty/demangle.h
+BUILD_PROGRAMS = $(firstword $(CC)) $(CLANG) $(firstword $(BPFTOOL)) pkg-config protoc-c
+BUILD_HEADERS := $(if $(ZYDIS),Zydis/Zydis.h) libiberty/demangle.h
 
 GENERATED := $(BUILD)/requirements $(GENERATED)
 $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c)): | $(BUILD)/requirements
 
 $(BUILD)/requirements:
-	$(if $(filter $(ISA),$(ISAS)),,$(error jitctl runs on x86-64 and AArch64, not on $(ISA)))
+	$(if $(filter $(ISA),$(ISAS)),,$(error jitctl runs on x86-64, AArch64 and s390x, not on $(ISA)))
 	missing=; \
 	for program in $(BUILD_PROGRAMS); do \
 		command -v $$program >/dev/null || missing="$$missing $$program"; done; \

@@ -3,7 +3,7 @@
 # Those in tests/unit/ISA/ run only on that ISA.
 
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,\
-	$(wildcard tests/unit/test_*.c tests/unit/$(ISA)/test_*.c))
+	$(filter-out $(OTHER_ISA_FILES),$(wildcard tests/unit/test_*.c tests/unit/$(ISA)/test_*.c)))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,\
 	$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 
@@ -31,7 +31,7 @@ $(UNIT_PROGRAMS): %: %.o $(BUILD)/libjitctl.a
 	$(say) LINK $@
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
-$(BUILD)/tests/unit/test_words_aarch64: LDLIBS += -lunicorn
+$(BUILD)/tests/unit/test_words_aarch64 $(BUILD)/tests/unit/test_decoding_s390x: LDLIBS += -lunicorn
 
 # What tests/unit/model.c stands in for.
 MODELLED := clock_now clock_sleep thread_cpu_time target_cpu_time audit_log \

@@ -23,13 +23,17 @@ struct isa {
 
     /* A processor may go on running the old instruction until its cache is flushed. */
     bool needs_flush;
+    bool reads_pool;        /* its code loads addresses from the constants before it */
+    bool lacks_breakpoints; /* Linux offers none of the hardware's */
 };
 
-extern const struct isa isa_x86_64, isa_aarch64;
+extern const struct isa isa_x86_64, isa_aarch64, isa_s390x;
 
 /* That of this machine, and so of its JVMs. */
-#ifdef __aarch64__
+#if defined(__aarch64__)
 static const struct isa *const isa_host = &isa_aarch64;
+#elif defined(__s390x__)
+static const struct isa *const isa_host = &isa_s390x;
 #else
 static const struct isa *const isa_host = &isa_x86_64;
 #endif

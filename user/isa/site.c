@@ -4,6 +4,7 @@
 void code_clear(struct code *code)
 {
     g_free(code->bytes);
+    g_free(code->pool);
     g_clear_pointer(&code->marks, g_array_unref);
     g_clear_pointer(&code->areas, g_array_unref);
     *code = (struct code){0};

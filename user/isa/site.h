@@ -54,6 +54,8 @@ struct code {
     taddr address;
     uint32_t size;
     uint8_t *bytes;
+    uint8_t *pool; /* a copy of the constants that end where the code begins */
+    uint32_t pool_size;
     GArray *marks;          /* struct mark */
     GArray *areas;          /* struct profile_area */
     struct memory *memory;  /* where its jump tables are read, unless marks name their cases */

@@ -40,6 +40,7 @@ struct machine {
 
     uint8_t stack, thread, heap_base; /* registers */
     regset temporaries;               /* never allocated: the assembler overwrites them at will */
+    int32_t stub_arguments;           /* where C1's stubs find theirs, from the stack pointer */
 };
 
 struct flow {

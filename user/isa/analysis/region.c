@@ -30,7 +30,7 @@ static bool passes_stub_argument(const struct machine *machine,
     return instruction->operation == OP_MOVE && !instruction->loads &&
            (instruction->stores
                 ? instruction->base == machine->stack && instruction->index == GPR_NONE &&
-                      (uint32_t)instruction->displacement <= 8
+                      (uint32_t)(instruction->displacement - machine->stub_arguments) <= 8
                 : (regset_of(instruction->destination) & machine->temporaries) != 0);
 }
 
@@ -43,6 +43,8 @@ bool region_is_overflow(const struct flow *flow, const struct role *roles, int32
     const struct node *node = &flow->nodes[stub];
     for (unsigned i = 0;
          i < MAX_STUB_LENGTH && passes_stub_argument(flow->machine, &node->instruction); i++)
+        node++;
+    while (is_no_op(&node->instruction)) /* to align the call */
         node++;
     if (!flow_calls(flow->code, &node->instruction, ROUTINE_OVERFLOW))
         return false;

@@ -134,6 +134,15 @@ static bool copy_code(struct memory *memory, struct code *code)
     return code->bytes && again && memcmp(code->bytes, again, code->size) == 0;
 }
 
+static bool copy_pool(struct memory *memory, taddr start, struct code *code)
+{
+    if (code->address - start > MAX_BODY_SIZE)
+        return false;
+    code->pool_size = (uint32_t)(code->address - start);
+    code->pool = code->pool_size ? memory_copy(memory, start, code->pool_size) : NULL;
+    return code->pool || !code->pool_size;
+}
+
 bool hotspot_describe(const struct runtime *runtime, struct memory *memory, const struct body *body,
                       struct code *code)
 {
@@ -154,6 +163,8 @@ bool hotspot_describe(const struct runtime *runtime, struct memory *memory, cons
     code->heap_base = field_pointer(cache, 0, vm->sites->heap_base);
     code->routines = routines_of(vm, memory);
     if (!code->routines || !copy_code(memory, code) ||
+        (isa_host->reads_pool &&
+         !copy_pool(cache, marks_content_start(&vm->sites->marks, cache, body), code)) ||
         !marks_read(&vm->sites->marks, cache, body, code->marks) || code->marks->len > code->size)
         return false;
     find_areas(vm, cache, body, code);

@@ -82,8 +82,8 @@ static taddr at_offset(struct memory *memory, const struct body *body, taddr bas
     return base + (uint64_t)field_int(memory, body->address, offset);
 }
 
-static taddr content_start(const struct marks_layout *layout, struct memory *memory,
-                           const struct body *body)
+taddr marks_content_start(const struct marks_layout *layout, struct memory *memory,
+                          const struct body *body)
 {
     return layout->content_begin.exists
                ? field_pointer(memory, body->address, layout->content_begin)
@@ -137,7 +137,7 @@ static bool add_relocations(const struct marks_layout *layout, struct memory *me
     struct relocation_form form = layout->relocation;
     unsigned rest_bits = 16 - form.type_bits;
     unsigned has_words = 1U << (rest_bits - 1);
-    taddr at = content_start(layout, memory, body);
+    taddr at = marks_content_start(layout, memory, body);
     for (guint i = 0; table && i < table->len; i++) {
         unsigned record = g_array_index(table, uint16_t, i);
         unsigned type = record >> rest_bits;

@@ -27,6 +27,10 @@ void marks_guess_form(const struct tables *tables, struct relocation_form *form)
 
 bool marks_layout_resolve(struct marks_layout *layout, const struct tables *tables, GError **error);
 
+/* Where the body's constants begin. Its instructions follow them. */
+taddr marks_content_start(const struct marks_layout *layout, struct memory *memory,
+                          const struct body *body);
+
 /* Appends a struct mark for each. False if a table is unreadable or does not fit the body. */
 bool marks_read(const struct marks_layout *layout, struct memory *memory, const struct body *body,
                 GArray *marks);
