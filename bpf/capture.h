@@ -15,6 +15,7 @@ enum {
 /* So each stack is copied from the start of a cache line to the start of another. */
 #define FILLS_LINES(type)                                                                          \
     ((BPF_RINGBUF_HDR_SZ + sizeof(struct sample_head) + sizeof(type)) % CACHE_LINE == 0)
+_Static_assert(REGISTER_WORDS <= SAMPLE_REGISTER_WORDS, "room");
 _Static_assert(FILLS_LINES(struct sample_stacks) && FILLS_LINES(struct sample_top), "padding");
 
 struct {
@@ -55,7 +56,7 @@ static __always_inline void capture_thread(struct sample_head *sample, struct ta
     for (unsigned i = 0; i < sizeof sample->thread_name / sizeof *name; i++)
         ((__u32 *)sample->thread_name)[i] = name[i];
 #pragma unroll
-    for (unsigned i = 0; i < SAMPLE_REGISTER_WORDS; i++)
+    for (unsigned i = 0; i < REGISTER_WORDS; i++)
         sample->registers[i] = registers[FIRST_REGISTER_WORD + i];
 }
 
@@ -189,7 +190,7 @@ static __always_inline int measure_stacks(struct reader reader,
         end = sp + BLIND_COPY;
     }
 
-    __u64 from = (sp - SAMPLE_RED_ZONE) & -(__u64)CACHE_LINE, size = end - from;
+    __u64 from = (sp - RED_ZONE) & -(__u64)CACHE_LINE, size = end - from;
     __u64 side_size = on_side ? 0 : side.end - side.start;
     if (side_size > limit / 2) {
         head->flags |= SAMPLE_CUT;

@@ -5,10 +5,9 @@
 #include <linux/types.h>
 
 enum {
-    SAMPLE_REGISTER_WORDS = 21,
-    SAMPLE_KERNEL_FRAMES = 79, /* so that a sample fills whole cache lines */
+    SAMPLE_REGISTER_WORDS = 21, /* room for those that any ISA needs */
+    SAMPLE_KERNEL_FRAMES = 79,  /* so that a sample fills whole cache lines */
     SAMPLE_MAX_STACK = 512 * 1024,
-    SAMPLE_RED_ZONE = 128,  /* a copy starts at least this far below the stack pointer */
     SAMPLE_STACK_TOP = 432, /* what comes with the registers alone */
     SAMPLE_RANGES = 6,
     SAMPLE_RANGE_SIZE = 64,

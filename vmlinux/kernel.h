@@ -46,6 +46,8 @@ struct mm_struct {
 #include "thread_x86_64.h"
 #elif defined(__TARGET_ARCH_arm64)
 #include "thread_aarch64.h"
+#elif defined(__TARGET_ARCH_s390)
+#include "thread_s390x.h"
 #else
 #error "bpf/ has not been ported to this ISA"
 #endif

@@ -11,8 +11,12 @@ struct thread_struct {
 
 /* A sample has the words of a struct pt_regs from this one on, and names these among them. */
 #define FIRST_REGISTER_WORD 0
+#define REGISTER_WORDS 21
 #define STACK_POINTER_WORD (__builtin_offsetof(struct pt_regs, rsp) / sizeof(__u64))
 #define PC_WORD (__builtin_offsetof(struct pt_regs, rip) / sizeof(__u64))
+
+/* How far below the stack pointer a copy of the stack starts. */
+#define RED_ZONE 128
 
 /* How far a return moves the stack pointer beyond where the callee found it. */
 #define RETURN_POP 8

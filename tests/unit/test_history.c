@@ -461,10 +461,11 @@ static void it_saves_again_after_any_damage(void **state)
         empty_directory(*state);
         copy_sample(*state, random);
         g_autoptr(History) history = open_history(*state, FOREVER, ROOMY);
-        g_autoptr(Profile) profile = profile_of(history, &everything, MEASURE_CPU);
-        g_autoptr(GPtrArray) episodes = history_episodes(history, &everything, NULL);
-        g_autoptr(GPtrArray) jvms = history_jvms(history, &everything, 9, NULL);
-        g_autoptr(GArray) readings = history_readings(history, &everything, PERIOD, NULL);
+        G_GNUC_UNUSED g_autoptr(Profile) profile = profile_of(history, &everything, MEASURE_CPU);
+        G_GNUC_UNUSED g_autoptr(GPtrArray) episodes = history_episodes(history, &everything, NULL);
+        G_GNUC_UNUSED g_autoptr(GPtrArray) jvms = history_jvms(history, &everything, 9, NULL);
+        G_GNUC_UNUSED g_autoptr(GArray) readings =
+            history_readings(history, &everything, PERIOD, NULL);
         assert_true(save(history, 100, 8, 5) || save(history, 100, 8, 5));
         noticed += history_state(history).faults[HISTORY_DAMAGED] > 0;
     }

@@ -13,10 +13,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "isa/host.h"
 #include "sources/cpu/sampler.h"
 #include "sources/kallsyms.h"
 #include "sources/kernel.h"
 
+#include "fork.h"
 #include "unit.h"
 
 enum {
@@ -155,7 +157,7 @@ static void open_sampler(struct run *run, struct interval interval, enum sampler
 static void start(struct run *run, struct spinner spinner, unsigned long namespaces)
 {
     *run->spinner = spinner;
-    pid_t pid = (pid_t)(namespaces ? syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0) : fork());
+    pid_t pid = namespaces ? fork_into(namespaces) : fork();
     if (pid == 0) {
         pthread_t thread;
         prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -257,8 +259,7 @@ static void a_deeper_stack_is_cut(void **state)
     struct run *run = *state;
     sample_stacks(run, (struct spinner){.depth = SAMPLE_MAX_STACK + PAGE, .touched = true});
     assert_int_equal(run->last.stack_size, SAMPLE_MAX_STACK);
-    assert_in_range(run->last.registers.sp - run->last.stack_address, SAMPLE_RED_ZONE,
-                    2 * SAMPLE_RED_ZONE);
+    assert_in_range(run->last.registers.sp - run->last.stack_address, RED_ZONE, RED_ZONE + 64);
     assert_true(run->last.flags & SAMPLE_CUT);
 }
 

@@ -11,6 +11,7 @@
 #include "sources/counters/sweep.h"
 #include "sources/kernel.h"
 
+#include "fork.h"
 #include "unit.h"
 
 #define PAGE ((size_t)getpagesize())
@@ -45,7 +46,7 @@ static int set_up(void **state)
     world->memory = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, world->file, 0);
     world->model = g_new0(struct slot, SLOTS);
 
-    pid_t pid = (pid_t)syscall(SYS_clone, SIGCHLD | (geteuid() ? 0 : CLONE_NEWPID), 0, 0, 0, 0);
+    pid_t pid = fork_into(geteuid() ? 0 : CLONE_NEWPID);
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         for (;;)

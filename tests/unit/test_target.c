@@ -196,7 +196,8 @@ static void both_hash_styles_work(void **state)
     (void)state;
     const char *const x86[] = {"__vdso_clock_gettime", "__vdso_getcpu", "__vdso_time", NULL};
     const char *const arm[] = {"__kernel_clock_gettime", "__kernel_gettimeofday", NULL};
-    void *library = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *library = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD)
+                        ?: dlopen("linux-vdso64.so.1", RTLD_LAZY | RTLD_NOLOAD);
     const char *const *names = dlsym(library, *x86) ? x86 : arm;
     struct exports exports;
     assert_true(exports_open(&exports, &self->memory, getauxval(AT_SYSINFO_EHDR)));

@@ -53,7 +53,8 @@ static bool changes_frame(const struct recipe *recipe)
 {
     for (uint32_t i = 0; i < recipe->count; i++) {
         struct move move = recipe->moves[i];
-        if (move.kind == MOVE_STORE ? LINK_REGISTERS & REGISTER_BIT(move.value)
+        bool chains = HAS_BACK_CHAIN && move.base == REGISTER_SP && move.offset == 0;
+        if (move.kind == MOVE_STORE ? chains || LINK_REGISTERS & REGISTER_BIT(move.value)
                                     : move.value == REGISTER_SP)
             return true;
     }

@@ -139,16 +139,16 @@ bool still_stack_copy(struct still_stack *reader, const struct task *task, bool 
     }
     copy_side(reader);
     for (size_t size = SAMPLE_MAX_STACK; !end && size >= BLIND_COPY; size /= 2)
-        if (copy_between(reader, &reader->stack, sp - SAMPLE_RED_ZONE, sp + size))
+        if (copy_between(reader, &reader->stack, sp - RED_ZONE, sp + size))
             return true;
-    return copy_between(reader, &reader->stack, sp - SAMPLE_RED_ZONE, end);
+    return copy_between(reader, &reader->stack, sp - RED_ZONE, end);
 }
 
 bool still_stack_holds(struct still_stack *reader)
 {
     /* What lies below the last Java frame belongs to native code, which may be running. */
     const struct stack_copy *stack = &reader->stack;
-    size_t skipped = MIN(stack->size, SAMPLE_RED_ZONE - sizeof(taddr));
+    size_t skipped = MIN(stack->size, (size_t)MAX(RED_ZONE - (int)sizeof(taddr), 0));
     size_t size = MIN(stack->size - skipped, COMPARED_BYTES);
     uint8_t bytes[COMPARED_BYTES];
     if (size && (!memory_read(reader->live, stack->address + skipped, bytes, size) ||

@@ -151,8 +151,9 @@ struct profiler *profiler_open(const struct profiler_options *options, GError **
                                .runtime = runtime_of, .drain = drain};
     host.options.measures = options->measures ?: MEASURE_BIT(MEASURE_CPU);
     if (sources_tick(host.options.measures) && !kernel_iterates_one_thread()) {
-        g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
-                    "cannot sample waiting threads: this kernel is too old; use Linux 6.1 or later");
+        g_set_error(
+            error, JITCTL_ERROR, ERROR_FAILED,
+            "cannot sample waiting threads: this kernel is too old; use Linux 6.1 or later");
         return NULL;
     }
     struct sampler_options sampling = sampling_of(&host.options);

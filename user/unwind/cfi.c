@@ -98,7 +98,7 @@ static bool build(struct builder *builder, struct cfi_rule *rule)
         if (CALLEE_SAVED & REGISTER_BIT(number) && number != REGISTER_FP)
             add_saved(builder, number);
     add_saved(builder, REGISTER_FP);
-    add(builder, MOVE_COPY, REGISTER_SP, REGISTER_CFA, 0);
+    add(builder, MOVE_COPY, REGISTER_SP, REGISTER_CFA, (uint64_t)-CFA_ABOVE_CALLER);
     rule->recipe = recipe_new(builder->moves, builder->count,
                               CALLEE_SAVED | REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC));
     return true;

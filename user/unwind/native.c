@@ -274,10 +274,13 @@ static const struct native_place *place_of(struct native *native, const struct c
 }
 
 /* Without tables, as in musl, nothing marks a thread's first frames. They never return, and lie at
- * the stack's very end. */
-static bool is_at_end(const struct native *native, const struct stack_copy *stack,
+ * the stack's very end, or end the back chain. */
+static bool is_at_end(const struct native *native, struct stack_copy *stack,
                       const struct cursor *cursor)
 {
+    taddr link;
+    if (HAS_BACK_CHAIN && stack_word(stack, cursor_sp(cursor), &link) && !link)
+        return true;
     return native->has_end && stack->address + stack->size - cursor_sp(cursor) < FIRST_FRAME_ROOM;
 }
 
@@ -312,5 +315,10 @@ enum step_end native_step(struct native *native, struct stack_copy *stack, struc
                    : STEP_LOST;
     *cursor = replay.cursor;
     cursor->running = place->is_signal;
+    /* A leaf may keep it in a floating-point register, which no sample has. */
+    if (COPY_OF_SP != 0 && !cursor_knows(cursor, COPY_OF_SP)) {
+        cursor->registers[COPY_OF_SP] = cursor_sp(cursor);
+        cursor->known |= REGISTER_BIT(COPY_OF_SP);
+    }
     return STEP_ON;
 }

@@ -23,7 +23,11 @@ enum {
 
 enum {
     SHORTEST_CALL = 2,
-    LONGEST_CALL = 8
+    LONGEST_CALL = 8,
+    CFA_ABOVE_CALLER = 0, /* how far the canonical frame address is from the caller's sp */
+    HAS_BACK_CHAIN = 0,   /* a generated frame begins with its caller's stack pointer */
+    COPY_OF_SP = 0,       /* C's frame pointer, if that equals the stack pointer but for alloca */
+    RED_ZONE = 128,       /* what a thread may still need of the bytes below its stack pointer */
 };
 
 /* How seccomp knows this ABI's system calls. x32's have the same name and higher numbers. */

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "base/cleanup.h"
+#include "isa/isa.h"
 #include "sources/calls/breakpoints.h"
 #include "sources/kernel.h"
 #include "trace.skel.h"
@@ -66,8 +67,17 @@ static void set_burst(struct probe *probe, nanos burst)
     probe->state->credit = (uint64_t)((double)burst / probe->options.max_overhead);
 }
 
+bool probe_is_possible(GError **error)
+{
+    return !isa_host->lacks_breakpoints ||
+           fail(error, "cannot time calls: that takes hardware breakpoints, which Linux does not "
+                       "offer on this processor; `jitctl record` shows where the time goes");
+}
+
 struct probe *probe_open(const struct probe_options *options, GError **error)
 {
+    if (!probe_is_possible(error))
+        return NULL;
     struct probe *probe = g_new0(struct probe, 1);
     probe->options = *options;
     if (!load(probe, options, error) ||

@@ -17,6 +17,9 @@ struct probe_options {
 
 struct probe;
 
+/* Fails on an ISA that cannot have one. */
+bool probe_is_possible(GError **error);
+
 struct probe *probe_open(const struct probe_options *options, GError **error);
 void probe_close(struct probe *probe);
 

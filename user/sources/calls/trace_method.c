@@ -4,6 +4,7 @@
 #include "base/pattern.h"
 #include "base/signature.h"
 #include "runtime/inspect.h"
+#include "sources/calls/probe.h"
 
 enum {
     CACHE_PAGES = 1024,
@@ -128,7 +129,7 @@ struct traced_method *traced_method_choose(const struct runtime *runtime, const 
                                            GError **error)
 {
     g_autoptr(Patterns) patterns = patterns_parse((char *[]){(char *)pattern, NULL}, error);
-    if (!patterns || !trace_supports(runtime, error))
+    if (!patterns || !probe_is_possible(error) || !trace_supports(runtime, error))
         return NULL;
 
     g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), CACHE_PAGES);

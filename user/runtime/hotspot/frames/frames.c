@@ -133,7 +133,7 @@ static void walker_begin(struct walker *walker, nanos time)
 {
     walker->sample_time = time;
     walker->unpacking = false;
-    walker->frozen.size = walker->first_pc = 0;
+    walker->frozen.size = walker->first_pc = walker->chain.sp = 0;
     if (walker->remembered > walker->options.cache_size)
         forget_all(walker);
     if (time <= walker->read_time)

@@ -9,13 +9,9 @@
 #include "runtime/hotspot/frames/methods.h"
 #include "runtime/hotspot/vm/codecache.h"
 
-/* Offsets from a frame pointer. */
 enum {
     WORD = sizeof(taddr),
-    RETURN_ADDRESS = WORD,
-    CALLER_SP = 2 * WORD,
-    INTERPRETER_SENDER_SP = -WORD,
-    INTERPRETER_METHOD = -3 * WORD,
+    INTERPRETER_SENDER_SP = -WORD, /* from a frame pointer */
 };
 
 struct walk {
@@ -47,7 +43,18 @@ static bool arrive(struct walk *walk, taddr pc, taddr sp, taddr fp)
     if (!caller_at(walk, pc))
         return false;
     cursor_place(walk->cursor, pc, sp, fp);
+    if (HAS_BACK_CHAIN && replay_word(&walk->replay, sp, &walk->walker->chain.link))
+        walk->walker->chain.sp = sp;
     return true;
+}
+
+/* A callee on its way in or out may have yet to store it, and then only its replay had it. */
+static bool back_chain(const struct walk *walk, taddr *link)
+{
+    taddr sp = cursor_sp(&walk->replay.cursor);
+    *link = walk->walker->chain.link;
+    return (!walk->cursor->running && sp == walk->walker->chain.sp) ||
+           replay_word(&walk->replay, sp, link);
 }
 
 static bool replay(struct walk *walk, bool with_recipe)
@@ -75,24 +82,34 @@ static bool arrive_at_thrower(struct walk *walk)
     return arrive_by(walk, walk->walker->conventions.throwing_pc);
 }
 
+/* Through the two words that a frame pointer leads to, as they are after the replay. */
+static bool leave_by_link(struct walk *walk, taddr link)
+{
+    taddr pc, fp;
+    return replay_word(&walk->replay, link + RETURN_ADDRESS, &pc) &&
+           replay_word(&walk->replay, link, &fp) && arrive(walk, pc, link + CALLER_SP, fp);
+}
+
+/* For a frame that is whole, perhaps once the code has run on a little, as in a prologue. */
+static bool leave_frame(struct walk *walk, bool with_recipe)
+{
+    uint32_t size = walk->location->blob->frame_size;
+    if (!size || !replay(walk, with_recipe))
+        return false;
+    taddr sp = cursor_sp(&walk->replay.cursor), link = sp + size - CALLER_SP;
+    return (!HAS_BACK_CHAIN || (back_chain(walk, &link) && link >= sp + size)) &&
+           leave_by_link(walk, link);
+}
+
 /* A whole frame of the blob's size ends with the caller's frame pointer and the return address. */
 static bool leave_by_size(struct walk *walk)
 {
     uint32_t size = walk->location->blob->frame_size;
     taddr sp = cursor_sp(walk->cursor) + size, pc, fp;
-    return size && stack_word(walk->stack, sp - WORD, &pc) &&
+    if (HAS_BACK_CHAIN)
+        return leave_frame(walk, false);
+    return size && stack_word(walk->stack, sp + RETURN_FROM_SP, &pc) &&
            stack_word(walk->stack, sp - CALLER_SP, &fp) && arrive(walk, pc, sp, fp);
-}
-
-/* The same for a frame that is whole once the code has run on a little, as in a prologue. */
-static bool leave_by_replayed_size(struct walk *walk)
-{
-    uint32_t size = walk->location->blob->frame_size;
-    if (!size || !replay(walk, true))
-        return false;
-    taddr sp = cursor_sp(&walk->replay.cursor) + size, pc, fp;
-    return replay_word(&walk->replay, sp - WORD, &pc) &&
-           replay_word(&walk->replay, sp - CALLER_SP, &fp) && arrive(walk, pc, sp, fp);
 }
 
 /* The code returns, or jumps on and leaves that to other code. */
@@ -116,7 +133,11 @@ static void take_frames(const struct location *location, struct step *step)
 static void find_original(struct walk *walk)
 {
     const struct known_blob *blob = walk->location->blob;
-    taddr pc, slot = cursor_sp(walk->cursor) + (uint64_t)(int64_t)blob->original_pc;
+    taddr pc, sp = cursor_sp(walk->cursor);
+    if (HAS_BACK_CHAIN && replay(walk, false) &&
+        back_chain(walk, &sp)) /* an interpreted callee moves it */
+        sp -= blob->frame_size;
+    taddr slot = sp + (uint64_t)(int64_t)blob->original_pc;
     if (stack_word(walk->stack, slot, &pc) && pc >= blob->code && pc < blob->stubs)
         walk->location = location_at(walk->walker, pc, false) ?: walk->location;
 }
@@ -139,7 +160,7 @@ static enum step_end step_body(struct walk *walk, struct step *step)
                 step->count = 0;
             return STEP_ON;
         }
-    } else if (kind != EXIT_NONE && leave_by_replayed_size(walk)) {
+    } else if (kind != EXIT_NONE && leave_frame(walk, true)) {
         return STEP_ON;
     }
     /* Exception handlers and polls jump out with the frame whole. */
@@ -178,7 +199,8 @@ static enum step_end step_interpreted_frame(struct walk *walk, struct step *step
 {
     const struct replay *state = &walk->replay;
     taddr fp = replayed_fp(walk), address, pc, caller_sp, caller_fp;
-    if (!replay_word(state, fp + INTERPRETER_METHOD, &address))
+    if ((HAS_BACK_CHAIN && !back_chain(walk, &fp)) ||
+        !replay_word(state, fp + walk->walker->conventions.interpreter_method, &address))
         return STEP_LOST;
     struct known_method *method = is_unfilled(walk) ? NULL : method_at(walk->walker, address);
     uint32_t bci;
@@ -190,6 +212,8 @@ static enum step_end step_interpreted_frame(struct walk *walk, struct step *step
         return STEP_LOST;
     }
 
+    if (HAS_BACK_CHAIN)
+        return fp > cursor_sp(&state->cursor) && leave_by_link(walk, fp) ? STEP_ON : STEP_LOST;
     if (!replay_word(state, fp + RETURN_ADDRESS, &pc) || !replay_word(state, fp, &caller_fp) ||
         !replay_word(state, fp + INTERPRETER_SENDER_SP, &caller_sp))
         return STEP_LOST;
@@ -212,7 +236,8 @@ static enum step_end step_entering(struct walk *walk, struct step *step)
     step->frames = method_interpreted(walk->walker, method, 0);
     step->count = 1;
     step->method = address;
-    cursor_sp(after) = after->registers[conventions->sender_sp];
+    if (!HAS_BACK_CHAIN)
+        cursor_sp(after) = after->registers[conventions->sender_sp];
     return arrive_by(walk, REGISTER_PC) ? STEP_ON : STEP_LOST;
 }
 
@@ -222,7 +247,8 @@ static enum step_end step_entering(struct walk *walk, struct step *step)
  */
 static enum step_end step_interpreter(struct walk *walk, struct step *step)
 {
-    enum exit_kind kind = walk->location->exit.kind;
+    bool is_whole = HAS_BACK_CHAIN && !walk->cursor->running;
+    enum exit_kind kind = is_whole ? EXIT_NONE : walk->location->exit.kind;
     step->interprets = true;
     if (kind == EXIT_RETURN || kind == EXIT_TAIL) {
         if (leave_by_return(walk))
@@ -239,9 +265,10 @@ static enum step_end step_interpreter(struct walk *walk, struct step *step)
     /* Bytecodes move the stack pointer by amounts that only they know; the frame does not care.
      * A jump to an unknown place keeps the frame too, as after a native call in JDK 25. */
     bool keeps_frame = kind == EXIT_SETTLED || kind == EXIT_DISPATCH || kind == EXIT_JUMP;
-    replay(walk, walk->cursor->running && keeps_frame);
-    if (walk->walker->conventions.has_operand_pointer &&
-        !cursor_knows(&walk->replay.cursor, REGISTER_FP))
+    bool knows_sp = replay(walk, walk->cursor->running && keeps_frame);
+    if (HAS_BACK_CHAIN ? !knows_sp
+                       : walk->walker->conventions.has_operand_pointer &&
+                             !cursor_knows(&walk->replay.cursor, REGISTER_FP))
         return step_entering(walk, step);
     return step_interpreted_frame(walk, step);
 }
@@ -250,13 +277,13 @@ bool walker_anchor(const struct walker *walker, struct stack_copy *copy, taddr a
                    struct stack_copy *stack, struct cursor *anchor)
 {
     const struct frame_layout *layout = &walker->layout;
-    taddr sp, pc, fp;
+    taddr sp, pc, fp = 0;
     if (!stack_word(copy, address + layout->anchor_sp.offset, &sp) || !sp ||
         !stack_word(copy, address + layout->anchor_pc.offset, &pc) ||
-        !stack_word(copy, address + layout->anchor_fp.offset, &fp))
+        (layout->anchor_fp.exists && !stack_word(copy, address + layout->anchor_fp.offset, &fp)))
         return false;
     if (!pc && sp > stack->address && sp <= stack->address + stack->size)
-        stack_word(stack, sp - WORD, &pc);
+        stack_word(stack, sp + RETURN_FROM_SP, &pc);
     cursor_place(anchor, pc, sp, fp);
     return true;
 }
@@ -267,12 +294,30 @@ taddr walker_current_thread(const struct walker *walker, const struct cursor *le
     return cursor_knows(leaf, number) ? leaf->registers[number] : 0;
 }
 
+/* Where the call stub keeps the registers of its caller, with the return address last. */
+static bool leave_by_saved_registers(struct walk *walk, taddr fp)
+{
+    struct cursor caller = {0};
+    taddr at = fp + walk->walker->conventions.entry_saved_registers, pc;
+    register_set saved = CALLEE_SAVED;
+    for (; saved; saved &= saved - 1, at += WORD)
+        if (!stack_word(walk->stack, at, &caller.registers[__builtin_ctzll(saved)]))
+            return false;
+    if (!stack_word(walk->stack, at, &pc))
+        return false;
+    cursor_place(&caller, pc, fp + CALLER_SP, cursor_fp(&caller));
+    caller.known |= CALLEE_SAVED;
+    *walk->cursor = caller;
+    return true;
+}
+
 /* The call stub is how native code calls Java. Its wrapper keeps the last Java frame before it. */
 static enum step_end step_entry(struct walk *walk, struct step *step)
 {
     struct stack_copy *stack = walk->stack;
     taddr fp = cursor_fp(walk->cursor), wrapper, last_sp, pc, caller_fp;
-    if (fp < cursor_sp(walk->cursor) ||
+    if ((HAS_BACK_CHAIN && !(replay(walk, false) && back_chain(walk, &fp))) ||
+        fp < cursor_sp(walk->cursor) ||
         !stack_word(stack, fp + walk->walker->conventions.entry_call_wrapper, &wrapper) ||
         wrapper <= fp)
         return STEP_LOST;
@@ -283,6 +328,8 @@ static enum step_end step_entry(struct walk *walk, struct step *step)
         return STEP_FIRST;
 
     step->has_anchor = walker_anchor(walk->walker, stack, anchor, stack, &step->anchor);
+    if (walk->walker->conventions.entry_saved_registers)
+        return leave_by_saved_registers(walk, fp) ? STEP_ON : STEP_LOST;
     if (!stack_word(stack, fp + RETURN_ADDRESS, &pc) || !stack_word(stack, fp, &caller_fp))
         return STEP_LOST;
     cursor_place(walk->cursor, pc, fp + CALLER_SP, caller_fp);
@@ -294,6 +341,10 @@ static bool leave_adapter(struct walk *walk)
 {
     struct cursor *after = &walk->replay.cursor;
     unsigned sender_sp = walk->walker->conventions.sender_sp;
+    if (HAS_BACK_CHAIN) /* which it keeps intact */
+        return ((replay(walk, true) && replay_return(&walk->replay)) ||
+                (replay(walk, false) && replay_return(&walk->replay))) &&
+               arrive_by(walk, REGISTER_PC);
     if (!replay(walk, true) || !replay_return(&walk->replay))
         return false;
     const struct location *caller = caller_at(walk, cursor_pc(after));
@@ -348,7 +399,9 @@ static bool leave_deoptimiser(struct walk *walk)
     struct cursor *cursor = walk->cursor;
     taddr fp = cursor_fp(cursor), pc, caller_fp;
     bool left;
-    if (fp + CALLER_SP != cursor_sp(cursor) + WORD + walk->location->blob->frame_size)
+    if (HAS_BACK_CHAIN)
+        left = replay(walk, false) && back_chain(walk, &fp) && leave_by_link(walk, fp);
+    else if (fp + CALLER_SP != cursor_sp(cursor) + WORD + walk->location->blob->frame_size)
         left = leave_by_size(walk);
     else
         left = stack_word(walk->stack, fp + RETURN_ADDRESS, &pc) &&

@@ -59,6 +59,9 @@ struct walker {
     size_t landmark_bytes;
     bool unpacking;    /* the next interpreted frames may be ones that the VM has yet to fill in */
     taddr unfilled_pc; /* while unpacking: of those that may hold a dead frame's words, or 0 */
+    struct {
+        taddr sp, link;
+    } chain; /* with a back chain: that of the frame that the last step arrived at */
 
     struct continuation_layout continuations; /* once a carrier has been met */
     struct stack_copy frozen;                 /* the sample's frames in the heap; see frozen.h */

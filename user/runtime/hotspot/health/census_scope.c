@@ -4,15 +4,15 @@
 #include "runtime/hotspot/vm/conventions.h"
 
 enum {
-    WORD = 8,
-    METHOD_SLOT = 3 * WORD, /* below an interpreted frame's pointer */
+    WORD = 8
 };
 
 static struct scope interpreted_scope(const struct census_layout *layout, struct memory *memory,
                                       taddr fp)
 {
-    taddr method = memory_pointer(memory, fp - METHOD_SLOT), start;
-    taddr bytecode = memory_pointer(memory, fp + conventions_of(layout->vm).interpreter_bcp);
+    struct conventions conventions = conventions_of(layout->vm);
+    taddr method = memory_pointer(memory, fp + conventions.interpreter_method), start;
+    taddr bytecode = memory_pointer(memory, fp + conventions.interpreter_bcp);
     uint32_t size;
     if (!method_bytecodes(&layout->lines, memory, method, &start, &size) ||
         bytecode - start >= size)
@@ -37,7 +37,8 @@ struct scope census_last_scope(const struct census_layout *layout, struct memory
     const struct hotspot *vm = layout->vm;
     taddr anchor = thread + layout->threads->anchor.offset;
     taddr sp = field_pointer(memory, anchor, layout->last_sp);
-    taddr pc = field_pointer(memory, anchor, layout->last_pc) ?: memory_pointer(memory, sp - WORD);
+    taddr pc = field_pointer(memory, anchor, layout->last_pc)
+                   ?: memory_pointer(memory, sp + RETURN_FROM_SP);
     struct body body;
     if (hotspot_body_at(&vm->runtime, memory, pc, &body))
         return compiled_scope(layout, memory, &body, pc);
@@ -46,12 +47,15 @@ struct scope census_last_scope(const struct census_layout *layout, struct memory
     g_autofree char *name = blob ? blob_name(vm, memory, blob) : NULL;
     if (!name)
         return (struct scope){0};
+    taddr fp = HAS_BACK_CHAIN ? memory_pointer(memory, sp)
+                              : field_pointer(memory, anchor, layout->last_fp);
     if (g_str_equal(name, "Interpreter"))
-        return interpreted_scope(layout, memory, field_pointer(memory, anchor, layout->last_fp));
+        return interpreted_scope(layout, memory, fp);
 
     /* Compiled code calls the VM through a stub. */
-    sp += (uint64_t)field_int(memory, blob, vm->layout.blob_frame_size) * WORD;
-    pc = without_signature(memory_pointer(memory, sp - WORD));
+    sp = HAS_BACK_CHAIN ? fp
+                        : sp + (uint64_t)field_int(memory, blob, vm->layout.blob_frame_size) * WORD;
+    pc = without_signature(memory_pointer(memory, sp + RETURN_FROM_SP));
     return hotspot_body_at(&vm->runtime, memory, pc, &body)
                ? compiled_scope(layout, memory, &body, pc)
                : (struct scope){0};

@@ -5,9 +5,18 @@
 #include "isa/host.h"
 #include "runtime/hotspot/hotspot.h"
 
+/* A frame pointer leads to the caller's, and then to the return address. Those two words end the
+ * frame, or with a back chain begin the caller's. */
+enum {
+    RETURN_ADDRESS = sizeof(taddr),
+    CALLER_SP = HAS_BACK_CHAIN ? 0 : 2 * sizeof(taddr),
+    RETURN_FROM_SP = RETURN_ADDRESS - CALLER_SP, /* from the caller's stack pointer */
+};
+
 struct conventions {
     /* From a frame pointer. */
-    int32_t interpreter_bcp, entry_call_wrapper;
+    int32_t interpreter_method, interpreter_bcp, entry_call_wrapper;
+    int32_t entry_saved_registers; /* of those that C keeps, and then the return address; or 0 */
 
     /* Registers. */
     uint8_t thread, bcp, throwing_pc;

@@ -12,6 +12,7 @@ struct conventions conventions_of(const struct hotspot *vm)
     bool is_jdk8 = vm->layout.heap.exists; /* its frames have no mirror, nor the word before it */
     bool from_jdk20 = stream_avoids_zero(vm->tables);
     return (struct conventions){
+        .interpreter_method = -3 * WORD,
         .interpreter_bcp = (is_jdk8 ? -7 : -9) * WORD,
         .entry_call_wrapper = -8 * WORD,
         .thread = 28,

@@ -9,6 +9,7 @@ struct conventions conventions_of(const struct hotspot *vm)
 {
     bool is_jdk8 = vm->layout.heap.exists; /* its frames have no mirror */
     return (struct conventions){
+        .interpreter_method = -3 * WORD,
         .interpreter_bcp = (is_jdk8 ? -7 : -8) * WORD,
         .entry_call_wrapper = -6 * WORD,
         .thread = REGISTER_R15,
