@@ -11,19 +11,22 @@ or its value changes when nothing changes but the profile's contents and the obj
 import random
 import struct
 from dataclasses import dataclass
+from functools import cache
 
 import unicorn
-from unicorn import arm64_const, x86_const
+from unicorn import arm64_const, s390x_const, x86_const
 
-from isas import X86
+from isas import X86, Z
 
 PAGE = 4096
 STACK = 0x10000000
 MAX_STEPS = 3000
 CLASS_WORD = 8
+ADDRESSES_OF_64_BITS = 3 << 31  # in the status word of IBM Z
 STEPS = (2, 8)  # of a counter
 # Other classes can lead a run elsewhere, so the later variants change the profile alone.
 VARIANTS, CLASS_VARIANTS = range(1, 13), range(1, 9)
+PAGES = 61  # different ones
 CELL = 64  # every random value is a multiple of it
 
 
@@ -40,9 +43,10 @@ def random_value(source):
     return 0 if source.random() < 0.15 else source.randrange(1, 1 << 20) * CELL
 
 
-def random_page(seed, value=random_value):
+@cache
+def random_page(order, seed, value):
     source = random.Random(seed)
-    return struct.pack("<512Q", *(value(source) for _ in range(PAGE // 8)))
+    return struct.pack(f"{order}512Q", *(value(source) for _ in range(PAGE // 8)))
 
 
 def random_counts(source):
@@ -51,16 +55,20 @@ def random_counts(source):
     return low and low | random_value(source) << 32
 
 
-PAGES = [random_page(seed) for seed in range(61)]
-PROFILE_PAGES = [random_page(seed, random_counts) for seed in range(61)]
-
-
 def new_cpu(isa, source):
     """With random flags. Also returns the numbers of its registers, by name."""
     if isinstance(isa, X86):
         cpu = unicorn.Uc(unicorn.UC_ARCH_X86, unicorn.UC_MODE_64)
         cpu.reg_write(x86_const.UC_X86_REG_EFLAGS, source.getrandbits(12) & 0x8D5)
         return cpu, {name: getattr(x86_const, f"UC_X86_REG_{name.upper()}") for name in isa.names}
+    if isinstance(isa, Z):
+        cpu = unicorn.Uc(unicorn.UC_ARCH_S390X, unicorn.UC_MODE_BIG_ENDIAN)
+        cpu.reg_write(
+            s390x_const.UC_S390X_REG_PSWM, ADDRESSES_OF_64_BITS | source.getrandbits(2) << 44
+        )
+        return cpu, {
+            name: getattr(s390x_const, f"UC_S390X_REG_{name.upper()}") for name in isa.names
+        }
     cpu = unicorn.Uc(unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM)
     cpu.ctl_set_cpu_model(arm64_const.UC_CPU_ARM64_MAX)
     cpu.reg_write(arm64_const.UC_ARM64_REG_NZCV, source.getrandbits(4) << 28)
@@ -70,16 +78,16 @@ def new_cpu(isa, source):
 class Machine:
     """`profiles` maps each MethodData to its size. `variant` changes profiles and classes only."""
 
-    def __init__(self, isa, code, address, profiles, seed, variant):
+    def __init__(self, isa, code, address, pool, profiles, seed, variant):
         self.isa, self.code, self.address, self.profiles = isa, code, address, profiles
         self.seed, self.variant = seed, variant
         self.result = Run(0, [], 0, {}, set())
         self.source = random.Random(seed)
         self.cpu, self.numbers = new_cpu(isa, self.source)
         self.named = {name: n for name, n in self.numbers.items() if name not in isa.temporaries}
-        start = address // PAGE * PAGE
+        start = (address - len(pool)) // PAGE * PAGE
         self.cpu.mem_map(start, -(-(address + len(code) - start) // PAGE) * PAGE)
-        self.cpu.mem_write(address, code)
+        self.cpu.mem_write(address - len(pool), pool + code)
         self.cpu.hook_add(unicorn.UC_HOOK_CODE, self.on_instruction)
         self.cpu.hook_add(unicorn.UC_HOOK_MEM_WRITE, self.on_store)
         missing = unicorn.UC_HOOK_MEM_READ_UNMAPPED | unicorn.UC_HOOK_MEM_WRITE_UNMAPPED
@@ -91,9 +99,11 @@ class Machine:
     def on_missing_page(self, cpu, access, address, size, value, context):
         page = address // PAGE
         if any(base // PAGE <= page <= (base + n) // PAGE for base, n in self.profiles.items()):
-            data = PROFILE_PAGES[(page + self.seed + self.variant) % len(PAGES)]
+            data = random_page(
+                self.isa.order, (page + self.seed + self.variant) % PAGES, random_counts
+            )
         else:
-            data = PAGES[(page + self.seed) % len(PAGES)]
+            data = random_page(self.isa.order, (page + self.seed) % PAGES, random_value)
         cpu.mem_map(page * PAGE, PAGE)
         cpu.mem_write(page * PAGE, data)
         return True
@@ -102,7 +112,7 @@ class Machine:
         word = self.cpu.reg_read(self.numbers[name]) + CLASS_WORD
         if not any(start <= word <= end for start, end, _ in self.cpu.mem_regions()):
             self.on_missing_page(self.cpu, None, word, 4, 0, None)
-        self.cpu.mem_write(word, struct.pack("<I", self.variant * CELL))
+        self.cpu.mem_write(word, struct.pack(f"{self.isa.order}I", self.variant * CELL))
 
     def on_store(self, cpu, access, address, size, value, context):
         if self.in_profile(address):
@@ -126,7 +136,8 @@ class Machine:
         for register in self.named.values():
             self.cpu.reg_write(register, random_value(self.source))
         self.cpu.reg_write(self.named[self.isa.stack], STACK)
-        self.cpu.reg_write(self.named[self.isa.heap_base], 0)
+        if self.isa.heap_base:
+            self.cpu.reg_write(self.named[self.isa.heap_base], 0)
         try:
             self.cpu.emu_start(start, 0, count=MAX_STEPS)
         except unicorn.UcError:
@@ -143,11 +154,17 @@ def is_profile_only(name, before, variants, profiles):
     return any(run and run.end == before.end and run.registers[name] != value for run in variants)
 
 
-def judge(isa, original, edited, address, start, profiles, seed):
+def differs(isa, first, second, profiles):
+    """On IBM Z an int keeps whatever upper half its register had, such as a profile's address's."""
+    leftovers = {0, *(base >> 32 << 32 for base in profiles)} if isinstance(isa, Z) else {0}
+    return first ^ second not in leftovers
+
+
+def judge(isa, original, edited, address, pool, start, profiles, seed):
     """Returns "same", "undecided", or what is wrong."""
 
     def run(code, variant=0):
-        return Machine(isa, code, address, profiles, seed, variant).run(start)
+        return Machine(isa, code, address, pool, profiles, seed, variant).run(start)
 
     before, after = run(original), run(edited)
     if not before:
@@ -158,7 +175,9 @@ def judge(isa, original, edited, address, start, profiles, seed):
             return "undecided"  # the counter overflowed
         return f"it does other things: {before} against {after}"
     differing = [
-        name for name in before.registers if after.registers[name] != before.registers[name]
+        name
+        for name, value in before.registers.items()
+        if differs(isa, value, after.registers[name], profiles)
     ]
     for variant in VARIANTS:
         if differing:

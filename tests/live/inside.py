@@ -63,9 +63,14 @@ class Memory:
             return 0
         return struct.unpack_from("=i", header, SIZE_OF_DATA)[0] if back == address else 0
 
+    def pool(self, code, address):
+        """The constants that `code` loads from before its start."""
+        size = HOST.pool_size(code)
+        return self.read(address - size, size)
+
     def references(self, code, address):
         """Each load of a MethodData's address in `code`, as (where, the MethodData, its size)."""
-        loads = HOST.constants(code)
+        loads = HOST.constants(code, self.pool(code, address))
         sizes = {value: self.method_data_size(value) for value in {value for _, value in loads}}
         return [(address + at, value, sizes[value]) for at, value in loads if sizes[value]]
 
@@ -78,6 +83,7 @@ class Patched:
     edited: bytes
     edits: list
     references: list
+    pool: bytes
 
 
 def with_edits(memory, address, code, edits, references):
@@ -87,7 +93,9 @@ def with_edits(memory, address, code, edits, references):
         span = slice(edit.address - address, edit.address - address + len(edit.edited))
         assert (code[span], live[span]) == (edit.original, edit.edited)
         edited[span] = live[span]
-    return Patched(HOST, address, code, bytes(edited), edits, references)
+    return Patched(
+        HOST, address, code, bytes(edited), edits, references, memory.pool(code, address)
+    )
 
 
 def patch_all(jitctl, jvm, *arguments, **options):

@@ -27,8 +27,13 @@ class X86:
     temporaries = {"r10"}  # the assembler's own
     stack, heap_base = "rsp", "r12"
     vm_flags = ["-XX:UseAVX=0"]  # which the emulator lacks
+    order = "<"
 
-    def constants(self, code):
+    def pool_size(self, code):
+        """How far the code reaches back, for constants."""
+        return 0
+
+    def constants(self, code, pool=b""):
         """Each load of a 48-bit address, as (offset, address)."""
         return [(m.start(), int.from_bytes(m[1], "little")) for m in self.MOVABS.finditer(code)]
 
@@ -88,8 +93,12 @@ class Arm:
     temporaries = {"x8", "x9"}
     stack, heap_base = "sp", "x27"
     vm_flags = []
+    order = "<"
 
-    def constants(self, code):
+    def pool_size(self, code):
+        return 0
+
+    def constants(self, code, pool=b""):
         found = []
         for match in self.ADDRESS.finditer(code):
             words = struct.unpack("<3I", match[1])
@@ -125,4 +134,70 @@ class Arm:
         return ("branch", further) if landing >> 24 == 0x54 else (None, None)
 
 
-HOST = {"x86_64": X86, "aarch64": Arm}[platform.machine()]()
+def z_distance(field):
+    return 2 * int.from_bytes(field, "big", signed=True)
+
+
+class Z:
+    LGRL = re.compile(rb"(?=\xc4[\x08\x18(8HXhx\x88\x98\xa8\xb8\xc8\xd8\xe8](\xff\xff..))", re.S)
+    # llihl, iilf, and a load
+    COUNTERS = re.compile(rb"\xa5.(..)\xc0.(....)\x58", re.DOTALL)
+
+    names = [f"r{number}" for number in range(16)]
+    temporaries = {"r0", "r1"}
+    stack, heap_base = "r15", None
+    vm_flags = []
+    order = ">"
+
+    def _loads(self, code):
+        """Each load from the constants before the code, as (offset, the constant's offset)."""
+        loads = [(m.start(), m.start() + z_distance(m[1])) for m in self.LGRL.finditer(code)]
+        return [(at, place) for at, place in loads if at % 2 == 0 and place < 0 == place % 8]
+
+    def pool_size(self, code):
+        return -min((place for _, place in self._loads(code)), default=0)
+
+    def constants(self, code, pool):
+        return [(at, *struct.unpack_from(">Q", pool, place)) for at, place in self._loads(code)]
+
+    def first_counters(self, code):
+        return int.from_bytes(b"".join(self.COUNTERS.search(code).groups()), "big")
+
+    def is_ending(self, code, at):
+        """Calls, jumps through a register or out of the body, traps, and the safepoint poll."""
+        first, second = code[at : at + 2]
+        if (first, second) == (0xC0, 0xF4):
+            return not 0 <= at + z_distance(code[at + 2 : at + 6]) < len(code)
+        is_poll = (first, second) == (0x91, 111)
+        return (
+            first in (0, 0x0D)
+            or is_poll
+            or (first, second >> 4) == (7, 15)
+            or (first, second) == (0xC0, 0xE5)
+        )
+
+    def class_load(self, code, at):
+        found = re.match(rb"\xe3.(.)\x08\0\x16", code[at : at + 6], re.DOTALL)  # llgf
+        return self.names[found[1][0] >> 4] if found and found[1][0] & 15 == 0 else None
+
+    def mask(self, code, at):
+        is_nilf = code[at] == 0xC0 and code[at + 1] & 15 == 11
+        return self.names[code[at + 1] >> 4] if is_nilf else None
+
+    def overshoot(self, code, at, edited):
+        if edited[:2] != b"\xa7\xf4":
+            return None, None
+        distance = z_distance(edited[2:])
+        first, second = code[at + distance :][:2]
+
+        def further(length):
+            return edited[:2] + struct.pack(">h", (distance + length) // 2)
+
+        if (first, second) == (0xB9, 0x04):
+            return "move", further(4)
+        if first == 0xC0 and second & 15 == 4 and 0 < second >> 4 < 15:
+            return "branch", further(6)
+        return None, None
+
+
+HOST = {"x86_64": X86, "aarch64": Arm, "s390x": Z}[platform.machine()]()

@@ -38,7 +38,7 @@ def in_short_runs_on(*versions):
 
 @cache
 def _build_programs():
-    if not shutil.which("make"):  # the arm64 guest is given them
+    if not shutil.which("make"):  # a cross guest is given them
         return
     with open(BUILD / "stress.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -31,7 +31,14 @@ def trial(body, edit, seed, edited=None):
     start = max(where for where, _, _ in body.references if where < edit.address)
     profiles = {base: size for _, base, size in body.references}
     return judge(
-        body.isa, body.original, edited or body.edited, body.address, start, profiles, seed
+        body.isa,
+        body.original,
+        edited or body.edited,
+        body.address,
+        body.pool,
+        start,
+        profiles,
+        seed,
     )
 
 

@@ -63,6 +63,10 @@ def kill_at_a_random_call(jitctl, jvm, command, chance, measured):
 
 
 def test_kills_leave_the_jvm_running_and_restorable(jdk, jitctl, tmp_path, tally):
+    tally(kill_often(jdk, jitctl, tmp_path, scaled(8, 100)))
+
+
+def kill_often(jdk, jitctl, tmp_path, count):
     chance = random.Random(SEED + jdk.version)
     kills = Counter()
     with Witnessed(jdk, tmp_path) as jvm:
@@ -75,7 +79,7 @@ def test_kills_leave_the_jvm_running_and_restorable(jdk, jitctl, tmp_path, tally
         assert read_code(jvm.pid) != jvm.code
         jitctl(*restore, timeout=PATIENCE)
 
-        while kills.total() < scaled(8, 100):
+        while kills.total() < count:
             command = chance.choice([patch, restore])
             if command is restore:
                 jitctl(*patch, timeout=PATIENCE)
@@ -88,7 +92,7 @@ def test_kills_leave_the_jvm_running_and_restorable(jdk, jitctl, tmp_path, tally
             jitctl(*restore, timeout=PATIENCE)
             jvm.assert_untouched()
         jvm.run_operations(100, PATIENCE)
-    tally({"kills": kills.total(), **kills, "signals sent and received": jvm.sent})
+    return {"kills": kills.total(), **kills, "signals sent and received": jvm.sent}
 
 
 def kill_with_a_signal_in_hand(jitctl, jvm):

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""What only the arm64 guest runs: it has no compiler, browser or Go tools, and is thrown away."""
+"""What only the cross guests run: each has no compiler, browser or Go tools, and is thrown away."""
 
 import gzip
 import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from stacks import Profile, assert_calls_are_real, catch_up, count, record
@@ -34,7 +35,8 @@ def test_one_jvm_under_every_reader(jdk, jitctl):
             exporter.wait_for("finding", pid=jvm.pid, id="tier-capped")
             wait_until(lambda: has_time_in_and_out_of_sites(exporter.scrape()), interval=0.3)
             profile = gzip.decompress(exporter.fetch("/debug/pprof/profile?seconds=1"))
-            assert exporter.get("/debug/pprof/wall?seconds=1")[0] == 200
+            if Path("/sys/kernel/btf").exists():  # Debian 12's kernel for s390x lacks it
+                assert exporter.get("/debug/pprof/wall?seconds=1")[0] == 200
         assert b"Loop.sum" in profile and WORKER.encode() in profile
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Patching in the arm64 guest, with as few starts of a JVM as will do."""
+"""Patching in a cross guest, with as few starts of a JVM as will do."""
 
 import pickle
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Repairs in the arm64 guest. Emulation is too slow for their verdicts to mean much."""
+"""Repairs in a cross guest. Emulation is too slow for their verdicts to mean much."""
 
 import signal
 
