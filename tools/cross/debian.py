@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """
-Unpacks Debian's packages for any architecture into directories. apt works on a state of its own, so the host's
-packages and architectures stay as they are, and no package's scripts run.
+Unpacks Debian's packages for any architecture into directories. apt works on a state of its own, so
+the host's packages and architectures stay as they are, and no package's scripts run.
 """
 
 import os

@@ -12,7 +12,7 @@ from .debian import Suite, cache, unpack
 
 # By architecture and page size: the suite, the package, and the drivers that it has not built in.
 # Debian has no kernel with pages of 64 KB.
-KERNELS = {
+KERNELS: dict[tuple[str, int], tuple[str, str, list[str]]] = {
     ("arm64", 4): ("bookworm", "linux-image-cloud-arm64", []),
     ("arm64", 16): ("trixie", "linux-image-arm64-16k", ["crc32c_generic", "ext4", "nvme"]),
     ("s390x", 4): ("bookworm", "linux-image-s390x", ["crc32c_generic", "ext4", "virtio_blk"]),
