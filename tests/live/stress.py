@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -37,7 +38,7 @@ def in_short_runs_on(*versions):
 
 @cache
 def _build_programs():
-    if not shutil.which("make"):  # the arm64 guest is given them
+    if not shutil.which("make"):  # a cross guest is given them
         return
     with open(BUILD / "stress.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -186,7 +187,7 @@ class Witnessed(Jvm):
         self.sent += 1
 
     def received(self):
-        return int.from_bytes(self._count.read_bytes(), "little")
+        return int.from_bytes(self._count.read_bytes(), sys.byteorder)
 
     def assert_no_signal_lost(self, timeout=PATIENCE):
         with suppress(TimeoutError):

@@ -11,6 +11,7 @@
 #include "sources/counters/sweep.h"
 #include "sources/kernel.h"
 
+#include "fork.h"
 #include "unit.h"
 
 #define PAGE ((size_t)getpagesize())
@@ -45,7 +46,7 @@ static int set_up(void **state)
     world->memory = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, world->file, 0);
     world->model = g_new0(struct slot, SLOTS);
 
-    pid_t pid = (pid_t)syscall(SYS_clone, SIGCHLD | (geteuid() ? 0 : CLONE_NEWPID), 0, 0, 0, 0);
+    pid_t pid = fork_into(geteuid() ? 0 : CLONE_NEWPID);
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         for (;;)
@@ -95,8 +96,9 @@ static void assert_as_model(struct world *world)
         struct slot *slot = &world->model[i];
         if (slot->users == 0)
             continue;
-        uint64_t value = 0;
-        memcpy(&value, &world->memory[i], slot->size);
+        uint64_t value = world->memory[i];
+        if (slot->size == sizeof value)
+            memcpy(&value, &world->memory[i], sizeof value);
         if (!slot->fresh && value == slot->value)
             continue;
         assert_true(seen < changes->len);
