@@ -86,7 +86,8 @@ static void a_store_to_a_counter_is_a_block_site(void **state)
     SKIPS(BUMP RET, "0>7");
     SKIPS("ff05faff5f00" RET, "0>6"); /* relative to the next instruction */
     SKIPS(TO_COUNTERS "ff06" RET, "10>12");
-    SKIPS(TO_COUNTERS "2906" RET, "10>12"); /* sub [rsi], eax */
+    SKIPS(TO_COUNTERS "2906" RET, "10>12");           /* sub [rsi], eax */
+    SKIPS(TO_COUNTERS "ff043500000000" RET, "10>17"); /* inc dword [rsi*1] */
     SKIPS(BUMP RET, "", .kinds = SITE_VALUE);
 }
 

@@ -119,6 +119,13 @@ static void add_memory(struct instruction *out, const ZydisDecodedOperand *opera
     out->relative = operand->mem.base == ZYDIS_REGISTER_RIP;
     out->scale = operand->mem.scale;
     out->displacement = (int32_t)operand->mem.disp.value;
+    /* OpenJ9 0.49 reaches a far address through an index alone, whose encoding needs those zeros.
+     * What it may rewrite is the load of the index. */
+    if (operand->mem.base == ZYDIS_REGISTER_NONE && out->scale == 1 && !out->displacement) {
+        out->base = out->index;
+        out->index = GPR_NONE;
+        out->wide = false;
+    }
     out->reads |= regset_of(out->base) | regset_of(out->index);
     out->loads |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
     out->stores |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
