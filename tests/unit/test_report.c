@@ -123,6 +123,17 @@ static void summary_shows_shares_and_losses(G_GNUC_UNUSED void **state)
         g_regex_match_simple("75.0% +75.0% +50.0% +tier 3 67%, tier 4 33% +A.f\n", text, 0, 0));
 }
 
+static void a_last_moment_is_no_period_of_its_own(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Profile) profile = profile_new(MEASURE_CPU, 0, false);
+    for (nanos time = 0; time <= SECOND; time += 25 * MILLISECOND)
+        profile_add(profile, &(struct sample){.time = time, .value = 25 * MILLISECOND});
+    profile_finish(profile, SECOND + MILLISECOND);
+    g_autofree char *text = WRITTEN(summary_write(stream, profile, OPTIONS(.subject = "A")));
+    assert_true(g_regex_match_simple("0.875s +1.19 ", text, 0, 0));
+    assert_false(g_regex_match_simple("\n +1s ", text, 0, 0));
+}
+
 static void summary_names_the_callers_of_native_code(G_GNUC_UNUSED void **state)
 {
     g_autoptr(Profile) profile = profile_new(MEASURE_CPU, 0, false);
@@ -237,6 +248,7 @@ int main(void)
         cmocka_unit_test(numbers_read_well),
         cmocka_unit_test(collapsed_lines_are_distinct),
         cmocka_unit_test(summary_shows_shares_and_losses),
+        cmocka_unit_test(a_last_moment_is_no_period_of_its_own),
         cmocka_unit_test(summary_names_the_callers_of_native_code),
         cmocka_unit_test(names_cannot_end_the_page_script),
         cmocka_unit_test(pprof_functions_of_one_name_keep_their_files),

@@ -153,7 +153,9 @@ static void write_periods(FILE *stream, const struct profile *profile)
         table_new(">FROM", ">CORES", ">INTERP", ">TIER 1", ">TIER 2", ">TIER 3", ">TIER 4", ">GC",
                   ">COMPILER", ">NATIVE", ">KERNEL", ">COUNTERS");
     for (guint first = 0, end; first < slices; first = end) {
-        end = first + step + step / 2 < slices ? first + step : slices;
+        nanos rest = profile->end - profile->start - (first + step) * profile->slice_time;
+        bool has_more = first + step + step / 2 < slices && 2 * rest >= profile->slice_time;
+        end = has_more ? first + step : slices;
         add_period(table, profile, first, end);
     }
     summary_section(stream, "Over time", table);
