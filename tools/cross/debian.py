@@ -16,7 +16,7 @@ from guests.apt import Apt
 from guests.host import MIRROR, listed, locked, run
 
 CONNECTIONS = 4
-# Debian builds Zydis only for little-endian machines.
+# Debian 12 has no such packages there.
 LACKING = {"s390x": ("libzydis-dev", "libzydis4.0")}
 
 
