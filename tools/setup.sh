@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # Installs those Debian packages of tools/packages.txt that are missing.
-# Usage: tools/setup.sh build|deb|dist|demo|bench|field|test|lint...
+# Usage: tools/setup.sh build|deb|dist|demo|bench|field|trial|test|lint...
 set -eu
 
 list=$(dirname "$0")/packages.txt
@@ -32,7 +32,7 @@ first_available() {
     die "apt has no package $1; jitctl is developed on Debian 12"
 }
 
-[ $# -gt 0 ] || die "name what to set up for: build, deb, dist, demo, bench, field, test or lint"
+[ $# -gt 0 ] || die "name what to set up for: build, deb, dist, demo, bench, field, trial, test or lint"
 missing=
 for purpose; do
     wanted=$(sed -n "s/^$purpose  *//p" "$list")

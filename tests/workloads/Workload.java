@@ -87,7 +87,7 @@ public abstract class Workload {
         }
     }
 
-    private long operations() {
+    protected long operations() {
         long total = 0;
         for (Worker worker : workers) {
             total += worker.done.get(Worker.SLOT);

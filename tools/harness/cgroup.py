@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """A control group of one's own, on cgroup v1, v2 or a mix of both."""
 
+import os
 import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,7 +25,7 @@ def _mount_point(controller: str, version: int) -> Optional[Path]:
 
 class Cgroup:
     """
-    A new group with the "cpu", "memory" or "freezer" controller, on v2 if that has it. `below`
+    A new group with one controller, such as "cpu" or "freezer", on v2 if that has it. `below`
     adds levels, such as a container runtime's names. The end of a `with` statement thaws the group,
     moves its processes out and removes it.
     """
@@ -91,6 +92,13 @@ class Cgroup:
         """Of this group, or of the one so many levels above."""
         name = "memory.max" if self.version == 2 else "memory.limit_in_bytes"
         (self._levels[above] / name).write_text(str(limit))
+
+    def limit_writes(self, device: int, per_second: int) -> None:
+        disk = f"{os.major(device)}:{os.minor(device)}"
+        if self.version == 2:
+            (self.path / "io.max").write_text(f"{disk} wiops={per_second}")
+        else:
+            (self.path / "blkio.throttle.write_iops_device").write_text(f"{disk} {per_second}")
 
     def throttled_periods(self) -> int:
         words = (self.path / "cpu.stat").read_text().split()

@@ -6,7 +6,7 @@ IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell np
 RUN_PYTHON = PYTHONPATH=tools JITCTL="$${JITCTL:-$(BUILD)/jitctl}" $(PYTHON)
 PYTEST = $(RUN_PYTHON) -m pytest $(PYTEST_FLAGS)
 
-.PHONY: root demo test live bench
+.PHONY: root demo test live bench incidents
 root:
 	[ "$$(id -u)" = 0 ] || { echo 'This needs root: run `sudo make $(MAKECMDGOALS)`.' >&2; exit 1; }
 
@@ -19,6 +19,12 @@ bench: root
 	tools/setup.sh build demo bench
 	$(MAKE) $(IN_PARALLEL) all
 	$(RUN_PYTHON) -m bench $(ONLY)
+
+incidents: root
+	tools/setup.sh build demo bench field trial
+	$(MAKE) $(IN_PARALLEL) all
+	$(RUN_PYTHON) -m releases.install >/dev/null
+	$(RUN_PYTHON) -m incidents '$(ONLY)'
 
 test: root
 	tools/setup.sh build dist demo bench test
