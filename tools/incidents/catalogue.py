@@ -25,7 +25,7 @@ from .software import (
 
 HUGE = ["-XX:-DontCompileHugeMethods"]
 SLOW_CODE = ["counter-overhead", "compiler-backlog"]
-EXCLUDE = "-XX:CompileCommand=exclude,org/apache/lucene/search/*::*"
+EXCLUDE = "-XX:CompileCommand=exclude,org.apache.lucene.search.*::*"
 
 # fmt: off
 JIT = [
