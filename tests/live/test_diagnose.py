@@ -13,7 +13,8 @@ from harness.deny import denying
 IDS = """counter-overhead compiler-stalled compiler-backlog code-cache-full tier-capped huge-method
 not-compilable deopt-storm megamorphic-call gc-bound safepoint-pauses cpu-throttled cpu-starved
 deadlock threads-blocked threads-waiting carriers-pinned warming-up patched unexplained
-memory-limit exception-storm stale-profile""".split()
+memory-limit exception-storm stale-profile debugger class-redefinition class-loading type-checks
+hot-code""".split()
 
 
 def alarms(report):

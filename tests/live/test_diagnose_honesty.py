@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 from diagnosing import SERIAL, by_id, line_of, report_with, rule_out, run_commands_in
@@ -20,7 +21,8 @@ def claims(report):
     return {entry["id"] for entry in report["findings"] + report["ruled_out"]}
 
 
-def test_a_breakpoint_is_unexplained(jdk, jitctl):
+@contextmanager
+def debugged(jdk, *commands):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         address = "127.0.0.1:%d" % spare.getsockname()[1]
     agent = f"-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address={address}"
@@ -28,15 +30,31 @@ def test_a_breakpoint_is_unexplained(jdk, jitctl):
         command = [jdk.tool("jdb"), "-attach", address]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as debugger:
             try:
-                debugger.stdin.write(b"stop at Troubles:%d\n" % line_of("// never reached"))
+                debugger.stdin.write("".join(f"{line}\n" for line in commands).encode())
+                debugger.stdin.write(b"classpath\n")
                 debugger.stdin.flush()
-                assert any(b"Set breakpoint" in line for line in debugger.stdout)
-                report, finding = report_with(jitctl, jvm, "unexplained", "critical")
+                assert any(b"base directory" in line for line in debugger.stdout)
+                yield jvm
             finally:
                 debugger.kill()
+
+
+def test_a_breakpoint_is_named_or_unexplained(jdk, jitctl):
+    with debugged(jdk, "stop at Troubles:%d" % line_of("// never reached")) as jvm:
+        _, named = report_with(jitctl, jvm, "debugger", "critical", seconds=0.5)
+        with Tables(jvm.pid).without("MethodCounters::_number_of_breakpoints"):
+            report, finding = report_with(jitctl, jvm, "unexplained", "critical")
+    assert named["summary"].startswith("Troubles.debugged has a breakpoint")
     assert finding["methods"][0] == "Troubles.debugged"
-    assert "not-compilable" not in claims(report)
+    assert not claims(report) & {"not-compilable", "debugger"}
     assert "passes by itself" not in str(report)
+
+
+@pytest.mark.jdks(only=[8, 25])
+def test_a_debugger_that_watches_calls(jdk, jitctl):
+    with debugged(jdk, "exclude *", "trace go methods") as jvm:
+        report, finding = report_with(jitctl, jvm, "debugger", "told of events", seconds=0.5)
+    assert finding["severity"] == "critical" and "warming-up" not in by_id(report["findings"])
 
 
 def test_a_pause_that_outlasts_the_watch_rules_nothing_out(jdk, jitctl):

@@ -41,6 +41,7 @@ static int healthy(void **state G_GNUC_UNUSED)
     evidence->sampled = evidence->quota_known = evidence->waits_known = true;
     evidence->quotas_above_known = evidence->sites_known = evidence->may_patch = true;
     evidence->has_callers = evidence->may_repair = true;
+    evidence->knows_own_work = evidence->health.shows_type_searches = true;
     evidence->samples = (struct totals){.samples = 1000, .value = total};
     evidence->samples.category_time[CATEGORY_TIER4] = total;
     evidence->health.top_tier = evidence->tiers.first_optimised = TIER_TOP;
@@ -135,7 +136,7 @@ static void add_spot(GArray *spots, const char *method, double amount, bool at_b
 TEST(health_rules_everything_out)
 {
     expect("");
-    assert_int_equal(diagnosis->count, 23);
+    assert_int_equal(diagnosis->count, 28);
     for (size_t i = 0; i < diagnosis->count; i++)
         assert_int_equal(diagnosis->findings[i].outcome, RULE_RULED_OUT);
 }
@@ -563,9 +564,59 @@ TEST(waits_are_put_down_to_their_cause)
     assert_false(examined("cpu-throttled") || examined("cpu-starved"));
     evidence->idle = 0;
     evidence->cpus = 2;
-    says(expect("cpu-starved:warning")->advice, "more busy threads");
+    says(expect("cpu-starved:info")->advice, "more busy threads");
     evidence->quota = (struct quota){2, 50, 45, 7 * SECOND};
     says(expect("cpu-throttled:critical")->advice, "to 5 or more");
+}
+
+TEST(handing_over_requests_is_no_starvation)
+{
+    evidence->thread_wait = total;
+    evidence->idle = evidence->length;
+    evidence->cpus = 4;
+    expect("cpu-starved:warning");
+    evidence->thread_turns = total / (20 * MICROSECOND);
+    expect("");
+    evidence->idle = 0;
+    says(expect("cpu-starved:info")->evidence, "for 20us at a time");
+}
+
+static void add_work(enum work_kind kind, const char *method, int percent)
+{
+    struct work_place place = {g_strdup(method), .time = total / 100 * percent};
+    g_array_append_val(evidence->work[kind].places, place);
+    evidence->work[kind].time += place.time;
+}
+
+TEST(hot_code_stands_beside_small_faults_only)
+{
+    add_work(WORK_OWN, "a.B.page", 20);
+    add_work(WORK_REGEX, "a.B.check", 70);
+    const struct finding *finding = expect("hot-code:info");
+    assert_string_equal(finding->methods->pdata[0], "a.B.check");
+    says(finding->advice, "backtrack");
+    struct hot_method *huge = hot("a.B.huge", TIER_INTERPRETER, 5);
+    huge->limits.bytecode_size = 9000;
+    expect("hot-code:info huge-method:info");
+    huge->tier_time[TIER_INTERPRETER] += spend(CATEGORY_INTERPRETER, 10);
+    expect("huge-method:warning");
+}
+
+TEST(an_alarm_stands_above_costlier_info)
+{
+    spend(CATEGORY_GC, 30);
+    hot("a.B.huge", TIER_INTERPRETER, 15)->limits.bytecode_size = 9000;
+    expect("huge-method:warning gc-bound:info");
+}
+
+TEST(new_classes_are_no_alarm_at_the_start)
+{
+    add_work(WORK_FINDING_CLASS, "a.B.plugins", 40);
+    says(expect("class-loading:warning")->advice, "Search once");
+    add_work(WORK_DEFINING_CLASS, "a.B.plugins", 30);
+    says(expect("class-loading:info")->advice, "starting");
+    evidence->uptime = 3600 * SECOND;
+    says(expect("class-loading:critical")->advice, "generated");
 }
 
 TEST(an_idle_jvm_is_starved_only_if_a_thread_always_waits)
@@ -643,6 +694,22 @@ static void a_minute_has_the_censuses_that_the_rules_want(void **state)
         assert_true(60 * SECOND / census_pause(60 * SECOND, threads) > 3);
 }
 
+TEST(one_thread_can_hold_up_all)
+{
+    struct wait_site *site = add_wait(REASON_FILE, "a.Journal.sync", 1);
+    site->at_work = true;
+    site->span = evidence->length;
+    site->wakeups = 100;
+    expect("");
+    evidence->cpu = evidence->thread_cpu = total / 100;
+    says(expect("threads-waiting:warning")->advice, "device");
+    site->wakeups = 10000;
+    expect("");
+    site->reason = REASON_SOCKET;
+    site->on_event_loop = true;
+    says(expect("threads-waiting:warning")->advice, "event loop");
+}
+
 int main(void)
 {
 #define ENTRY(name) cmocka_unit_test_setup_teardown(name, healthy, tear_down)
@@ -665,6 +732,11 @@ int main(void)
         ENTRY(a_lost_request_counts_only_if_nothing_was_compiled),
         ENTRY(barred_methods_are_ranked_and_told_apart),
         ENTRY(a_stale_call_is_not_megamorphic),
+        ENTRY(handing_over_requests_is_no_starvation),
+        ENTRY(hot_code_stands_beside_small_faults_only),
+        ENTRY(an_alarm_stands_above_costlier_info),
+        ENTRY(new_classes_are_no_alarm_at_the_start),
+        ENTRY(one_thread_can_hold_up_all),
         ENTRY(exceptions_may_hide_in_the_kernel_or_in_failed_stacks),
         ENTRY(a_cache_without_flushing_is_named_before_it_fills),
         ENTRY(a_few_deoptimisations_are_no_storm),

@@ -28,6 +28,8 @@ static const struct example {
     {JAVA_IO, "sun.nio.ch.Net.accept java.net.ServerSocket.accept a.Main.main", REASON_NONE, false},
     {JAVA_PARKED, PARK "java.util.concurrent.ArrayBlockingQueue.put a.Log.add", REASON_FULL_QUEUE,
      true},
+    {JAVA_PARKED, PARK "org.apache.activemq.usage.Usage.waitForSpace", REASON_FULL_QUEUE, true},
+    {JAVA_IO, READ "a.Orders.onMessage", REASON_SOCKET, true},
     {JAVA_SLEEPING, "java.lang.Thread.sleep a.Timer.run", REASON_NONE, false},
     {JAVA_SLEEPING, "java.lang.Thread.sleep a.Shop.order" REQUEST, REASON_SLEEP, true},
     {JAVA_RUNNING, "a.Clients.borrow" REQUEST, REASON_NONE, false},

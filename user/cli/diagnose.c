@@ -103,6 +103,7 @@ static bool observe(struct examination *exam, nanos duration, bool for_page, GEr
     exam->session = start_sampling(exam);
     privilege_drop(PRIVILEGE_LOAD | (for_page ? 0 : PRIVILEGE_OUTPUT));
     exam->observer = observer_new(exam->runtime, duration, exam->session != NULL);
+    exam->observer->keeps_own_work = true;
     if (for_page && exam->session)
         exam->profile = profile_new(MEASURE_CPU, clock_now(), false);
     if (isatty(STDERR_FILENO))

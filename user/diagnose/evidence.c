@@ -33,6 +33,13 @@ static void clear_throw(void *element)
     g_free(hot->user);
 }
 
+static void clear_place(void *element)
+{
+    struct work_place *place = element;
+    g_free(place->method);
+    g_free(place->call);
+}
+
 static GArray *owning_array(guint element_size, GDestroyNotify clear)
 {
     GArray *array = g_array_new(FALSE, TRUE, element_size);
@@ -53,9 +60,11 @@ struct evidence *evidence_new(void)
     evidence->stalls = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->late_in_loops = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->late_in_vm = owning_array(sizeof(struct hot_spot), clear_spot);
-    evidence->gc_parties = gc_parties_new();
+    evidence->parties = parties_new();
     evidence->allocators = owning_array(sizeof(struct hot_spot), clear_spot);
     evidence->allocated_classes = owning_array(sizeof(struct hot_spot), clear_spot);
+    for (int kind = 0; kind < WORK_KINDS; kind++)
+        evidence->work[kind].places = owning_array(sizeof(struct work_place), clear_place);
     return evidence;
 }
 
@@ -73,9 +82,11 @@ void evidence_free(struct evidence *evidence)
     g_array_unref(evidence->stalls);
     g_array_unref(evidence->late_in_loops);
     g_array_unref(evidence->late_in_vm);
-    g_array_unref(evidence->gc_parties);
+    g_array_unref(evidence->parties);
     g_array_unref(evidence->allocators);
     g_array_unref(evidence->allocated_classes);
+    for (int kind = 0; kind < WORK_KINDS; kind++)
+        g_array_unref(evidence->work[kind].places);
     g_free(evidence->polymorphic);
     g_free(evidence->baseline.task_method);
     g_free(evidence->optimiser.task_method);

@@ -2,11 +2,11 @@
 /* All that was seen of one JVM during a stretch of time. The rules see nothing else. */
 #pragma once
 
-#include "observe/gc_parties.h"
 #include "observe/glances.h"
 #include "observe/links.h"
 #include "observe/memory_use.h"
 #include "observe/optimiser.h"
+#include "observe/parties.h"
 #include "observe/waits.h"
 #include "profile/profile.h"
 #include "target/quota.h"
@@ -61,11 +61,24 @@ struct stale_call {
     nanos time;            /* in dispatch and in its callees, which are small */
 };
 
-/* A place that throws exceptions, and the nearest from there on that is not in the JDK. */
+/* A place that throws exceptions, and the caller that is most worth naming. */
 struct hot_throw {
     char *method, *user;
     int line, user_line;
     nanos time;
+};
+
+/* The work of one kind that one method asked for. */
+struct work_place {
+    char *method, *call; /* as in struct work, so either may be NULL */
+    unsigned line;
+    nanos time, call_time;
+};
+
+struct hot_work {
+    nanos time;
+    unsigned spells; /* in which it was seen, each at least a twelfth of the window apart */
+    GArray *places;  /* struct work_place, the costliest first */
 };
 
 struct compiler_evidence {
@@ -116,6 +129,8 @@ typedef struct evidence {
     GArray *stale_calls; /* struct stale_call */
     GArray *throws;      /* struct hot_throw, the costliest first */
     nanos throw_time;
+    struct hot_work work[WORK_KINDS];
+    bool knows_own_work;
 
     struct health health;   /* at the end */
     struct vm_totals rise;  /* during the window */
@@ -135,6 +150,7 @@ typedef struct evidence {
     struct quota quota; /* the one that held it back most, with its rises; no CPUs if none */
     bool waits_known;
     nanos thread_cpu, thread_wait; /* of the busy threads that were followed */
+    int64_t thread_turns;
 
     unsigned censuses;
     struct waits *waits;
@@ -142,7 +158,7 @@ typedef struct evidence {
     GArray *stalls;            /* struct hot_spot, the most crowded first */
     double stalled_allocating; /* the part of `stalled` at bytecodes that allocate */
 
-    GArray *gc_parties; /* struct gc_party, the most often seen first */
+    GArray *parties; /* struct party, the most often seen first */
     /* struct hot_spot with shares of the bytes, the greatest first; empty unless they were sampled.
      */
     GArray *allocators, *allocated_classes;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 enum outcome_of_rule {
     RULE_FOUND,
@@ -27,7 +28,8 @@ struct finding {
     GString *summary; /* a sentence; unless it was found, a clause that says why not */
 
     enum severity severity;
-    double cost; /* roughly how many CPUs' worth of work it wastes or holds up */
+    double cost;   /* roughly how many CPUs' worth of work it wastes or holds up */
+    bool harmless; /* it is no fault, and may stand beside hot-code */
     GString *evidence, *advice;
     GPtrArray *methods; /* names, the costliest first */
     struct figure {

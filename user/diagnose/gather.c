@@ -191,6 +191,7 @@ static struct census_totals add_slices(const struct observer *observer, struct e
             evidence->early = evidence->samples;
         evidence->handovers += slice->handovers;
         evidence->thread_cpu += slice->runqueue.cpu;
+        evidence->thread_turns += slice->runqueue.turns;
         evidence->thread_wait += slice->runqueue.wait;
         census_totals_merge(&census, &slice->census);
     }
@@ -238,7 +239,7 @@ struct evidence *gather_evidence(struct observer *observer)
     evidence->sites_known = runtime_knows(observer->runtime, PART_SITES, NULL);
     evidence->has_edits = patched_any(observer->patched);
     evidence->memory = observer->heap.use;
-    gc_log_sum(&observer->collecting, evidence->gc_parties);
+    party_log_sum(&observer->parties, evidence->parties);
     summarise_heap(observer, evidence);
     summarise_quota(&first->quotas, &last->quotas, evidence);
     summarise_process(observer->runtime->target, evidence);
@@ -254,6 +255,7 @@ struct evidence *gather_evidence(struct observer *observer)
     summarise_threads(&observer->census, &census, evidence);
     gather_methods(observer, locations, &census, evidence);
     gather_links(observer, locations, evidence);
+    gather_work(observer, evidence);
     memory_cache_flush(observer->memory);
     return evidence;
 }

@@ -23,5 +23,7 @@ void gather_methods(struct observer *observer, Locations *locations,
 /* Likewise its calls and throws. */
 void gather_links(struct observer *observer, Locations *locations, struct evidence *evidence);
 
+void gather_work(const struct observer *observer, struct evidence *evidence);
+
 /* Adds the methods and classes with most bytes in a profile of allocations. */
 void gather_allocations(const struct profile *profile, struct evidence *evidence);

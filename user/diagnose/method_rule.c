@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "diagnose/method_rule.h"
 
-static const double method_warning = 0.10, method_critical = 0.4; /* of the CPU time */
-
 const struct hot_method *method_rule_apply(const struct method_rule *how,
                                            const struct evidence *evidence, struct finding *finding)
 {

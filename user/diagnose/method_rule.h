@@ -4,6 +4,8 @@
 
 #include "diagnose/rules.h"
 
+static const double method_warning = 0.10, method_critical = 0.4; /* of the CPU time */
+
 enum {
     DESCRIBED = 3 /* methods or lines that the evidence spells out */
 };

@@ -53,9 +53,19 @@ void advise_fix(const struct evidence *evidence, struct finding *finding, const 
         add_advice(finding, "Without a restart, `jitctl fix %d` %s.", evidence->pid, what);
 }
 
+char *where_text(const char *method, unsigned line, const char *call)
+{
+    GString *text = g_string_new(method ?: "code that could not be read");
+    if (line)
+        g_string_append_printf(text, ", line %u", line);
+    if (call)
+        g_string_append_printf(text, ", in a call of %s", call);
+    return g_string_free(text, FALSE);
+}
+
 void add_method(struct finding *finding, const char *name)
 {
-    if (finding->methods->len < MAX_METHODS &&
+    if (name && finding->methods->len < MAX_METHODS &&
         !g_ptr_array_find_with_equal_func(finding->methods, name, g_str_equal, NULL))
         g_ptr_array_add(finding->methods, g_strdup(name));
 }
@@ -90,6 +100,15 @@ bool lacks_samples(const struct evidence *evidence, struct finding *finding)
                           : evidence_idle(evidence) ? "the JVM ran too little code"
                                                     : "too few CPU samples; watch for longer");
     return true;
+}
+
+bool lacks_callers(const struct evidence *evidence, struct finding *finding)
+{
+    if (lacks_samples(evidence, finding))
+        return true;
+    if (!evidence->has_callers)
+        not_examined(finding, "the samples do not show who called what");
+    return !evidence->has_callers;
 }
 
 enum severity grade(double value, double warning, double critical)

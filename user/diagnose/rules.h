@@ -20,7 +20,8 @@ rule rule_stale_profile, rule_exception_storm;
 rule rule_gc_bound, rule_memory_limit, rule_safepoint_pauses;
 rule rule_cpu_throttled, rule_cpu_starved;
 rule rule_deadlock, rule_threads_blocked, rule_threads_waiting, rule_carriers_pinned;
-rule rule_unexplained;
+rule rule_debugger, rule_class_redefinition, rule_class_loading, rule_type_checks;
+rule rule_unexplained, rule_hot_code;
 
 void found(struct finding *finding, enum severity severity, double cost, const char *summary, ...)
     G_GNUC_PRINTF(4, 5);
@@ -34,12 +35,17 @@ void add_advice(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(
 /* Says that `jitctl fix` does `what`, if it can repair this JVM at all. */
 void advise_fix(const struct evidence *evidence, struct finding *finding, const char *what);
 
-/* Repeats, and names beyond the first few, are left out. */
+/* "a.B.c, line 7, in a call of x.Y.z". Any part may be missing. Free them. */
+char *where_text(const char *method, unsigned line, const char *call);
+char *place_text(const struct work_place *place);
+
+/* NULL, repeats, and names beyond the first few are left out. */
 void add_method(struct finding *finding, const char *name);
 void add_figure(struct finding *finding, const char *key, double value);
 
 /* Settles a rule that needs CPU samples if there are too few, and returns whether it did. */
 bool lacks_samples(const struct evidence *evidence, struct finding *finding);
+bool lacks_callers(const struct evidence *evidence, struct finding *finding); /* or whole stacks */
 bool has_samples(const struct evidence *evidence);
 
 enum severity grade(double value, double warning, double critical);
@@ -58,7 +64,14 @@ nanos total_cost(const struct evidence *evidence, method_cost *cost);
 void add_methods(const struct evidence *evidence, struct finding *finding, method_cost *cost);
 
 /* What one rule has to know of another's verdict. */
-method_cost huge_cost, barred_cost, storm_cost;
+method_cost huge_cost, barred_cost, storm_cost, breakpoint_cost;
+const struct work_place *costliest_place(const struct evidence *evidence, enum work_kind kind);
+const struct party *party_in(const struct evidence *evidence, enum party_role role);
+void describe_party(const struct party *party, const char *does, struct finding *finding);
+bool has_debugger_events(const struct evidence *evidence);
+bool keeps_redefining(const struct evidence *evidence);
+bool closes_arenas(const struct evidence *evidence); /* at the cost of other threads' code */
+bool is_young(const struct evidence *evidence);
 nanos exception_time(const struct evidence *evidence); /* 0 unless it is a storm */
 const struct hot_spot *costliest_trap(const struct evidence *evidence,
                                       const struct hot_method *method);
@@ -71,6 +84,7 @@ double gc_cpu_share(const struct evidence *evidence);
 double gc_pause_share(const struct evidence *evidence); /* of the window */
 bool is_in_long_pause(const struct evidence *evidence);
 bool has_stalled_threads(const struct evidence *evidence);
+nanos contention_time(const struct evidence *evidence); /* 0 unless threads are blocked */
 double threads_awaiting_classes(const struct evidence *evidence);
 bool has_unexplained_waits(const struct evidence *evidence);
 

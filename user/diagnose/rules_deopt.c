@@ -158,10 +158,47 @@ static void clear_storm(const struct evidence *evidence, struct finding *finding
         ruled_out(finding, "no hot method keeps losing its optimised code");
 }
 
+/* Its optimised code stays, and only the frame that was running goes back to the interpreter. */
+static nanos interrupted_cost(const struct evidence *evidence, const struct hot_method *method)
+{
+    return optimised_time(evidence, method->tier_time) > 0
+               ? method->uncompiled_time + method->unoptimised_time + method->deopt_time
+               : 0;
+}
+
+bool closes_arenas(const struct evidence *evidence)
+{
+    return evidence->work[WORK_CLOSING_ARENA].spells >= STORM_DECOMPILES &&
+           evidence_share(evidence, total_cost(evidence, interrupted_cost)) >= storm_share;
+}
+
+static void report_arenas(const struct evidence *evidence, struct finding *finding)
+{
+    const struct work_place *closer = costliest_place(evidence, WORK_CLOSING_ARENA);
+    nanos lost = total_cost(evidence, interrupted_cost);
+    nanos time = lost + evidence->work[WORK_CLOSING_ARENA].time;
+    g_autofree char *text = place_text(closer);
+    found(finding, grade(evidence_share(evidence, time), method_warning, method_critical),
+          evidence_cpus(evidence, time),
+          "Closing shared arenas keeps deoptimising the other threads.");
+    add_evidence(finding,
+                 "They are closed in %s. Each close stops every thread, and may send its running "
+                 "method back to the interpreter. %.0f%% of the CPU time goes to slow code of "
+                 "methods that are optimised.",
+                 text, percent(evidence, lost));
+    add_method(finding, closer->method);
+    add_methods(evidence, finding, interrupted_cost);
+    add_advice(finding, "Use confined arenas, or close shared ones less often.");
+}
+
 void rule_deopt_storm(const struct evidence *evidence, struct finding *finding)
 {
     const struct method_rule how = {guessing_cost, describe_storm, 0,
                                     "keeps falling out of its compiled code.", clear_storm};
+    if (has_samples(evidence) && closes_arenas(evidence)) {
+        report_arenas(evidence, finding);
+        return;
+    }
     const struct hot_method *first = method_rule_apply(&how, evidence, finding);
     if (!first)
         return;

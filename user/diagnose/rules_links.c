@@ -8,15 +8,6 @@ static const double throws_notable = 0.10, throws_warning = 0.2, throws_critical
 
 static const nanos least_stale_time = 100 * MILLISECOND; /* or a third class may have been missed */
 
-static bool lacks_callers(const struct evidence *evidence, struct finding *finding)
-{
-    if (lacks_samples(evidence, finding))
-        return true;
-    if (!evidence->has_callers)
-        not_examined(finding, "the samples do not show who called what");
-    return !evidence->has_callers;
-}
-
 bool is_stale(const struct evidence *evidence, const struct stale_call *call)
 {
     return evidence_share(evidence, call->time) >= stale_notable && call->time >= least_stale_time;
@@ -122,6 +113,8 @@ static void describe_throws(const struct evidence *evidence, struct finding *fin
                          throws[i].user, throws[i].user_line ? line : "", percent(evidence, time));
         add_method(finding, throws[i].user);
     }
+    if (evidence->throws->len > 0 && !g_str_equal(throws[0].method, throws[0].user))
+        add_evidence(finding, "The costliest are made in %s.", throws[0].method);
 }
 
 /* Most of what a signal costs is in the kernel, under no name that tells what it is for. */

@@ -10,6 +10,8 @@ static const double wait_notable = 0.3, wait_warning = 0.45, wait_critical = 0.7
 /* Threads that wait, on average. On a busy machine, even an idle JVM's timers wait a little. */
 static const double least_waiting = 0.1, least_waiting_if_idle = 0.75;
 
+static const nanos brief_wait = 250 * MICROSECOND; /* well under a time slice */
+
 static double throttled_share(const struct evidence *evidence)
 {
     return (double)evidence->quota.throttled_periods / (double)MAX(evidence->quota.periods, 1);
@@ -49,7 +51,7 @@ void rule_cpu_throttled(const struct evidence *evidence, struct finding *finding
     }
 }
 
-static const double most = 0.85; /* of its CPUs' time */
+static const double most = 0.85, enough = 0.75; /* of its CPUs' time */
 
 static bool fills_its_cpus(const struct evidence *evidence)
 {
@@ -68,9 +70,22 @@ static bool cpus_are_busy(const struct evidence *evidence)
            evidence_cpus(evidence, evidence->idle) <= (1 - most) * evidence->cpus;
 }
 
+static nanos mean_wait(const struct evidence *evidence)
+{
+    return evidence->thread_wait / MAX(evidence->thread_turns, 1);
+}
+
+/* Threads that pass requests to each other wait a moment at each step, however free the CPUs are.
+ */
+static bool waits_briefly(const struct evidence *evidence)
+{
+    return mean_wait(evidence) < brief_wait;
+}
+
 static bool waits_much(const struct evidence *evidence)
 {
     return evidence->waits_known && evidence_waiting(evidence) >= wait_notable &&
+           (!waits_briefly(evidence) || cpus_are_busy(evidence)) &&
            evidence_cpus(evidence, evidence->thread_wait) >=
                (evidence_idle(evidence) ? least_waiting_if_idle : least_waiting);
 }
@@ -102,15 +117,17 @@ static void report_waiting(const struct evidence *evidence, struct finding *find
     double used = evidence_cpus(evidence, evidence->cpu);
     double waiting = used * share / (1 - share);
     /* Threads that only wait for each other's turn lose no CPU time, however many they are. */
+    finding->harmless = used >= enough * evidence->cpus || waits_briefly(evidence);
     found(finding,
-          has_cpus_to_itself(evidence) ? grade(share, wait_critical, INFINITY)
-                                       : grade(share, wait_warning, wait_critical),
+          finding->harmless              ? SEVERITY_INFO
+          : has_cpus_to_itself(evidence) ? grade(share, wait_critical, INFINITY)
+                                         : grade(share, wait_warning, wait_critical),
           MIN(waiting, evidence_spare_cpus(evidence)),
           "The JVM's threads spend %.0f%% of their working time waiting for a CPU.", 100 * share);
     add_evidence(finding,
-                 "On average %.1f threads were ready but not running. The JVM used %.2f CPUs of "
-                 "the %u that it may run on.",
-                 waiting, used, evidence->cpus);
+                 "On average %.1f threads were ready but not running, for %s at a time. The JVM "
+                 "used %.2f CPUs of the %u that it may run on.",
+                 waiting, duration_text(mean_wait(evidence)).text, used, evidence->cpus);
     add_advice(finding, "%s", advice_on_waiting(evidence));
 }
 
@@ -140,8 +157,9 @@ void rule_cpu_starved(const struct evidence *evidence, struct finding *finding)
              !waits_much(evidence))
         not_examined(finding, "its busy threads have a low priority, or end too soon to follow");
     else if (!waits_much(evidence))
-        ruled_out(finding, "on average %.2f threads wait for a CPU",
-                  evidence_cpus(evidence, evidence->thread_wait));
+        ruled_out(finding, "on average %.2f threads wait for a CPU, for %s at a time",
+                  evidence_cpus(evidence, evidence->thread_wait),
+                  duration_text(mean_wait(evidence)).text);
     else if (is_throttled(evidence) || has_unexplained_waits(evidence))
         not_examined(finding, "its waits cannot be told from those for a CPU quota");
     else

@@ -21,17 +21,17 @@ static struct number_text size(double bytes)
     return bytes_text((uint64_t)CLAMP(bytes, 0, 1e18));
 }
 
-static const struct gc_party *party_in(const struct evidence *evidence, enum gc_role role)
+const struct party *party_in(const struct evidence *evidence, enum party_role role)
 {
-    for (guint i = 0; i < evidence->gc_parties->len; i++)
-        if (g_array_index(evidence->gc_parties, struct gc_party, i).role == role)
-            return &g_array_index(evidence->gc_parties, struct gc_party, i);
+    for (guint i = 0; i < evidence->parties->len; i++)
+        if (g_array_index(evidence->parties, struct party, i).role == role)
+            return &g_array_index(evidence->parties, struct party, i);
     return NULL;
 }
 
-static double share_in(const struct evidence *evidence, enum gc_role role)
+static double share_in(const struct evidence *evidence, enum party_role role)
 {
-    const struct gc_party *party = party_in(evidence, role);
+    const struct party *party = party_in(evidence, role);
     return party ? party->share : 0;
 }
 
@@ -60,7 +60,7 @@ static double heap_stalls(const struct evidence *evidence)
 
 static double direct_stalls(const struct evidence *evidence)
 {
-    return if_notable(share_in(evidence, GC_DIRECT_WAITER), evidence->waits->dumps);
+    return if_notable(share_in(evidence, PARTY_AWAITS_DIRECT), evidence->waits->dumps);
 }
 
 static double collecting_share(const struct evidence *evidence)
@@ -81,7 +81,7 @@ bool gc_needs_allocators(const struct evidence *evidence)
                                          (cause == CAUSE_ALLOCATION || cause == CAUSE_OTHER));
 }
 
-static void describe_party(const struct gc_party *party, const char *does, struct finding *finding)
+void describe_party(const struct party *party, const char *does, struct finding *finding)
 {
     g_autofree char *line = g_strdup_printf(", line %u", party->line);
     add_evidence(finding, "\"%s\" %s %s%s%s%s (%.0f%% of the thread dumps).", party->thread, does,
@@ -167,14 +167,14 @@ static void advise_on_direct_memory(const struct evidence *evidence, struct find
 {
     add_evidence(finding, "Direct buffers are at their limit, where the JDK calls System.gc() and "
                           "waits for dropped ones to be freed.");
-    describe_party(party_in(evidence, GC_DIRECT_WAITER), "waits for one in", finding);
+    describe_party(party_in(evidence, PARTY_AWAITS_DIRECT), "waits for one in", finding);
     add_advice(finding, "Reuse direct buffers instead of dropping them. A higher "
                         "MaxDirectMemorySize only makes it rarer.");
 }
 
 static void advise_on_calls(const struct evidence *evidence, struct finding *finding)
 {
-    const struct gc_party *caller = party_in(evidence, GC_CALLER);
+    const struct party *caller = party_in(evidence, PARTY_COLLECTS);
     if (caller)
         describe_party(caller, "calls System.gc() in", finding);
     add_advice(finding, "Stop the calls of System.gc().");
@@ -186,9 +186,9 @@ static void advise_on_calls(const struct evidence *evidence, struct finding *fin
 }
 
 /* Only some native methods pin an array, and the VM does not show which do. */
-static const struct gc_party *critical_holder(const struct evidence *evidence)
+static const struct party *critical_holder(const struct evidence *evidence)
 {
-    const struct gc_party *party = party_in(evidence, GC_IN_NATIVE);
+    const struct party *party = party_in(evidence, PARTY_IN_NATIVE);
     if (!party || party->share < MAX(heap_stalls(evidence) / 2, gc_notable))
         return NULL;
     return evidence->heap.cause_kind == CAUSE_CRITICAL ||
@@ -200,7 +200,7 @@ static const struct gc_party *critical_holder(const struct evidence *evidence)
 
 static void advise_on_critical(const struct evidence *evidence, struct finding *finding)
 {
-    const struct gc_party *holder = critical_holder(evidence);
+    const struct party *holder = critical_holder(evidence);
     add_evidence(finding, "No collection can start while native code holds an array in a JNI "
                           "critical region.");
     if (holder)
@@ -233,7 +233,8 @@ static void advise(const struct evidence *evidence, struct finding *finding)
     };
     const struct heap *heap = &evidence->heap;
     enum collection_cause cause = heap->cause_kind;
-    double calling = share_in(evidence, GC_CALLER), direct = share_in(evidence, GC_DIRECT_WAITER);
+    double calling = share_in(evidence, PARTY_COLLECTS),
+           direct = share_in(evidence, PARTY_AWAITS_DIRECT);
     if (!heap->cause[0] && MAX(calling, direct) >= MAX(collecting_share(evidence), gc_notable) / 2)
         cause = CAUSE_EXPLICIT;
 

@@ -99,12 +99,28 @@ static void blame_latecomer(const struct evidence *evidence, struct finding *fin
     }
 }
 
+/* The VM's own thread is busy for most of a pause, so its samples tell what the pauses are for. */
 static void advise_on_operations(const struct evidence *evidence, struct finding *finding)
 {
-    add_advice(finding,
-               "The cause is unknown. After a restart, %s names what each pause is for, such as a "
-               "thread dump.",
-               evidence->remedies.log_safepoints);
+    const struct work_place *operation = costliest_place(evidence, WORK_OPERATION);
+    const struct party *dumper = party_in(evidence, PARTY_DUMPS);
+    const struct vm_totals *rise = &evidence->rise;
+    nanos held = MAX(rise->safepoint_time - gc_pause_time(evidence), evidence->open_pause);
+    bool named = operation && held > 0 && operation->time >= held / 2;
+    if (named)
+        add_evidence(finding, "Most of their time goes to the JVM's %s.", operation->call);
+    if (dumper && held > 0 && dumper->share >= window_share(evidence, held) / 2) {
+        describe_party(dumper, "asks for thread dumps in", finding);
+        add_advice(finding, "Take thread dumps less often, or without stacks and locks.");
+    } else if (named) {
+        add_advice(finding, "Stop what asks for that operation, such as a tool that runs jcmd, "
+                            "jstack or jmap.");
+    } else {
+        add_advice(finding,
+                   "The cause is unknown. After a restart, %s names what each pause is for, such "
+                   "as a thread dump.",
+                   evidence->remedies.log_safepoints);
+    }
 }
 
 static void report_open_pause(const struct evidence *evidence, struct finding *finding)

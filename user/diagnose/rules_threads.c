@@ -5,7 +5,9 @@
 /* In threads, on average. */
 static const double blocked_notable = 0.5, blocked_warning = 4, blocked_critical = 32;
 static const double waiting_notable = 3, waiting_warning = 6, waiting_critical = 100;
+static const double bottleneck_notable = 0.7;
 static const double pinned_notable = 0.2, pinned_warning = 0.5, pinned_critical = 0.85; /* shares */
+static const double spinning_notable = 0.1; /* of the CPU time */
 static const nanos long_wait = 10 * MILLISECOND;
 
 enum {
@@ -52,23 +54,6 @@ static GPtrArray *sites_with(const struct evidence *evidence, site_test *test, d
     return sites;
 }
 
-/* "a.B.c, line 7, in a call of x.Y.z". */
-static char *where(const char *method, unsigned line, const char *call)
-{
-    GString *text = g_string_new(method ?: "code that could not be read");
-    if (line)
-        g_string_append_printf(text, ", line %u", line);
-    if (call)
-        g_string_append_printf(text, ", in a call of %s", call);
-    return g_string_free(text, FALSE);
-}
-
-static void name_method(struct finding *finding, const char *method)
-{
-    if (method)
-        add_method(finding, method);
-}
-
 static void describe_sites(const struct evidence *evidence, const GPtrArray *sites,
                            const char *verb, struct finding *finding)
 {
@@ -77,10 +62,10 @@ static void describe_sites(const struct evidence *evidence, const GPtrArray *sit
         const struct wait_site *site = sites->pdata[i];
         if (site->sightings < first->sightings / 10)
             break;
-        g_autofree char *text = where(site->method, site->line, site->call);
+        g_autofree char *text = where_text(site->method, site->line, site->call);
         add_evidence(finding, "%s in %s: %.1f threads.", verb, text,
                      average(evidence, site->sightings));
-        name_method(finding, site->method);
+        add_method(finding, site->method);
     }
 }
 
@@ -102,7 +87,7 @@ static bool lacks_virtual(const struct evidence *evidence, struct finding *findi
 
 static void describe_deadlocked(const struct wait_site *site, struct finding *finding)
 {
-    g_autofree char *text = where(site->method, site->line, NULL);
+    g_autofree char *text = where_text(site->method, site->line, NULL);
     const char *lock = site->lock ?: "unknown class";
     if (site->reason == REASON_CLASS)
         add_evidence(finding, "\"%s\" waits in %s for %s, which \"%s\" is initialising.",
@@ -114,7 +99,7 @@ static void describe_deadlocked(const struct wait_site *site, struct finding *fi
         add_evidence(finding, "\"%s\" waits in %s for a %s (%s) that \"%s\" holds.", site->thread,
                      text, site->reason == REASON_MONITOR ? "monitor" : "lock", lock,
                      site->owner.name);
-    name_method(finding, site->method);
+    add_method(finding, site->method);
 }
 
 void rule_deadlock(const struct evidence *evidence, struct finding *finding)
@@ -173,10 +158,17 @@ double threads_awaiting_classes(const struct evidence *evidence)
     return threads;
 }
 
+nanos contention_time(const struct evidence *evidence)
+{
+    double threads;
+    g_ptr_array_unref(sites_with(evidence, is_lock, &threads));
+    return threads >= blocked_notable ? evidence->work[WORK_LOCKING].time : 0;
+}
+
 static void describe_owner(const struct wait_site *site, struct finding *finding)
 {
     const struct wait_owner *owner = &site->owner;
-    g_autofree char *text = where(owner->method, owner->line, owner->call);
+    g_autofree char *text = where_text(owner->method, owner->line, owner->call);
     if (site->lock)
         add_evidence(finding,
                      site->reason == REASON_CLASS ? "The class is %s." : "The lock's class is %s.",
@@ -193,7 +185,7 @@ static void describe_owner(const struct wait_site *site, struct finding *finding
     else
         add_evidence(finding, "Its owner is unknown.");
     if (owner->sightings >= site->sightings / 4)
-        name_method(finding, owner->method);
+        add_method(finding, owner->method);
 }
 
 static void advise_on_lock(const struct evidence *evidence, const struct wait_site *site,
@@ -247,11 +239,16 @@ void rule_threads_blocked(const struct evidence *evidence, struct finding *findi
         return;
     }
     const struct wait_site *first = sites->pdata[0];
+    nanos spinning = contention_time(evidence);
     /* A young JVM's threads do wait for each other's classes, but not for long. */
     bool usual = is_class(first) && first->repeats < first->sightings / 2;
     found(finding, usual ? SEVERITY_INFO : grade(threads, blocked_warning, blocked_critical),
-          MIN(threads, evidence_spare_cpus(evidence)), "On average %.0f of %u threads wait %s.",
-          threads, evidence->waits->threads, mostly_wanted(sites));
+          MIN(threads, evidence_spare_cpus(evidence)) + evidence_cpus(evidence, spinning),
+          "On average %.0f of %u threads wait %s.", threads, evidence->waits->threads,
+          mostly_wanted(sites));
+    if (evidence_share(evidence, spinning) >= spinning_notable)
+        add_evidence(finding, "Competing for monitors takes %.0f%% of the CPU time.",
+                     percent(evidence, spinning));
     describe_owner(first, finding);
     describe_sites(evidence, sites, "Waiting", finding);
     advise_on_lock(evidence, first, finding);
@@ -275,8 +272,22 @@ static nanos wait_length(const struct evidence *evidence, const struct wait_site
                    (double)MAX(site->wakeups, 1));
 }
 
+/* One thread is enough if all else waits for it: an event loop, or the writer of a journal in a JVM
+ * that is otherwise at rest. */
+static bool is_bottleneck(const struct evidence *evidence, const struct wait_site *site)
+{
+    bool slow_file = site->reason == REASON_FILE && site->wakeups > 0 &&
+                     wait_length(evidence, site) >= long_wait &&
+                     evidence_cpus(evidence, evidence->cpu) < 1 - bottleneck_notable;
+    return site->at_work && (site->on_event_loop || slow_file) &&
+           average(evidence, site->sightings) >= bottleneck_notable;
+}
+
 static void advise_on_wait(const struct wait_site *site, struct finding *finding)
 {
+    if (site->on_event_loop)
+        add_advice(finding, "An event loop serves many connections, which all wait with it: make "
+                            "that call on another thread.");
     if (!site->at_work)
         add_advice(finding, "The cause is unknown: they may as well be waiting for work.");
     else if (site->reason == REASON_POOL && site->span > 0 && site->wakeups == 0)
@@ -299,9 +310,9 @@ static void advise_on_wait(const struct wait_site *site, struct finding *finding
         add_advice(finding, "The cause is unknown: what would end the wait was not seen.");
 }
 
-static void report_wait(const struct evidence *evidence, GPtrArray *sites, struct finding *finding)
+static void report_wait(const struct evidence *evidence, const struct wait_site *site,
+                        GPtrArray *sites, struct finding *finding)
 {
-    const struct wait_site *site = sites->pdata[0];
     double threads = average(evidence, site->sightings);
     nanos length = wait_length(evidence, site);
     /* Every server waits for its database, and a virtual thread's wait keeps nothing else back. */
@@ -309,7 +320,8 @@ static void report_wait(const struct evidence *evidence, GPtrArray *sites, struc
         site->reason == REASON_POOL            ? grade(threads, blocked_warning, blocked_critical)
         : site->at_work && length >= long_wait ? grade(threads, waiting_warning, waiting_critical)
                                                : SEVERITY_INFO;
-    found(finding, severity, MIN(threads, evidence_spare_cpus(evidence)),
+    found(finding, MAX(severity, is_bottleneck(evidence, site) ? SEVERITY_WARNING : SEVERITY_INFO),
+          MIN(threads, evidence_spare_cpus(evidence)),
           "On average %.0f of %u threads wait %s in %s.", threads, evidence->waits->threads,
           wanted[site->reason], site->method ?: "one place");
     describe_sites(evidence, sites, "Waiting", finding);
@@ -331,11 +343,14 @@ static bool may_be_held_up(const struct evidence *evidence, const struct wait_si
 
 static const struct wait_site *crowded(const struct evidence *evidence, const GPtrArray *sites)
 {
-    const struct wait_site *first = sites->len ? sites->pdata[0] : NULL;
-    return first && average(evidence, first->sightings) >=
-                        (first->reason == REASON_POOL ? 1 : waiting_notable)
-               ? first
-               : NULL;
+    for (guint i = 0; i < sites->len; i++) {
+        const struct wait_site *site = sites->pdata[i];
+        if (is_bottleneck(evidence, site) ||
+            average(evidence, site->sightings) >=
+                (site->reason == REASON_POOL ? 1 : waiting_notable))
+            return site;
+    }
+    return NULL;
 }
 
 void rule_threads_waiting(const struct evidence *evidence, struct finding *finding)
@@ -347,9 +362,9 @@ void rule_threads_waiting(const struct evidence *evidence, struct finding *findi
     g_autoptr(GPtrArray) all = sites_with(evidence, is_resource, &all_threads);
     const struct wait_site *doubtful = crowded(evidence, all);
     if (crowded(evidence, held))
-        report_wait(evidence, held, finding);
+        report_wait(evidence, crowded(evidence, held), held, finding);
     else if (doubtful && may_be_held_up(evidence, doubtful))
-        report_wait(evidence, all, finding);
+        report_wait(evidence, doubtful, all, finding);
     else if (doubtful)
         not_examined(finding, "%.0f threads wait in %s, perhaps for work",
                      average(evidence, doubtful->sightings),

@@ -21,7 +21,7 @@ static void look_at_slow_code(const struct evidence *evidence, struct finding *f
     bool warming = is_warming_up(evidence);
     nanos time = warming ? stranded : open_time(evidence);
     nanos compiling = warming ? 0 : open_compile_time(evidence);
-    if (compilers_are_hindered(evidence) ||
+    if (compilers_are_hindered(evidence) || is_disturbed(evidence) ||
         evidence_share(evidence, time + compiling) < slow_large ||
         !is_heavy(evidence, time + compiling))
         return;
@@ -63,6 +63,7 @@ static void look_at_runtime(const struct evidence *evidence, struct finding *fin
         evidence->runtime_time + evidence->deopt_time - total_cost(evidence, storm_deopt_cost);
     if (exception_time(evidence))
         time -= MIN(time, evidence->throw_time);
+    time -= MIN(time, evidence->work[WORK_DEBUGGER].time + contention_time(evidence));
     if (evidence_share(evidence, time) < runtime_large || !is_heavy(evidence, time))
         return;
     g_autofree char *summary = g_strdup_printf(
@@ -76,7 +77,7 @@ static void look_at_runtime(const struct evidence *evidence, struct finding *fin
 
 static void look_at_stalls(const struct evidence *evidence, struct finding *finding)
 {
-    if (!has_stalled_threads(evidence) || is_gc_bound(evidence))
+    if (!has_stalled_threads(evidence) || is_gc_bound(evidence) || has_debugger_events(evidence))
         return;
     double threads = 0;
     for (guint i = 0; i < evidence->stalls->len; i++)

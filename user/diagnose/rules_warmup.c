@@ -9,6 +9,11 @@ static const nanos young = 120 * SECOND, old = 600 * SECOND;
 static const nanos long_task = 4 * SECOND;
 static const double patched_notable = 0.02; /* of the CPU time */
 
+bool is_young(const struct evidence *evidence)
+{
+    return evidence->uptime < young;
+}
+
 static nanos waiting_time(const struct evidence *evidence)
 {
     return open_time(evidence) - total_cost(evidence, stranded_cost);
@@ -45,6 +50,8 @@ static const char *doubt(const struct evidence *evidence)
         return "the JVM has too little to do for warming up to matter";
     if (evidence_share(evidence, evidence->patched_time) >= patched_notable)
         return "code that jitctl has patched does not warm up";
+    if (is_disturbed(evidence))
+        return "something keeps discarding its compiled code";
     if (evidence->rise.compilations == 0 || evidence->optimiser.task_age >= long_task)
         return "a compiler has been on one method for long";
     if (evidence->optimiser.least_queue <= 0 && !is_gaining(evidence) &&
@@ -95,6 +102,7 @@ void rule_warming_up(const struct evidence *evidence, struct finding *finding)
     }
     found(finding, SEVERITY_INFO, evidence_cpus(evidence, warming_time(evidence)),
           "The JVM is young, and its compilers are still working through the hot code.");
+    finding->harmless = true;
     add_evidence(finding, "It started %.0f s ago, and its compilers used %.2f CPUs.",
                  to_seconds(evidence->uptime),
                  evidence_cpus(evidence, evidence->optimiser.cpu + evidence->baseline.cpu));

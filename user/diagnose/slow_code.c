@@ -64,7 +64,7 @@ static nanos improvable_time(const struct evidence *evidence, const nanos by_tie
 static bool is_explained(const struct evidence *evidence, const struct hot_method *method)
 {
     return huge_cost(evidence, method) || barred_cost(evidence, method) ||
-           storm_cost(evidence, method);
+           storm_cost(evidence, method) || breakpoint_cost(evidence, method);
 }
 
 static nanos patched_part(const struct evidence *evidence, nanos patched_time)
@@ -117,6 +117,11 @@ nanos open_compile_time(const struct evidence *evidence)
     return MAX(evidence->optimiser.cpu + evidence->baseline.cpu -
                    total_cost(evidence, explained_compile_cost),
                0);
+}
+
+bool is_disturbed(const struct evidence *evidence)
+{
+    return has_debugger_events(evidence) || keeps_redefining(evidence) || closes_arenas(evidence);
 }
 
 bool is_compiling(const struct evidence *evidence)

@@ -25,6 +25,9 @@ method_cost stranded_cost;
 /* The compilers' time, but for the methods that a rule explains. */
 nanos open_compile_time(const struct evidence *evidence);
 
+/* Whether a debugger, an agent or another thread keeps the code from staying compiled. */
+bool is_disturbed(const struct evidence *evidence);
+
 bool is_compiling(const struct evidence *evidence);
 
 /* Whether that much time would keep a fair part of a CPU busy, if the JVM got all that it asks for.

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "observe/links.h"
 
+#include "profile/code_owner.h"
+
 enum {
-    SMALL_BODY = 1000, /* bytes; the optimiser inlines up to a few times that */
-    NEAR_FRAMES = 32   /* within which an exception's maker is looked for */
+    SMALL_BODY = 1000 /* bytes; the optimiser inlines up to a few times that */
 };
 
 static guint call_hash(const void *key)
@@ -44,6 +45,7 @@ struct links *links_new(void)
     links->calls = g_hash_table_new_full(call_hash, call_equal, g_free, NULL);
     links->traps = g_hash_table_new_full(call_hash, call_equal, g_free, NULL);
     links->throws = g_hash_table_new_full(throw_hash, throw_equal, throw_free, NULL);
+    links->works = works_new();
     return links;
 }
 
@@ -52,6 +54,7 @@ void links_free(struct links *links)
     g_hash_table_unref(links->calls);
     g_hash_table_unref(links->traps);
     g_hash_table_unref(links->throws);
+    g_hash_table_unref(links->works);
     g_free(links);
 }
 
@@ -85,6 +88,7 @@ void links_merge(struct links *links, const struct links *more)
     g_hash_table_foreach(more->calls, add_call, links->calls);
     g_hash_table_foreach(more->traps, add_call, links->traps);
     g_hash_table_foreach(more->throws, add_throw, links->throws);
+    works_merge(links->works, more->works);
     links->has_callers |= more->has_callers;
 }
 
@@ -94,12 +98,6 @@ static bool makes_an_exception(const struct frame *frame)
     return g_str_has_suffix(name, ".fillInStackTrace") ||
            (g_str_has_suffix(name, ".<init>") &&
             (strstr(name, "Exception") || strstr(name, "Error") || strstr(name, "Throwable")));
-}
-
-static bool is_of_jdk(const struct frame *frame)
-{
-    return g_str_has_prefix(frame->name, "java.") || g_str_has_prefix(frame->name, "jdk.") ||
-           g_str_has_prefix(frame->name, "sun.");
 }
 
 static bool throws(const struct runtime_ops *ops, const struct frame *frame)
@@ -124,15 +122,16 @@ static bool is_throwing(const struct observation *observation)
 static void sample_throw(struct links *links, const struct sample *sample)
 {
     struct throw_link link = {.time = sample->value};
-    for (size_t i = 0, seen = 0; i < sample->depth && seen < NEAR_FRAMES && !link.user; i++) {
+    int best = -1;
+    for (size_t i = 0; i < sample->depth && best < CODE_APPLICATION; i++) {
         const struct frame *frame = sample->frames[i];
         if (frame->kind != FRAME_JAVA || (!link.thrower && makes_an_exception(frame)))
             continue;
-        seen++;
         link.thrower = link.thrower ?: frame;
-        link.user = is_of_jdk(frame) ? NULL : frame;
+        int owner = (int)code_owner_of(frame->name);
+        link.user = owner > best ? frame : link.user;
+        best = MAX(best, owner);
     }
-    link.user = link.user ?: link.thrower;
     if (link.thrower)
         add_throw(&link, NULL, links->throws);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Time added up by the call that led to it, and by the place that threw an exception. */
+/* Time added up by the call that led to it, by the place that threw an exception, and by work. */
 #pragma once
 
-#include "unwind/observation.h"
+#include "observe/work.h"
 
 /* A call that optimised code makes, rather than inlines. */
 struct call_link {
@@ -15,14 +15,15 @@ struct call_link {
 
 struct throw_link {
     const struct frame *thrower;
-    const struct frame *user; /* the nearest frame from there on that is not the JDK's */
+    const struct frame *user; /* the frame from there on that is most worth naming */
     nanos time;               /* making exceptions and unwinding */
 };
 
 struct links {
     GHashTable *calls, *throws; /* each is its own key */
     GHashTable *traps;          /* likewise, calls with no callee: where optimised code was left */
-    bool has_callers;           /* a sample had more than its leaf */
+    Works *works;
+    bool has_callers; /* a sample had more than its leaf */
 };
 
 struct links *links_new(void);

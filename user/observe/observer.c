@@ -135,6 +135,7 @@ void observer_sample(struct observer *observer, const struct observation *observ
     }
     add_method_time(observer, observation);
     links_sample(observer->links, observation);
+    works_sample(observer->links->works, observation, observer->reader, observer->keeps_own_work);
 
     /* A baseline compiler uses dispatch stubs even between two types. */
     if (!observation->java_frame || observation->body.tier < tiers->first_optimised)
@@ -227,6 +228,7 @@ static void poll_kernel(struct observer *observer, struct slice *slice, bool fir
     struct runqueue_times times = runqueue_poll(&observer->runqueue, first || !observer->sampled);
     slice->runqueue.cpu += times.cpu;
     slice->runqueue.wait += times.wait;
+    slice->runqueue.turns += times.turns;
 }
 
 struct trap_reading trap_reading_of(const struct observer *observer,
@@ -311,7 +313,7 @@ bool observer_poll(struct observer *observer)
         wait_log_dump(&observer->waits, observer->runtime, observer->most_unmounted,
                       observer->window);
         if (observer->waits.dump)
-            gc_log_add(&observer->collecting, observer->waits.dump, observer->window);
+            party_log_add(&observer->parties, observer->waits.dump, observer->window);
         periodic_end(&observer->dumping);
     }
     patched_refresh(observer->patched);
@@ -357,7 +359,7 @@ void observer_free(struct observer *observer)
     g_hash_table_unref(observer->locations);
     wait_log_clear(&observer->waits);
     links_free(observer->links);
-    gc_log_clear(&observer->collecting);
+    party_log_clear(&observer->parties);
     memory_watch_clear(&observer->heap);
     census_clear(&observer->census);
     patched_free(observer->patched);

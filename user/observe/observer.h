@@ -9,11 +9,11 @@
 
 #include "base/periodic.h"
 #include "observe/census.h"
-#include "observe/gc_parties.h"
 #include "observe/glances.h"
 #include "observe/links.h"
 #include "observe/memory_use.h"
 #include "observe/optimiser.h"
+#include "observe/parties.h"
 #include "observe/runqueue.h"
 #include "observe/waits.h"
 #include "patch/patched.h"
@@ -70,8 +70,9 @@ typedef struct observer {
     struct glancer *glancer; /* may be NULL */
     struct wait_log waits;
     struct memory_watch heap;
-    struct gc_log collecting;
-    /* Callers may change these two. A thread dump costs some 50 us a thread. */
+    struct party_log parties;
+    /* Callers may change these three. A thread dump costs some 50 us a thread. */
+    bool keeps_own_work;
     struct periodic dumping;
     unsigned most_unmounted;
     struct patched *patched;

@@ -29,6 +29,7 @@ static bool update(const struct target *target, struct followed *thread,
     nanos cpu = thread->sched.cpu - before.sched.cpu;
     if (before.read && cpu > 0 && !thread->sched.low_priority) {
         times->cpu += cpu;
+        times->turns += MAX(thread->sched.turns - before.sched.turns, 0);
         times->wait += MAX(thread->sched.wait - before.sched.wait, 0);
     }
     return cpu > 0 || thread->sched.runnable;

@@ -9,6 +9,7 @@
 
 struct runqueue_times {
     nanos cpu, wait;
+    int64_t turns; /* on a CPU, each of which ends a wait */
 };
 
 enum {

@@ -17,6 +17,10 @@ static const char *const requests[] = {
     "jdk.internal.net.http.HttpClientImpl.send",
     "org.apache.http.protocol.HttpRequestExecutor.execute",
     "okhttp3.internal.connection.RealCall.execute",
+    "org.apache.activemq.broker.TransportConnection.service",
+    "org.apache.thrift.ProcessFunction.process",
+    "kafka.server.KafkaApis.handle",
+    "sun.rmi.server.UnicastServerRef.dispatch",
     NULL,
 };
 
@@ -37,6 +41,9 @@ static const struct sign {
     {"java.util.concurrent.*Queue.put", REASON_FULL_QUEUE, true},
     {"java.util.concurrent.*Queue.offer", REASON_FULL_QUEUE, true},
     {"java.util.concurrent.*Deque.put*", REASON_FULL_QUEUE, true},
+    {"*.waitForSpace", REASON_FULL_QUEUE, true},
+    {"org.apache.kafka.*.BufferPool.allocate", REASON_FULL_QUEUE, true},
+    {"com.lmax.disruptor.*Sequencer.next", REASON_FULL_QUEUE, true},
     {"java.util.concurrent.*.take*", REASON_EMPTY_QUEUE, false},
     {"java.util.concurrent.*.poll*", REASON_EMPTY_QUEUE, false},
     {"java.util.concurrent.Semaphore.*", REASON_PERMIT, false},
@@ -76,8 +83,18 @@ static bool is_in_request(const struct dumped_stack *stack)
         for (const char *const *request = requests; *request; request++)
             if (**request == *name && g_str_has_prefix(name, *request))
                 return true;
-        if (strstr(name, "Statement.execute"))
+        if (strstr(name, "Statement.execute") || g_str_has_suffix(name, ".onMessage"))
             return true;
+    }
+    return false;
+}
+
+bool is_event_loop(const struct dumped_stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++) {
+        const char *name = stack->frames[i]->name;
+        if (g_str_has_prefix(name, "io.netty.channel.") && g_str_has_suffix(name, "EventLoop.run"))
+            return !strstr(name, "DefaultEventLoop") && !strstr(name, "ThreadPerChannel");
     }
     return false;
 }

@@ -48,5 +48,8 @@ static inline bool is_application(const char *method)
 /* The index of the innermost of the frames that are most worth naming. */
 size_t application_frame(const struct dumped_stack *stack);
 
+/* Whether the thread serves many connections by turns, and so must never wait. */
+bool is_event_loop(const struct dumped_stack *stack);
+
 /* Sets *at_work if the wait holds up a task. If not, the thread may as well be waiting for one. */
 enum wait_reason wait_reason_of(const struct dumped_thread *thread, bool *at_work);

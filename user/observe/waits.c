@@ -17,7 +17,7 @@ struct waiter {
 struct verdict {
     const struct dumped_thread *thread;
     enum wait_reason reason;
-    bool at_work;
+    bool at_work, on_event_loop;
 };
 
 struct waits *waits_new(void)
@@ -56,8 +56,9 @@ void wait_log_add_holding(struct wait_log *log, const struct holding *holding)
 static bool same_site(const struct wait_site *a, const struct wait_site *b, bool by_owner)
 {
     return a->reason == b->reason && a->line == b->line && a->pin == b->pin &&
-           a->at_work == b->at_work && a->is_virtual == b->is_virtual &&
-           !g_strcmp0(a->method, b->method) && !g_strcmp0(a->lock, b->lock) &&
+           a->at_work == b->at_work && a->on_event_loop == b->on_event_loop &&
+           a->is_virtual == b->is_virtual && !g_strcmp0(a->method, b->method) &&
+           !g_strcmp0(a->lock, b->lock) &&
            (!by_owner || (a->owner.state == b->owner.state && a->owner.ended == b->owner.ended &&
                           !g_strcmp0(a->owner.method, b->owner.method)));
 }
@@ -133,6 +134,7 @@ static void add_waiter(const struct wait_log *log, struct waits *round, GHashTab
                        const struct dumped_thread *thread, const struct verdict *verdict)
 {
     struct wait_site site = {verdict->reason, .at_work = verdict->at_work,
+                             .on_event_loop = verdict->on_event_loop,
                              .is_virtual = thread->ref.is_virtual, .sightings = 1};
     locate(thread->stack, &site.method, &site.line, &site.call);
     void *id = GSIZE_TO_POINTER(thread->ref.java_id);
@@ -176,6 +178,7 @@ static const struct verdict *verdict_on(GHashTable *verdicts, const struct dumpe
         verdict = g_new(struct verdict, 1);
         verdict->thread = thread;
         verdict->reason = wait_reason_of(thread, &verdict->at_work);
+        verdict->on_event_loop = verdict->at_work && is_event_loop(thread->stack);
         g_hash_table_insert(verdicts, (void *)thread->stack, verdict);
     }
     return verdict;

@@ -10,7 +10,7 @@
 struct wait_site {
     enum wait_reason reason;
     enum pin pin;
-    bool at_work, is_virtual;
+    bool at_work, on_event_loop, is_virtual;
     const char *thread; /* only of a deadlock */
     const char *method; /* see application_frame */
     unsigned line;

@@ -136,8 +136,8 @@ void findings_print(FILE *stream, const struct incident *incident)
     print_others(stream, diagnosis, RULE_RULED_OUT, "Ruled out", !alarming);
     print_others(stream, diagnosis, RULE_NOT_EXAMINED, "Not examined", true);
     g_autofree char *rest = g_strdup_printf(
-        "Waits for I/O, for other services and for java.util.concurrent locks are never examined. "
-        "`jitctl record %d` shows what the application's own code spends its CPU time on.",
+        "A request that waits without a thread, as in asynchronous code, is not seen. "
+        "`jitctl record -e wall %d` shows where each thread spends its time.",
         incident->evidence->pid);
     fputc('\n', stream);
     print_wrapped(stream, rest, 0);

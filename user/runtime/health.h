@@ -2,6 +2,7 @@
 /* How a JVM's compilers, code cache and pauses are doing. Nothing here stops or writes to it. */
 #pragma once
 
+#include "isa/registers.h"
 #include "runtime/runtime.h"
 #include "target/sched.h"
 
@@ -116,6 +117,7 @@ struct health {
     struct heap heap;
     struct vm_totals totals;
     bool picks_by_samples; /* its own samples choose what it optimises, and a cap may not show */
+    bool shows_type_searches;
     const char *unseen[SIGHTS]; /* why this VM does not show that, or NULL; static */
 };
 
@@ -152,7 +154,14 @@ struct method_limits {
     bool past_cutoff;        /* by that limit, or by the one on recompilations for a single trap */
     bool recompiles_spent;   /* it is so near to either that the VM recompiles it for no trap */
     bool of_one_class;       /* no class inherits it */
-    bool in_initialiser;     /* its class's static initialiser has begun, and not ended */
+    bool has_breakpoint;
+    bool in_initialiser; /* its class's static initialiser has begun, and not ended */
+};
+
+/* A type check that had to go through the list of a class's interfaces. */
+struct type_search {
+    char *class_name, *wanted; /* the caller frees them */
+    bool found;
 };
 
 /* This VM's words for the settings that advice names. */
@@ -182,6 +191,8 @@ struct health_ops {
     void (*limits)(struct health_reader *reader, taddr method, struct method_limits *limits);
     int (*line)(struct health_reader *reader, taddr method, int bci);
     enum pause_phase (*glance)(const struct health_reader *reader); /* may be NULL */
+    bool (*type_search)(struct health_reader *reader, const struct registers *registers,
+                        struct type_search *search); /* may be NULL */
 };
 
 /* Never fails: what cannot be found is reported as unknown. */
@@ -221,6 +232,14 @@ static inline void health_method_limits(struct health_reader *reader, taddr meth
                                         struct method_limits *limits)
 {
     reader->runtime->ops->health->limits(reader, method, limits);
+}
+
+/* Whether a thread in optimised code, with these registers, has just ended one. */
+static inline bool health_type_search(struct health_reader *reader,
+                                      const struct registers *registers, struct type_search *search)
+{
+    const struct health_ops *ops = reader->runtime->ops->health;
+    return ops->type_search && ops->type_search(reader, registers, search);
 }
 
 /* The source line of a bytecode index, or 0. */

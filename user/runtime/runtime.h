@@ -78,6 +78,10 @@ struct runtime_ops {
     struct tiers tiers;
     /* How the names of the native functions start that make or unwind exceptions; may be NULL. */
     const char *const *throwing;
+    const char *const *debugging;  /* likewise, of those that give a debugger its events */
+    const char *const *redefining; /* of those that replace a class */
+    const char *const *locking;    /* and of those for monitors */
+    const char *operations; /* a pattern for the functions that do a pause's work; may be NULL */
     const struct site_ops *sites;
     const struct frame_ops *frames;
     const struct facts_ops *facts;

@@ -4,6 +4,7 @@
 
 #include <sample.h>
 
+#include "isa/registers.h"
 #include "profile/profile.h"
 #include "runtime/runtime.h"
 
@@ -16,6 +17,7 @@ struct observation {
     struct sample sample;
     const struct runtime *runtime; /* NULL while a spawned JVM is starting */
     taddr pc;
+    const struct registers *registers;
     const struct thread_description *description; /* of its thread, if that was just read */
 
     /* The innermost Java frame, inlined or not, and its method; NULL and 0 if there is none. */

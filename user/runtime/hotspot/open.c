@@ -30,6 +30,22 @@ static void hotspot_close(struct runtime *runtime)
     g_free(vm);
 }
 
+static const char *const debugging[] = {
+    "InterpreterRuntime::post_",
+    "InterpreterRuntime::_breakpoint",
+    "JvmtiExport::at_single_stepping_point",
+    "JvmtiExport::post_exception_throw",
+    NULL,
+};
+
+static const char *const locking[] = {
+    "SharedRuntime::complete_monitor_",
+    "SharedRuntime::monitor_",
+    "ObjectMonitor::enter",
+    "ObjectMonitor::exit",
+    NULL,
+};
+
 static const struct runtime_ops ops = {
     .close = hotspot_close,
     .bodies = hotspot_bodies,
@@ -39,6 +55,10 @@ static const struct runtime_ops ops = {
     .tiers = {{NULL, "tier 1 (quick code)", "tier 2 (with counters)",
                "tier 3 (with a full profile)", "tier 4 (optimised)"},
               TIER_C2},
+    .debugging = debugging,
+    .redefining = (const char *const[]){"VM_RedefineClasses::", NULL},
+    .locking = locking,
+    .operations = "VM_*::doit",
     .sites = &hotspot_site_ops,
     .frames = &hotspot_frame_ops,
     .facts = &hotspot_facts_ops,

@@ -4,6 +4,7 @@
 #include "runtime/hotspot/health/compilers.h"
 #include "runtime/hotspot/health/heap.h"
 #include "runtime/hotspot/health/safepoint.h"
+#include "runtime/hotspot/vm/conventions.h"
 #include "runtime/hotspot/vm/lines.h"
 #include "runtime/hotspot/vm/metadata.h"
 #include "runtime/hotspot/vm/perfdata.h"
@@ -32,6 +33,7 @@ struct reader {
     struct compilers compilers;
     struct safepoint_watch safepoint;
     GHashTable *perfdata;
+    struct interface_scan scan;
 };
 
 static struct reader *fresh(struct health_reader *base)
@@ -96,6 +98,7 @@ static struct health_reader *open_reader(const struct runtime *runtime)
     reader->compilers = (struct compilers){.vm = vm, .layout = &reader->threads};
     reader->safepoint.layout = &reader->threads;
     reader->perfdata = perfdata_index(vm, reader->memory);
+    reader->scan = conventions_of(vm).interface_scan;
     return &reader->base;
 }
 
@@ -199,6 +202,7 @@ static void read_health(struct health_reader *base, struct health *health)
         .paused = read_paused(reader),
         .heap = heap_read(reader->vm, reader->memory, reader->perfdata),
         .totals = read_totals(reader),
+        .shows_type_searches = reader->scan.code[0],
     };
     if (reader->has_threads)
         compilers_read(&reader->compilers, reader->memory, health);
@@ -309,6 +313,13 @@ static bool is_in_initialiser(const struct reader *reader, taddr method)
                tables_constant(tables, "InstanceKlass::being_initialized", -1);
 }
 
+static bool has_breakpoint(const struct reader *reader, taddr method)
+{
+    struct field count = tables_field(reader->vm->tables, "MethodCounters::_number_of_breakpoints");
+    taddr counters = field_pointer(reader->memory, method, reader->vm->layout.method_counters);
+    return counters && count.exists && field_u16(reader->memory, counters, count) > 0;
+}
+
 static void read_limits(struct health_reader *base, taddr method, struct method_limits *limits)
 {
     struct reader *reader = fresh(base);
@@ -326,6 +337,7 @@ static void read_limits(struct health_reader *base, taddr method, struct method_
     read_cutoffs(reader, method, limits);
     limits->of_one_class = is_of_one_class(reader, method);
     limits->in_initialiser = is_in_initialiser(reader, method);
+    limits->has_breakpoint = has_breakpoint(reader, method);
     limits->request_lost = is_request_lost(reader, method);
 }
 
@@ -336,6 +348,28 @@ static int read_line(struct health_reader *base, taddr method, int bci)
                                          : 0;
 }
 
+static bool read_type_search(struct health_reader *base, const struct registers *registers,
+                             struct type_search *search)
+{
+    const struct reader *reader = (struct reader *)base;
+    const struct interface_scan *scan = &reader->scan;
+    struct memory *memory = runtime_memory(base->runtime);
+    taddr class = registers->dwarf[scan->class], wanted = registers->dwarf[scan->wanted];
+    taddr cursor = registers->dwarf[scan->cursor];
+    uint8_t code[sizeof scan->code];
+    /* Most samples fail the first tests, which read nothing. */
+    if (!scan->code[0] || (class | wanted | cursor) % sizeof(taddr) || !class || !wanted ||
+        !memory_read(memory, registers->pc - sizeof code, code, sizeof code) ||
+        memcmp(code, scan->code, sizeof code) != 0)
+        return false;
+    g_autofree char *class_name = klass_name(reader->vm, memory, class);
+    char *wanted_name = class_name ? klass_name(reader->vm, memory, wanted) : NULL;
+    if (wanted_name)
+        *search = (struct type_search){g_steal_pointer(&class_name), wanted_name,
+                                       memory_pointer(memory, cursor - sizeof(taddr)) == wanted};
+    return wanted_name;
+}
+
 const struct health_ops hotspot_health_ops = {
     .open = open_reader,
     .close = close_reader,
@@ -343,4 +377,5 @@ const struct health_ops hotspot_health_ops = {
     .census = take_census,
     .limits = read_limits,
     .line = read_line,
+    .type_search = read_type_search,
 };

@@ -26,6 +26,13 @@ struct conventions {
      * most that they may need, and so below the start of a callee's frame. */
     bool has_operand_pointer;
 
+    /* The instruction by which optimised code searches a class's interfaces; zeros if it has none.
+     */
+    struct interface_scan {
+        uint8_t code[3];
+        uint8_t class, wanted, cursor; /* registers; the last points past what it compared last */
+    } interface_scan;
+
     bool eden_is_watched; /* bpf/ can read the registers of code that allocates from eden */
 };
 

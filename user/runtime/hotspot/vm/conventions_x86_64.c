@@ -16,6 +16,7 @@ struct conventions conventions_of(const struct hotspot *vm)
         .bcp = REGISTER_R13,
         .throwing_pc = REGISTER_RDX,
         .sender_sp = REGISTER_R13,
+        .interface_scan = {{0xf2, 0x48, 0xaf}, 4, 0, 5}, /* repne scasq; rsi, rax, rdi */
         .eden_is_watched = true,
     };
 }
