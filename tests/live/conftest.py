@@ -1,5 +1,21 @@
 # SPDX-License-Identifier: MIT
-"""Fixtures and markers of the live tests. docs/development.md describes them."""
+"""
+Fixtures and markers of the live tests. pyproject.toml lists the markers.
+
+A test that takes `jdk` runs on each JDK, `any_jdk` is 17 or the nearest, and `openj9` is each
+OpenJ9 that is named. Those marked `alone` run one by one after the rest, which run three at a time.
+
+Give these variables after sudo, which clears the environment:
+
+- JITCTL_TEST_JDKS: JDK homes, separated by colons or blanks. By default, one of each version in
+  /var/cache/jitctl/jdks/ and /usr/lib/jvm/.
+- JITCTL: the program under test (build/jitctl). test_static.py always takes build/static/jitctl.
+- JITCTL_FUZZ_ROUNDS: rounds for each JDK in test_fuzz.py (200). The damage depends on addresses, so
+  a run repeats exactly only against the same JVM process.
+- JITCTL_STRESS=full: the stress tests at full length, OpenJ9's too, and test_fix*.py on every JDK.
+- OTLP_SCHEMA: a copy of opentelemetry-proto, by which test_otlp.py then decodes a request too.
+- CI=true: a skipped test fails.
+"""
 
 import os
 import tempfile

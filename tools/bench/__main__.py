@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""Runs the benchmarks that are named, or all of them: `make bench [ONLY="name ..."]`."""
+"""
+Runs the benchmarks that are named, or all of them: `make bench [ONLY="name ..."]`.
+
+Those in ON_REQUEST run only when they are named. sample_cost, waits, alloc, trace and field compare
+with async-profiler if ASYNC_PROFILER names its asprof or its directory. docs/benchmarks.md has the
+figures.
+"""
 
 import importlib
 import os

@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""`record -e alloc`: its accuracy, its cost, and its stacks beside async-profiler's."""
+"""
+`record -e alloc`: its accuracy, its cost, and its stacks beside async-profiler's.
+
+The cost is of 20 rounds. For the stacks, each profiler runs for 6 s in turn, and they are compared
+by class and last three frames. Each cell of the accuracy is the worst of four recordings of
+ALLOC_MEGABYTES (4,000; 30,000 takes 4 s): of small objects, of arrays of 4 MB, and of both
+mixtures. Small objects have 64 bytes, and 1 KB in the last three columns.
+"""
 
 import os
 import tempfile

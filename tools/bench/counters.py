@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""What `counters` takes to print the busiest 30 of 100,000 compiled methods."""
+"""
+What `counters` takes to print the busiest 30 of 100,000 compiled methods.
+
+Any of them may turn out busiest, so the counts of all are followed. There are three runs.
+"""
 
 from harness import TIER3, Jitctl, Jvm, nearest_jdk
 

@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""`diagnose`: how long it takes, whether its predicted gain holds, and its false alarms."""
+"""
+`diagnose`: how long it takes, whether its predicted gain holds, and its false alarms.
+
+The gain is predicted from a 2 s watch of a JVM that is held in tier 3. It is measured as the work
+per CPU second after `patch --all` over that after `restore`, which alternate three times.
+"""
 
 import math
 from typing import Any, Iterator, Sequence

@@ -1,5 +1,15 @@
 # SPDX-License-Identifier: MIT
-"""What the exporter costs with 20 busy JVMs or many idle threads, and whether it grows."""
+"""
+What the exporter costs with 20 busy JVMs or many idle threads, and whether it grows.
+
+The JVMs get a minute to settle. The cost is over three rounds of 10 s, and includes the CPU clock's
+BPF program but not the scheduler's. About 1% of a core does not depend on the rate: it reads the
+JVMs and serves the requests.
+
+The idle threads get three rounds of 40 s, and the figure is their mean, since only some have a
+thread dump. Half of it is the walks over the JVM's list of threads. PARTS=churn starts and ends
+1,000 JVMs, to show whether memory, descriptors or threads grow.
+"""
 
 import gzip
 import os

@@ -2,6 +2,14 @@
 """
 The field trial: the commands that read, on seven real applications. FIELD_PARTS picks among
 "commands" and "exporter", and FIELD_APPLICATIONS among the applications. healthy.py has `tune`.
+
+It installs the applications first, and takes about 40 minutes. They are Tomcat, Jetty, Lucene,
+Clojure, Groovy, JRuby and Scala. The servers' clients run in the same JVM, over loopback. The docs'
+figures are of the installed package: JITCTL=/usr/bin/jitctl.
+
+Each recording covers 5 s of the JVM's CPU time at -i 1ms, and async-profiler samples a third
+stretch together with jitctl. The exporter keeps no history. It watches all seven from their start,
+at 20 requests a second each, and up to two other JVMs for a few minutes at a time.
 """
 
 

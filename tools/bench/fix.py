@@ -1,5 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""What each repair wins, against a JVM that was restarted with the right flag."""
+"""
+What each repair wins, against a JVM that was restarted with the right flag.
+
+Speed is one thread's operations a CPU second, in five turns each. The docs give the lowest and the
+highest median among the JDKs. Where there is no gain, the unrepaired JVM was no slower, and the row
+shows only that the repair did no harm.
+
+SPARK_HOME adds Spark 3.5, and FIX_CASES is a pattern that picks rows. The figure for random repairs
+is from `make stress`, under each of five collectors; it stops at the first round that reaches 90%.
+"""
 
 import os
 import re

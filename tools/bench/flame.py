@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""How quickly the flame graph answers in Chromium with over 100,000 distinct stacks."""
+"""
+How quickly the flame graph answers in Chromium with over 100,000 distinct stacks.
+
+An action ends when its pixels can be read back.
+"""
 
 import re
 import tempfile

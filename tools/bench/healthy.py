@@ -6,6 +6,15 @@ that FIELD_APPLICATIONS names.
 Runs that follow each other can differ by a fifth, and the cost is about a hundredth. So twins take
 turns on the whole machine many times a second, and meet the same noise. The one that waits is
 frozen, and its `tune` with it.
+
+A turn lasts 50 ms. A mean is geometric, with two standard errors. Sampling interrupts reach both
+twins, so their cost is left out.
+
+Warm-up is the first WARM_UP seconds (6) of PAIRS fresh pairs (10), and includes `tune`'s start, of
+which loading its BPF programs is a third of the CPU time. The twin that is behind then runs on, and
+their times for the same work are compared. It takes about a hundred pairs to tell 3%. At steady
+state `tune` changes twins within each of eight rounds, which cancels how the JIT happened to
+compile them.
 """
 
 import json

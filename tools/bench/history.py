@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""The size of a day of 20 busy JVMs, on a simulated clock, and the time to open an hour of it."""
+"""
+The size of a day of 20 busy JVMs, on a simulated clock, and the time to open an hour of it.
+
+The samples are drawn from real profiles of H2, Rhino and javac.
+"""
 
 import random
 import subprocess

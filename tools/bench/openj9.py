@@ -1,5 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""What patching gains on OpenJ9, and how true its stacks are. JITCTL_TEST_JDKS must name one."""
+"""
+What patching gains on OpenJ9, and how true its stacks are. JITCTL_TEST_JDKS must name one.
+
+JProfiling is on and recompilation is inhibited. Two threads run five alternating rounds of 1 s,
+after 15 s (Loop) or 60 s (H2) of CPU time. H2's figure with blocks and values off is from nine
+rounds after 70 s. `record` runs for 3 s, and failed stacks are a share of the worker's samples. The
+split is of three loops in three methods.
+
+The figures under class churn are those of the live tests `-k class_churn`, with JITCTL_STRESS=full.
+"""
 
 import os
 from functools import partial

@@ -1,5 +1,15 @@
 # SPDX-License-Identifier: MIT
-"""What switching counters off wins in a JVM that is held in tier 3, and what `patch` costs."""
+"""
+What switching counters off wins in a JVM that is held in tier 3, and what `patch` costs.
+
+Each of two threads is pinned to a CPU, and the sides take seven turns of 0.25 s. What counters cost
+depends on how far apart the host puts the two CPUs, so the share of tier 1 is the steadier figure.
+
+Patched code keeps tier 3's layout, which is 2.2 times as large as tier 1's. With no profiling code
+at all it reaches 95% of tier 1. No-ops over whole sites would help Loop, but add only 2% to H2, and
+a stopped thread could be inside one. Removing the loads of the profile's address gains one point,
+and is unsafe.
+"""
 
 import json
 import time

@@ -4,6 +4,9 @@ Whether a JVM that jitctl has changed during its warm-up still reaches the peak 
 
 Two JVMs that were left alone can differ by a tenth, so several are compared. Speed is operations a
 CPU second of the worker, and the JVMs take turns, so that they meet the same noise.
+
+`patch --all --force` or `tune` is in force for 3 s of CPU time. After 24 s the JVM is compared with
+three twins, in nine turns. LateHeat is the path that turns hot only later.
 """
 
 import statistics

@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""`record` on real programs: failed stacks, the first sample, and memory and time as it goes on."""
+"""
+`record` on real programs: failed stacks, the first sample, and memory and time as it goes on.
+
+The cost is of five runs. About a third of it is loading the BPF programs, and most of the rest is
+the first look at each address. The time of the first sample is an upper bound: from before the exec
+to the end of a 30 ms recording that has a sample, while H2 warms up. The CPU time includes jitctl's
+start. Distinct stacks are lines of collapsed output.
+"""
 
 import json
 import tempfile

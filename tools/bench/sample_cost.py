@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""What one sample costs a thread that is 150 frames deep, and what it costs in all."""
+"""
+What one sample costs a thread that is 150 frames deep, and what it costs in all.
+
+In five rounds, the thread notes each gap of 1.5 us or more. Most of what jitctl adds to a bare
+interrupt is the copy of the stack, at about 0.2 us a KB. Without BPF, each thread has a clock of
+its own. JFR 25 is run but cannot be compared: it gave 550 gaps a second where the others gave about
+5,400, so most of its gaps are the machine's own interrupts.
+"""
 
 import os
 from contextlib import ExitStack, contextmanager

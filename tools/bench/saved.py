@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""What `report` takes to read a large profile in each format, and to refuse a bomb."""
+"""
+What `report` takes to read a large profile in each format, and to refuse a bomb.
+
+Nearly each sample has a stack of its own. There are three runs.
+"""
 
 import subprocess
 import tempfile

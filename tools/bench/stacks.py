@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""Whether `record` tells the truth about real programs: methods that never ran, failed stacks."""
+"""
+Whether `record` tells the truth about real programs: methods that never ran, failed stacks.
+
+The truth is the JVM's own list of the methods that an interpreted run touched. Each program has
+over 100,000 samples in each tier for that, and 43,000 to 51,000 on each JDK for the failed stacks.
+Debian's H2 does not run on JDK 8.
+"""
 
 import os
 from typing import Any, Iterator, Sequence

@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""How long `threads` takes on many threads, beside the JVM's own dump."""
+"""
+How long `threads` takes on many threads, beside the JVM's own dump.
+
+The threads have 30 (platform) or 10 (virtual) frames of their own, and there are five rounds. jcmd
+runs Thread.print, or for virtual threads Thread.dump_to_file.
+"""
 
 import json
 import time

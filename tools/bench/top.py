@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""The CPU time that `top` uses on a JVM with 10,000 compiled methods."""
+"""
+The CPU time that `top` uses on a JVM with 10,000 compiled methods.
+
+It runs with its defaults on a terminal of 120 by 50. One busy thread calls the tier 3 methods in
+turn, so nearly every sample meets a method that is new to `top`. The figure is jitctl's own CPU
+time over 6 s, after 1 s of start-up, in three runs.
+"""
 
 import os
 import pty

@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""What `trace` adds to a call below the threshold, and what its guard leaves of a JVM's speed."""
+"""
+What `trace` adds to a call below the threshold, and what its guard leaves of a JVM's speed.
+
+There are five rounds, on a method that is not inlined. jitctl's own CPU time is included. In each
+round, 100 calls of 15 ms and as many of 5 ms are planted among hundreds of millions that take
+nanoseconds.
+"""
 
 import os
 from contextlib import ExitStack

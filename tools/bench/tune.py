@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""`tune` on H2 with two threads and default flags but too little CPU, against an untouched twin."""
+"""
+`tune` on H2 with two threads and default flags but too little CPU, against an untouched twin.
+
+There are three rounds. C2 is starved by putting its thread in the idle scheduling class.
+"""
 
 import json
 import statistics

@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""`record -e wall`: how true its split is, and what it costs beside async-profiler's wall mode."""
+"""
+`record -e wall`: how true its split is, and what it costs beside async-profiler's wall mode.
+
+For the split, a thread computes, sleeps, reads a loopback socket and waits for a monitor, for about
+20%, 30%, 10% and 40% of 15 s. Its own clock is the truth. For the sleepers, the cost is the CPU
+time that is added in the JVM and the profiler together, over 4 s after the first second. For the
+switches, two threads on one CPU pass a byte to and fro, in 21 rounds.
+"""
 
 import json
 import time

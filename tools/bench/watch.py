@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""What `tune` costs while it only watches."""
+"""
+What `tune` costs while it only watches.
+
+It is measured over 20 s.
+"""
 
 import time
 

@@ -1,5 +1,13 @@
 # SPDX-License-Identifier: MIT
-# Tests of what is shipped, in emulated x86-64 guests. docs/development.md has more.
+# Tests of what is shipped, in emulated x86-64 guests with no network. CI runs none of them.
+#
+# - test-debian11: the tarball in Debian 11's root on the host's kernel, then on its Linux 5.10.
+# - test-deploy: the package, and the image under Podman and containerd, on Debian 12's Linux 6.1.
+#   The host's own containers are not touched.
+# - run-amd64 DEBIAN=11 COMMAND='...': one command, whose build/ is the host's build/amd64/.
+#
+# The systems are cached in /var/cache/jitctl/amd64, or in the environment's AMD64_CACHE. QEMU_FLAGS
+# and DEBIAN_MIRROR are as in tools/cross/.
 
 DEBIAN ?= 12
 AMD64_BUILD = $(BUILD)/amd64

@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: MIT
-# `make static` links the objects of build/jitctl again, as build/static/jitctl. See docs/install.md.
+# `make static` links the objects of build/jitctl again, as build/static/jitctl. It takes Debian 12.
+#
+# Zydis has no static library there, and those of libcurl and libmicrohttpd need libraries that have
+# none. So Debian's sources of the three are fetched, checked by apt, and compiled in about 40 CPU
+# seconds. That is repeated when the host's -dev package of one changes. STATIC_CACHE keeps them,
+# and the environment's DEBIAN_MIRROR and DEBIAN_SECURITY_MIRROR say where they come from.
+#
+# Users' names come from /etc/passwd and then /usr/bin/getent, which knows those of SSSD or systemd.
 
 STATIC_CACHE ?= $(if $(filter 0,$(shell id -u)),/var/cache/jitctl/static,$(abspath $(BUILD))/static)
 # What Debian has no fitting static library of, built from its sources by tools/static/.

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: MIT
 # Unit tests: each tests/unit/test_*.c is a cmocka program. The other files there are shared by all.
 # Those in tests/unit/ISA/ run only on that ISA.
+#
+# Those that load BPF programs need root. Random tests have fixed seeds; for test_read.c,
+# JITCTL_FUZZ_ROUNDS and SEED change that. test_model_*.c run on random histories of a modelled JVM.
 
 UNIT_PROGRAMS := $(patsubst %.c,$(BUILD)/%,\
 	$(filter-out $(OTHER_ISA_FILES),$(wildcard tests/unit/test_*.c tests/unit/$(ISA)/test_*.c)))

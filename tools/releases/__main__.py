@@ -1,5 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""Runs the tests that take `jdk` on each release that is named, or on all, and prints a table."""
+"""
+Runs the tests that take `jdk` on each release that is named, or on all, and prints a table.
+
+`sudo make releases RELEASES="23 24"` picks some; all take half an hour on two CPUs. WORKERS says
+how many tests run at a time (3), and PYTEST_FLAGS adds options. The logs are in build/releases/.
+The stress tests run in their short form on each release, and other tests that name their JDKs keep
+to those.
+"""
 
 import os
 import re

@@ -2,6 +2,12 @@
 """
 Where each release comes from. None goes into the system, and no script of Debian runs.
 As a program, it installs the JDKs of CI and prints their homes.
+
+Delete one from /var/cache/jitctl/more-jdks/ to get its latest build. No package of 12 to 16, 18 or
+19 was to be had.
+
+To write to a new release, raise NEWEST_WRITTEN in user/runtime/hotspot/sites/sites.c and
+NEWEST_PATCHED in support.py, and pass `make releases` and `make stress` on it.
 """
 
 import os
