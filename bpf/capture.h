@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Copying a thread's registers and stacks into a ring buffer. */
+/*
+ * Copying a thread's registers and stacks into a ring buffer.
+ *
+ * Absent pages are copied as zeros. A second stack that the VM keeps for the thread, as OpenJ9
+ * does, gets half of the room, or all of it while the thread runs on it. VM state that would be
+ * stale by the time jitctl reads it is copied too: six ranges of 64 bytes, for up to 16,384
+ * threads.
+ */
 #pragma once
 
 #include "frozen.h"

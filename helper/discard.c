@@ -2,7 +2,19 @@
 /*
  * The only code that jitctl ever loads into a JVM. It has the VM discard the compiled code of some
  * methods, or free what is discarded. It uses no library, keeps no state, starts no thread and
- * defines no class. docs/safety.md has the argument.
+ * defines no class.
+ *
+ * It calls three of the VM's WhiteBox functions, which product builds contain. WhiteBoxAPI stays
+ * off. forceNMethodSweep (JDK 11, 17) and forceSafepoint (8) have the sweeper do a round.
+ * deoptimizeMethod marks a method's bodies under Compile_lock and deoptimises them, as loading a
+ * class may at any time.
+ *
+ * Each method comes from JVM TI, whose references keep its class loaded; jitctl's addresses are
+ * only compared. No capability is asked for, and no Java code is run. From JDK 21, JVM TI slows
+ * virtual threads for good. So there an address is taken as it is if nothing can free the method:
+ * its class is of the JDK's own loaders, and no agent has a capability, which is checked before
+ * each method. JFR or native code could take one on another thread just then. To do harm it would
+ * also have to redefine that class, and the VM free the old method, within that one discard.
  */
 #include <stddef.h>
 

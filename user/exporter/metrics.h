@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* /metrics, in Prometheus's text format. docs/exporter.md lists the series. */
+/*
+ * /metrics, in Prometheus's text format. `make reference` lists the series from metrics.c.
+ */
 #pragma once
 
 #include <stdio.h>

@@ -1,5 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Lists of methods (taddr), and what discarding their code would take with it. */
+/*
+ * Lists of methods (taddr), and what discarding their code would take with it.
+ *
+ * A method is left alone if any body that would go:
+ *
+ * - is of a huge or barred method, which the JVM would not compile again;
+ * - would take its method past half the cutoff, where C2 keeps traps for ever. Other discards are
+ *   taken off the method's count again;
+ * - inlined a call for a class that has since lost its share of that call's profile, or needs JVM
+ *   TI on a JVM that uses virtual threads. These two count only where the discard cures nothing:
+ *   for --exact, stack-traces, callers and cold code.
+ */
 #pragma once
 
 #include "runtime/repair.h"

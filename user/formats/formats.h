@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A finished profile in each format but JFR (jfr.h), which is written as samples come.
- * docs/formats.md describes them. Write errors are left in the stream, for ferror. */
+/*
+ * A finished profile in each format but JFR (jfr.h), which is written as samples come. Each
+ * writer's file describes its format. Write errors are left in the stream, for ferror.
+ */
 #pragma once
 
 #include <jansson.h>

@@ -2,15 +2,25 @@
 /*
  * The only code that writes to a JVM. Why that is safe:
  *
- *  1. Every thread is stopped, and this thread holds them. Whatever is read here stays true until
- *     the write is done, and no thread fetches half an edit, nor an old instruction after it.
- *  2. The body, flag or method is checked to be the one that was planned for, in memory that is
- * still its own.
- *  3. Each write passes its kind's check: its bytes are one of the two versions in the journal, or
- *     it is moot and is passed over. If any fails, none of the body's is made.
- *  4. Each write, alone, turns one correct program into another: see isa/, and for a
- *     step docs/safety.md. It lies in one page, so
- *     it is made whole or not at all. So jitctl may die between any two.
+ * 1. Every thread is stopped, and this thread holds them. Whatever is read here stays true until
+ *    the write is done, and no thread fetches half an edit, nor an old instruction after it.
+ *    target/stop.c says why that holds on each ISA.
+ * 2. The body, flag or method is checked to be the one that was planned for, in memory that is
+ *    still its own. For a body, that is its heap block, compile id, method, tier, size and state.
+ *    To be switched off, it must also be the one that its method runs now.
+ * 3. Each write passes its kind's check (write.c): its bytes are one of the two versions in the
+ *    journal, or it is moot and is passed over. If any fails, none of the body's is made. The
+ *    journal was saved first, or nothing is written.
+ * 4. Each write, alone, turns one correct program into another. It lies in one page, so it is made
+ *    whole or not at all. So jitctl may die between any two.
+ *    - For an edit, isa/analysis/region.h proves that the site may be skipped. The edit is a jump
+ *      or a no-op within one instruction that the VM never rewrites or decodes. The other
+ *      instructions stay whole, so a thread that is stopped anywhere in the site, even under a
+ *      signal handler, finishes it correctly in both directions.
+ *    - For a step of a repair, see flags.c and method.c in runtime/hotspot/repair/.
+ *
+ * A body that cannot be read is neither written nor forgotten. A page that the JVM is mapping anew
+ * can fail one read and allow the next.
  *
  * `memory` must hold nothing that was read before the stop.
  */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * A journal lists every write that may be in a target, with both versions of its bytes. It does not
- * say whether a write is in: the target's bytes do. docs/journal.md gives the format.
+ * say whether a write is in: the target's bytes do. So it is right wherever jitctl was killed.
+ * journal.c gives the format.
  */
 #pragma once
 

@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: MIT
+/*
+ * The rules of each kind of write. They differ in what else may be found at the address.
+ *
+ * A gate (OpenJ9) is closed again when the answer comes or the wait for it ends, since a body whose
+ * compilation fails would otherwise ask on every call.
+ */
 #include "patch/write.h"
 
 /* Nothing but jitctl writes to these instructions, and threads may be in a replaced body. */

@@ -2,6 +2,29 @@
 /*
  * A stop runs on a thread of its own, which exits afterwards. Its exit, like jitctl's death, frees
  * whatever it still traces, so no path leaves a thread stopped or attached.
+ *
+ * Threads are seized until as many are held as the kernel counts. A signal that one was about to
+ * get is passed on. A thread needs a CPU even to stop, so the compilers' threads and any that was
+ * late before go first, and the rest run on for up to 3 s meanwhile. Ctrl-Z is put off.
+ *
+ * Changing code that another CPU may have fetched:
+ *
+ * - x86-64 keeps its instruction caches coherent, so process_vm_writev is enough.
+ * - AArch64: an edit mostly replaces a load by a branch, and a load is not among the instructions
+ *   that may change while they run (Arm Architecture Reference Manual, "Concurrent modification and
+ *   execution of instructions"). So no core may run it, which the stop sees to. The writer must
+ *   clean the data cache and invalidate the instruction caches: a write through /proc/PID/mem does,
+ *   in copy_to_user_page (arch/arm64/mm/flush.c), within the same system call, so jitctl cannot die
+ *   in between. process_vm_writev would not flush. And each core must synchronise its context,
+ *   which the exception return out of the stop does.
+ * - IBM Z has no cache to flush, but a CPU may fetch an instruction piecemeal and early, and need
+ *   not see another's store until it is serialised. The store is complete before a later system
+ *   call releases the threads, and each leaves the stop by loading a program status word, which
+ *   serialises.
+ *
+ * The kernel relies on the same return for membarrier on both
+ * (Documentation/features/sched/membarrier-sync-core). Both have run only under emulation, which
+ * would not show a fault here.
  */
 #include "target/stop.h"
 

@@ -10,6 +10,10 @@
  *
  * Nothing goes off or is promoted unless counters cost min_overhead or more. Nothing goes off
  * while the optimiser has still to learn from its counters.
+ *
+ * A body that is off and warms up stays off if it has 1,000 counts and the optimiser has no room.
+ * One that the VM wants to profile anew goes on. A body's counters go off and on together, so that
+ * its branch ratios stay true.
  */
 #include "tune/policy.h"
 

@@ -1,5 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Turns raw samples of one target into stacks. For one thread at a time. */
+/*
+ * Turns raw samples of one target into stacks. For one thread at a time.
+ *
+ * From the JVM it reads only what describes code, once for each address. It remembers up to 32,768
+ * addresses, and then starts afresh. A library is opened through /proc/PID/map_files, so one that
+ * was deleted, replaced or is in a container is still the right one. Without the capability for
+ * that, it is opened by its path under the target's root, or else unwound from the target's memory,
+ * without names. Where native code cannot be unwound, the walk goes on from the VM's note of the
+ * last Java frame, which is copied with the sample.
+ */
 #pragma once
 
 #include "unwind/observation.h"

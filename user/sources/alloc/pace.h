@@ -3,6 +3,9 @@
  * How much of the time the probe is in, so that the JVM loses a bounded share of its speed; and by
  * how much the bytes seen meanwhile are scaled. Both change slowly: if they followed the
  * application's phases, some of those would count for more than others.
+ *
+ * The probe is in for only part of the time beyond 1,200 overflows for each second of the JVM's CPU
+ * time, or 3,000 at the start.
  */
 #pragma once
 

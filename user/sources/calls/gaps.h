@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Gives each of a target's threads its own breakpoints, and closes their gaps (bpf/call_gaps.h). */
+/*
+ * Gives each of a target's threads its own breakpoints, and closes their gaps (bpf/call_gaps.h).
+ *
+ * A gap lasts a seventh of --latency, or 10 ms at most. It grows if jitctl waits for a CPU, and one
+ * that outlasts --latency counts as time backed off. Each call is timed again after two quiet
+ * seconds. Linux 7.3 ignores a breakpoint that has switched itself off and is enabled again, so
+ * each gap ends with new ones.
+ */
 #pragma once
 
 #include <trace.h>

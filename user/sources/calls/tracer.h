@@ -3,6 +3,13 @@
  * Times the calls of one method, and hands over the slow ones. It follows the method from body to
  * body, and says on standard error what it watches and what it cannot see. It only ever reads the
  * target. For one thread.
+ *
+ * The watch moves to a new body within 10 ms. Calls that are still in the old one are timed if a
+ * breakpoint is left for them. With over three returns, the busiest call site is watched instead,
+ * and chosen again twice a second. A call that overflows the stack before it has a frame is neither
+ * timed nor counted. At a call site, the VM can throw between a body's exit and that site, for
+ * Thread.stop or an overflow into the reserved stack. That call is then ended by the next return
+ * there at the same depth.
  */
 #pragma once
 

@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: MIT
+/*
+ * A sample is unwound one delay after it was taken: 20 ms, or up to 80 ms when only the CPU time of
+ * a running JVM is recorded. A process that has ended by then gives a failed stack with only the
+ * kernel's frames. So does code first met in a JVM's last delay, and the VM's generated code before
+ * its first thread exists.
+ */
 #include "sources/cpu/sampler.h"
 
 #include "base/lock.h"

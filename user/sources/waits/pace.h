@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Chooses the time between ticks. It may be such that they cost a given share of one CPU. */
+/*
+ * Chooses the time between ticks. It may be such that they cost a given share of one CPU.
+ *
+ * The CPU clock's period differs from the ticks' by 0.7%, so that it does not keep step with
+ * jitctl's own work after each tick. No sample shows the time for which that work preempts a
+ * thread.
+ */
 #pragma once
 
 #include "base/clock.h"

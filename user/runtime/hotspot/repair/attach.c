@@ -2,6 +2,9 @@
 /*
  * All of the work in the JVM's /tmp is done by a thread that has taken the JVM's user and group,
  * and has no capabilities. Whatever the JVM's user has put there can gain nothing from it.
+ *
+ * It talks only to a socket whose peer is the JVM. SIGQUIT, which starts the listener, goes only to
+ * the java launcher, and only if that has a handler.
  */
 #include "runtime/hotspot/repair/attach.h"
 

@@ -1,5 +1,25 @@
 // SPDX-License-Identifier: MIT
-/* The flags that a repair may set. The VM reads each afresh for every decision that it governs. */
+/*
+ * The flags that a repair may set. The VM reads each afresh for every decision that it governs.
+ *
+ * Why either value is safe at any time, in JDK 8, 11, 17, 21 and 25:
+ *
+ * - DontCompileHugeMethods: can_be_compiled only turns requests away by it, and marks nothing.
+ * - PerMethodRecompilationCutoff: inc_decompile_count and too_many_recompiles only compare it with
+ *   a count.
+ * - TieredStopAtLevel, from 2 or 3 to 1: limit_level reads it, and heap_available, which only stops
+ *   offering the heap for profiled code. C1's threads serve tiers 1 to 3, and tier 1's heap always
+ *   exists. It is never raised: from JDK 11 the optimiser has no thread then, and the VM would
+ *   crash or stop compiling.
+ * - UseCodeCacheFlushing: handle_full_code_cache reads it, and so does the test for a cold body.
+ *   Nothing is set up by it. The sweeper depends on MethodFlushing.
+ * - DebugNonSafepoints: each compilation's DebugInformationRecorder reads it once. A body has more
+ *   records, and the same code.
+ * - OmitStackTraceInFastThrow: builtin_throw reads it for each throw that C2 compiles. Both ways of
+ *   throwing are correct side by side.
+ * - ExplicitGCInvokesConcurrent, on G1 and Shenandoah, during one collection: it chooses between
+ *   two kinds that the collector always has.
+ */
 #include "runtime/hotspot/repair/repair.h"
 
 #include "base/bytes.h"

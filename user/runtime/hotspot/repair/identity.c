@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Whether a method is still there. Its memory is freed with its class, or once an agent has
+/*
+ * Whether a method is still there. Its memory is freed with its class, or once an agent has
  * replaced it, and may then look unchanged. So before a write, the VM's own lists have to lead to
- * it. */
+ * it.
+ *
+ * Under the stop, the method must be in its class's _methods. That class must be of one of the
+ * JDK's own loaders, which never unload, or be in the tree of Object's subclasses, which is walked
+ * once a stop. Its name, signature, loader, profile and that profile's layout must be as planned.
+ */
 #include <zlib.h>
 
 #include "runtime/hotspot/repair/repair.h"

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Which code a repair has to discard. */
+/*
+ * Which code a repair has to discard.
+ *
+ * On JDK 25, and beside an agent that may redefine classes, the VM also discards each body that
+ * inlines the method. Those are read from the bodies' dependencies, and count as jitctl's own
+ * discards.
+ */
 #include "runtime/hotspot/repair/repair.h"
 #include "runtime/hotspot/vm/methoddata.h"
 #include "runtime/hotspot/vm/scopes.h"

@@ -1,5 +1,23 @@
 // SPDX-License-Identifier: MIT
-/* The words of each step that changes a method. docs/safety.md argues each. */
+/*
+ * The words of each step that changes a method. Each is aligned, and any subset of a step's words
+ * is safe. Why:
+ *
+ * - Unbar clears the two not-C2-compilable bits, in one byte. Every method starts so. The VM
+ *   changes that word by compare-and-swap, so a thread that was stopped after its load tries again.
+ *   The counts must be past a cutoff and C1 not barred; an exclusion is anyway checked again at
+ *   each compilation. The bits are never set again: with the counts cleared, that would pass for an
+ *   exclusion.
+ * - Unqueue clears the "queued" bit likewise, before JDK 21. No queue and no compiler may have the
+ *   method. If one did, it would be compiled twice at worst.
+ * - Forgive and recount write _nof_decompiles and _nof_overflow_recompiles. The VM adds to them
+ *   without a lock, so a thread that was stopped half way only undoes the write.
+ * - Reprofile writes the start counts, as the VM's own reset_start does.
+ * - Reset zeroes a profile's counts and receiver rows. Tags, displacements and trap records stay.
+ *   Threads update these without locks, and the collector clears rows, so a row with a class but no
+ *   count, or the reverse, occurs anyway. JDK 8's compilers read each class twice while they copy a
+ *   profile, so there no compiler thread may be inside the VM.
+ */
 #include "base/bytes.h"
 #include "runtime/hotspot/parts.h"
 #include "runtime/hotspot/repair/repair.h"

@@ -1,5 +1,21 @@
 // SPDX-License-Identifier: MIT
-/* HotSpot's counters: whether they may be touched, where they are, and recompilation requests. */
+/*
+ * HotSpot's counters: whether they may be touched, where they are, and recompilation requests.
+ *
+ * A request lowers the count from which the VM measures a method's heat. It leaves the count itself
+ * alone, so that inlining decisions are not skewed.
+ *
+ * Patching needs a few facts that the tables lack. A body that fails a check of one is left alone:
+ *
+ * - The bit layout of a relocation follows from which other types exist. Every constant and call
+ *   must be marked at the start of such an instruction.
+ * - From JDK 11 to 21, the two words after _data_end bound the relocations. The first must be the
+ *   end of the header.
+ * - MethodData's counters lie between neighbours that the tables have. The body's own code must
+ *   bump that word.
+ * - Which states of an nmethod are alive follows from whether CompiledMethod exists. The heap
+ *   block, the compile id, the method and the bytes must agree too.
+ */
 #include "runtime/hotspot/sites/sites.h"
 
 #include "isa/isa.h"

@@ -2,6 +2,11 @@
 /*
  * MethodData: a header, one record for each profiled bytecode in order, then spare records for the
  * traps at other bytecodes. A record is a header cell and as many more cells as its tag implies.
+ *
+ * From JDK 27 the tables do not list its fields. They are taken to be in the order of JDK 26, if
+ * that adds up to the size that the VM gives. A profile whose records do not follow its method's
+ * bytecodes is unknown. Of JDK 28's records for arrays and comparisons of references, the counts
+ * and the stored classes are read.
  */
 #pragma once
 

@@ -3,6 +3,9 @@
  * The tables in which HotSpot describes its own structures, copied once. Look names up when
  * opening, not on a hot path. A name is written as in the VM's source: "nmethod::_method". Where
  * releases differ, "A::_x|B::_y" takes the first that exists.
+ *
+ * A layout is chosen by which fields exist, not by the version. Only writing, and a few facts that
+ * no table shows, go by the release.
  */
 #pragma once
 
