@@ -16,6 +16,12 @@ describe() {
         }
         NR == 4 { print roff($0) "." }
         /^Examples:/ { examples = 1; print ".PP\nExamples:\n.PP\n.RS 2\n.EX"; next }
+        !examples && /^[^ ].*:$/ && !/^Usage|Options:$/ { notes = 1; print ".PP\n" roff($0) }
+        notes && !examples && /^  / {
+            if (!sub(/^    /, "")) { sub(/^  /, ""); print ".IP \\(bu 2" }
+            print "\\&" roff($0)
+            next
+        }
         examples && /^[^ ]/ { note = note roff($0) "\n" }
         examples && /^  / {
             if (split(substr($0, 3), part, /   */) > 1) print "# " roff(part[2])

@@ -1,4 +1,37 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## Capabilities
+ *
+ * A command drops all others before it reads its options, and sets `no_new_privs`. Its user does
+ * not change. `record` drops nothing until its COMMAND has started, which so gets what it would
+ * have had without jitctl.
+ *
+ * - `SYS_PTRACE` reads, stops and writes a JVM. It would let an intruder become root.
+ * - `BPF` and `PERFMON` load programs, and open timers and breakpoints. They would let an intruder
+ *   read any memory. `counters` and `threads` do without them. `BPF` goes once the programs are
+ *   loaded, unless the kernel asks for it to use a map, as before 5.19. `counters` and the workers
+ *   of `tune` drop `PERFMON` too.
+ * - `DAC_READ_SEARCH` reads private libraries, pod names, saved profiles and root's journals. It
+ *   would let an intruder read any file.
+ * - `CHECKPOINT_RESTORE` gives the symbols of a deleted or replaced library, in the commands that
+ *   sample. It would let an intruder open any mapped file, and choose process ids.
+ * - `SYS_NICE` runs a stop at real-time priority, in the commands that write. `trace` uses it too.
+ *   It would let an intruder starve other processes.
+ * - `SETUID` and `SETGID` hand the helper to a JVM as its user, in `fix`, `record --exact` and
+ *   `restore`. They would let an intruder become any user.
+ * - `DAC_OVERRIDE` and `FOWNER` write `-o FILE`, the history or journals in another user's
+ *   directory. The exporter drops them once its storage is open. On AArch64, the first stays to
+ *   write edits. They would let an intruder write any file.
+ * - `CHOWN` leaves a replaced file with its owner, and goes once the output is open.
+ * - `IPC_LOCK` and `SYSLOG` map larger buffers and name kernel frames without BPF. They go once
+ *   sampling has started.
+ * - `KILL` ends a recorded command that has changed its user.
+ * - `NET_BIND_SERVICE` binds a port below 1024, and then goes.
+ *
+ * Where the narrow one is missing, a wide one is kept: `SYS_ADMIN` for `BPF` and `PERFMON`, and
+ * `DAC_OVERRIDE` for `DAC_READ_SEARCH`. `CapPrm` in `/proc/PID/task/TID/status` shows what a thread
+ * holds.
+ */
 #include "base/privilege.h"
 
 #include <errno.h>

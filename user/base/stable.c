@@ -1,4 +1,21 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## Names of generated classes
+ *
+ * They lose the parts that change from run to run. Classes that differed only in those are merged.
+ *
+ * | In the JVM | In a profile |
+ * |---|---|
+ * | `Cart$$Lambda$14/0x0000000800c03000` | `Cart$$Lambda` |
+ * | `LambdaForm$MH/0x0000000800c04400`, and any other hidden class | `LambdaForm$MH` |
+ * | `jdk.proxy2.$Proxy17` | `jdk.proxy.$Proxy` |
+ * | `GeneratedMethodAccessor41` | `GeneratedMethodAccessor` |
+ * | `Cart$$EnhancerBySpringCGLIB$$1f2e3d4c` | `Cart$$EnhancerBySpringCGLIB` |
+ *
+ * The classes of Byte Buddy, Guice, Hibernate, Javassist and Mockito are treated likewise. As a
+ * METHOD, such a name matches every class that is shown so. All formats but JSON write control
+ * characters as escapes, such as `\n`.
+ */
 #include "base/stable.h"
 
 #include <glib.h>

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## check
+ *
+ * `ok`, and `checks`, each with `id`, `status`, `summary`, `remedy` and `affects`.
+ */
 #include <stdlib.h>
 
 #include "base/json.h"
@@ -84,6 +89,38 @@ const struct command check_command = {
     .name = "check",
     .arguments = "[PID]",
     .summary = "Say what this kernel and these privileges allow, and how to mend the rest",
+    .notes =
+        "Result:\n"
+        "  Each line is ok, limited or blocked. The last two name the commands that they\n"
+        "    affect, and a remedy. It neither stops nor writes to a JVM.\n\n"
+        "What is checked:\n"
+        "  memory: jitctl may read other processes\n"
+        "  processes: it is in the host's pid namespace\n"
+        "  files: it can read any JVM's libraries, for the names of native frames\n"
+        "  bpf: the sampling program loads; if not, the main commands still work\n"
+        "  sampling: samples arrive, and kernel.perf_event_max_sample_rate allows the\n"
+        "    shortest interval\n"
+        "  scheduler: waiting threads can be sampled\n"
+        "  sweep: counters are read by BPF\n"
+        "  breakpoints: a debug register is free and works, for trace\n"
+        "  journal: the directory for journals is safe and writable\n"
+        "  access, jvm, stop: PID can be read; is a JVM; is not stopped, frozen or debugged\n\n"
+        "What a JVM may lack:\n"
+        "  stacks: record, top, trace and tune refuse; diagnose has no shares; jvm_up is 0\n"
+        "  sites: the number of sites and the time in them are unknown\n"
+        "  patching: patch, promote and tune refuse; so does restore, unless the release is\n"
+        "    only too new\n"
+        "  counts: counters and diagnose refuse; top's rates and the exporter's findings\n"
+        "    and deoptimisations are unknown\n"
+        "  compilers: diagnose and tune refuse; the exporter's findings are unknown\n"
+        "  totals: compilations, safepoints and collections are unknown\n"
+        "  calls: trace refuses\n"
+        "  repairs: fix and record --exact refuse\n"
+        "  waits: threads refuses; what threads wait for is unknown\n"
+        "  heap: record -e alloc refuses; allocation rates are unknown\n"
+        "  details: a JFR file lacks the JVM's options, and threads have short names\n\n"
+        "Exit status:\n"
+        "  1 if anything is blocked.\n",
     .examples = "  jitctl check\n"
                 "  jitctl check 1234    also what keeps jitctl from that process\n",
     .run = run,

@@ -60,12 +60,13 @@ bool cli_parse(const struct command *command, const GOptionEntry *options, int *
                int least, int most, GError **error)
 {
     g_autofree char *program = g_strconcat("jitctl ", command->name, NULL);
-    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_autofree char *ending = g_strconcat(command->notes ?: "", command->notes ? "\n" : "",
+                                          "Examples:\n", command->examples, NULL);
     g_set_prgname(program);
 
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
     g_option_context_set_summary(context, command->summary);
-    g_option_context_set_description(context, examples);
+    g_option_context_set_description(context, ending);
     g_option_context_add_main_entries(context, options, NULL);
 
     g_autoptr(GError) cause = NULL;

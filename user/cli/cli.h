@@ -12,7 +12,10 @@ struct command {
     const char *name;
     const char *arguments; /* "PID [METHOD...]" */
     const char *summary;   /* one line, for the list of commands */
-    const char *examples;  /* the end of its --help */
+    /* For its --help, or NULL: headings, and under each its items. An item is indented by two
+     * spaces and does not start with a dash. Its further lines are indented by four. */
+    const char *notes;
+    const char *examples; /* the end of its --help */
     /* Returns the exit status. argv[0] is the command's name. */
     int (*run)(int argc, char **argv);
 };

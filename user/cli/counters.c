@@ -107,6 +107,21 @@ const struct command counters_command = {
     .name = "counters",
     .arguments = "[PID] [METHOD...]",
     .summary = "Show the JIT's own profile: calls, loops, branches, receiver types",
+    .notes = "Why a method is FROZEN:\n"
+             "  optimised: it runs in tier 4, or its loop does\n"
+             "  no counters: it was compiled in tier 1, or is native\n"
+             "  patched: patch or tune switched its counters off\n\n"
+             "A method's profile:\n"
+             "  if: javac usually inverts the condition, so \"taken\" tends to skip the body\n"
+             "  switch: the keys are hash codes for strings, and small numbers for enums\n"
+             "  call: the first two receiver types (-XX:TypeProfileWidth), and \"other types\"\n"
+             "  cast, instanceof, array store: JDK 8 to 21 count failures but not further types;\n"
+             "    JDK 25 does the opposite\n"
+             "  traps: totals by reason stop at 255; by line, the VM keeps only some reasons\n\n"
+             "Limits:\n"
+             "  Totals wrap at 2^29 on JDK 8 and 11, and at 2^31 later. + marks one that may\n"
+             "    have. Rates are not affected.\n"
+             "  It follows at most 1,048,576 counts at a time.\n",
     .examples = "  jitctl counters 4242               the busiest methods\n"
                 "  jitctl counters 4242 Cart.total    its branches and calls, by source line\n"
                 "  jitctl counters 4242 'com.shop.*' -d 10 --json\n",

@@ -202,6 +202,8 @@ const struct command diagnose_command = {
     .name = "diagnose",
     .arguments = "[PID]",
     .summary = "Say why a JVM is slow, with the evidence and the remedy",
+    .notes = "Exit status:\n"
+             "  0 whatever is found. Ctrl-C ends the watch early, and still gives the result.\n",
     .examples = "  jitctl diagnose 4242\n"
                 "  jitctl diagnose 4242 -d 30 -o report.html\n"
                 "  jitctl diagnose shop.jar --json | jq -r '.findings[].id'\n",

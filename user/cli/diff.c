@@ -149,6 +149,16 @@ const struct command diff_command = {
     .name = "diff",
     .arguments = "BEFORE AFTER",
     .summary = "Compare two saved profiles: what grew, and what shrank",
+    .notes = "Result:\n"
+             "  CHANGE: in points of a method's own share, the part in which it was the leaf.\n"
+             "    For wall and lock, the application's innermost method counts.\n"
+             "    An interrupt counts for the code that it interrupted.\n"
+             "  NOISE: three standard errors of the change, from the numbers of samples\n"
+             "  In the flame graph, red frames grew and blue ones shrank.\n\n"
+             "Limits:\n"
+             "  Those of report.\n\n"
+             "Exit status:\n"
+             "  3 if --fail-over finds a method that grew.\n",
     .examples = "  jitctl diff old.jfr new.jfr                   a table of the largest changes\n"
                 "  jitctl diff old.jfr new.jfr -o diff.html      a differential flame graph\n"
                 "  jitctl diff main.pprof branch.pprof --fail-over 5%\n",

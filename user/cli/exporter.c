@@ -202,6 +202,25 @@ const struct command exporter_command = {
     .name = "exporter",
     .arguments = "",
     .summary = "Serve metrics, profiles and a history of the host's JVMs",
+    .notes = "Addresses and names:\n"
+             "  :9470 serves other hosts over IPv4 and IPv6, and 0.0.0.0:9470 over IPv4.\n"
+             "  In --match, * is a wildcard for a main class, jar or pod, and '*' selects all.\n"
+             "  An --otlp URL without a path gets /v1development/profiles. A user and password\n"
+             "    in it are sent as basic authentication. Redirects are not followed.\n\n"
+             "Limits:\n"
+             "  It watches up to 1,024 JVMs, selected or not.\n"
+             "  CPU time is always sampled, and before Linux 6.1 nothing else. With -e, no other\n"
+             "    measure is served.\n"
+             "  A rate for -i is a cap for all JVMs together. With --tune, each JVM adds the\n"
+             "    rate of tune, up to 200 a second in all.\n"
+             "  It keeps 24 MB of recent CPU samples, and 8 MB of each other measure. Beyond\n"
+             "    that a profile starts later, and states its true length.\n"
+             "  The least --history-size is 2m.\n"
+             "  A page with over some 40,000 stacks is drawn from a fair part of the samples. A\n"
+             "    profile whose stacks would take over 160 MB is refused.\n"
+             "  A push is tried six times after 429, 502, 503, 504, a broken connection or 10s\n"
+             "    without an answer. It heeds Retry-After. It is dropped after 5m, or when over\n"
+             "    8 MB wait.\n",
     .examples = "  jitctl exporter\n"
                 "  jitctl exporter --storage /var/lib/jitctl --retention 7d\n"
                 "  jitctl exporter --listen :9470 --metrics-only\n"

@@ -131,6 +131,15 @@ const struct command fix_command = {
     .name = "fix",
     .arguments = "PID [FINDING...]",
     .summary = "Cure the JIT's faults without a restart",
+    .notes = "Findings:\n"
+             "  Without FINDING, it repairs those that are at least a warning, and those that\n"
+             "    lie in the JVM's flags. A named one is repaired however little it costs.\n\n"
+             "Limits:\n"
+             "  It waits for the result for four times -d, or 8s; and up to three times as long\n"
+             "    while a compiler is at work.\n"
+             "  It waits 5s for the JVM's attach socket, and 20s for an answer.\n\n"
+             "Exit status:\n"
+             "  1 if a repair did not work, or a named finding was found but refused.\n",
     .examples =
         "  jitctl fix 4242 --dry-run           what it would change, and what it would load\n"
         "  jitctl fix 4242                     every fault that has a repair\n"

@@ -46,6 +46,27 @@ static const struct {
     {&exporter_command, SAMPLING | CHANGING | PRIVILEGE_LISTEN | PRIVILEGE_PLACE},
 };
 
+static const char shared_notes[] =
+    "Arguments:\n"
+    "  PID: a process id, or a name that matches one JVM. That is a main class\n"
+    "    (com.shop.Main or Main), a jar (its path, shop.jar or shop), a pod (POD,\n"
+    "    pod/POD or NAMESPACE/POD), or four or more digits of a container's id. A JVM\n"
+    "    that is embedded through JNI goes by its program's name. Where digits could be\n"
+    "    either, write pid:N or container://ID.\n"
+    "  METHOD: com.shop.Cart.total or Cart.total, with * as wildcard. It may have\n"
+    "    slashes, :: or #, or a signature, or be a line of a stack trace.\n"
+    "  TIME: 200us, 10ms, 1.5s or 2m. For -d, a bare number is seconds.\n\n"
+    "Exit status:\n"
+    "  0 if done, 1 if failed, 2 for wrong usage. A command's help gives any other.\n\n"
+    "Environment:\n"
+    "  JITCTL_STATE_DIR: where journals and locks are kept (/run/jitctl)\n"
+    "  JITCTL_DEBUG: if set, print details, with the BPF verifier's log\n"
+    "  JITCTL_SAMPLER=perf: sample CPU time without BPF\n"
+    "  JITCTL_SWEEP=syscall: read counters without BPF\n"
+    "  NO_COLOR: if not empty, use no colour\n"
+    "  SSL_CERT_FILE: the certificate authorities for --otlp, in place of the host's\n"
+    "    bundle. Those that are linked in /etc/ssl/certs count either way.\n";
+
 static void print_help(FILE *out)
 {
     fputs("Usage: jitctl COMMAND [OPTION...]\n"
@@ -54,9 +75,10 @@ static void print_help(FILE *out)
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].command->name, commands[i].command->summary);
+    fprintf(out, "\n%s", shared_notes);
     fputs("\nOnly fix, patch, restore, promote, tune, record --exact and exporter --tune change a "
           "JVM.\n"
-          "`jitctl COMMAND --help` gives a command's options and examples.\n",
+          "`jitctl COMMAND --help` gives a command's options, limits and examples.\n",
           out);
 }
 

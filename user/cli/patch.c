@@ -135,6 +135,11 @@ const struct command patch_command = {
     .name = "patch",
     .arguments = "PID (METHOD... | --all)",
     .summary = "Switch counters off; they stay off until `restore`",
+    .notes = "Limits:\n"
+             "  With --all or a wildcard, it first watches the optimiser for a second.\n"
+             "  One --kind alone is refused unless a flag keeps the optimiser off.\n\n"
+             "Exit status:\n"
+             "  0 also if there was nothing to patch, as under -Xint, or it is patched already.\n",
     .examples = "  jitctl patch 4242 --all\n"
                 "  jitctl patch shop.jar 'com.shop.*' --max-pause 10ms\n"
                 "  jitctl patch 4242 Cart.total --kind values --dry-run\n",

@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## promote
+ *
+ * `methods`, `recompiled`, `longest_pause_seconds`, `dry_run`, and `requests`, each with `method`,
+ * `osr`, `requested`, `recompiled` and `result`.
+ */
 #include <stdlib.h>
 
 #include "base/interrupt.h"
@@ -179,6 +185,8 @@ const struct command promote_command = {
     .name = "promote",
     .arguments = "PID METHOD...",
     .summary = "Ask the JVM to optimise methods now",
+    .notes = "Result:\n"
+             "  A request needs no undoing, but restore takes back one that still stands.\n",
     .examples = "  jitctl promote 4242 com.shop.Cart.total\n"
                 "  jitctl promote shop.jar 'com.shop.pricing.*' -d 30\n",
     .run = run,

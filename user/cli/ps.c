@@ -1,4 +1,16 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## ps
+ *
+ * `jvms`, each with:
+ *
+ * - `pid`, `inner_pid`: its id in jitctl's pid namespace, and in its own.
+ * - `uid`: its user.
+ * - `vm`, `version`: `hotspot` or `openj9`, and the Java version.
+ * - `main`: the main class or jar, without arguments.
+ * - `state`, `problem`: `running`, `starting` or `unreadable`; for the last two, why.
+ * - `container`, `pod`, `namespace`: the container's whole id, and its pod.
+ */
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -119,6 +131,9 @@ const struct command ps_command = {
     .name = "ps",
     .arguments = "",
     .summary = "List the JVMs, those in containers too",
+    .notes = "Limits:\n"
+             "  It sees the JVMs in jitctl's pid namespace. One that is starting or cannot be\n"
+             "    read is listed as such.\n",
     .examples = "  jitctl ps\n"
                 "  jitctl ps --json\n\n"
                 "Other commands take any PID, MAIN, CONTAINER or POD that names one JVM.\n",

@@ -321,6 +321,24 @@ const struct command record_command = {
     .name = "record",
     .arguments = "[PID] | -- COMMAND...",
     .summary = "Profile CPU time, elapsed time, locks or allocations",
+    .notes = "Ending:\n"
+             "  Ctrl-C, SIGTERM and the JVM's exit end it early, and still give the profile.\n"
+             "  After a signal, a COMMAND that has not ended within 1s gets SIGTERM.\n"
+             "  With -d, jitctl writes the profile on time, and then waits for COMMAND.\n"
+             "  Processes that COMMAND leaves get 5s to start a JVM. None is signalled.\n\n"
+             "Limits:\n"
+             "  The shortest interval is 100us. Among several events, write megabytes as 2M.\n"
+             "  For alloc, the interval grows to keep to 1,000 samples a second, or 10,000 at\n"
+             "    50k or less. From the seventh second on, it keeps to 40% of that. JDK 8\n"
+             "    without G1 has 500.\n"
+             "  A stack is cut at 4,096 frames or 512 KB, and a kernel stack at 75 frames.\n"
+             "  A virtual thread's frames in the heap are cut at 128 KB or four chunks.\n"
+             "  For wall and lock, the first 32,768 threads are followed.\n"
+             "  Copying the stacks of short waits takes at most 3% of a CPU.\n"
+             "  A rate is not reached below a quarter of one busy CPU.\n"
+             "  With --loop, no file is deleted.\n\n"
+             "Exit status:\n"
+             "  That of COMMAND, or 128 plus the number of the signal that killed it.\n",
     .examples = "  jitctl record -d 30 4242                    a summary of 30 seconds\n"
                 "  jitctl record -o profile.html Shop          a flame graph, until Ctrl-C\n"
                 "  jitctl record -e wall -d 30 Shop            where its threads run and wait\n"

@@ -76,6 +76,16 @@ const struct command report_command = {
     .name = "report",
     .arguments = "FILE...",
     .summary = "Merge, filter and convert saved profiles, also those of other tools",
+    .notes = "Input:\n"
+             "  A file's content tells its format, and it may be gzipped. - is standard input.\n"
+             "  Without -e it reads the first of cpu, wall, lock, alloc and call that a file\n"
+             "    has. Different measures are not added up.\n"
+             "  With a filter, shares are of what was kept.\n\n"
+             "Limits:\n"
+             "  A file may unpack to 1 GB, and a stack may have 65,536 frames.\n"
+             "  A gzip file may unpack to 8 MB plus 300 times its size. If you trust a denser\n"
+             "    one, unpack it yourself.\n"
+             "  It writes at most 50 million samples as JFR.\n",
     .examples = "  jitctl report cpu.jfr                          a summary\n"
                 "  jitctl report cpu-*.jfr -o night.html          one flame graph of them all\n"
                 "  jitctl report cpu.jfr -I 'Cart.*' --thread 'http-*'\n"

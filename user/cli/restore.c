@@ -91,6 +91,10 @@ const struct command restore_command = {
     .name = "restore",
     .arguments = "PID [METHOD...]",
     .summary = "Switch counters on again, and put back the flags that `fix` set",
+    .notes = "Limits:\n"
+             "  Without --max-pause, a stop may take 1ms a thread or 2s, whichever is more.\n\n"
+             "Exit status:\n"
+             "  1 after any failed read of the JVM. The whole journal is then kept.\n",
     .examples = "  jitctl restore 4242\n"
                 "  jitctl restore shop.jar com.shop.Cart.total\n",
     .run = run,

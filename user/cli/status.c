@@ -1,4 +1,15 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## status
+ *
+ * - `pid`, `profiled_methods`, `sites`, `patched_methods`, `patched_sites`, `refused_sites`.
+ * - `foreign_bodies`: those with edits that no journal explains.
+ * - `unread_bodies`: those whose sites cannot be found. Their `sites` and `refused_sites` are
+ *   `null`. So are the sums, if over 1% of the bodies are unread.
+ * - `repairs`: as the `steps` of [`fix`](#fix).
+ * - `bodies`: each with `method`, `tier`, `id`, `osr`, `entrant`, `code`, `code_size`, `sites`,
+ *   `patched_sites`, `refused_sites` and `foreign_edits`.
+ */
 #include <stdlib.h>
 
 #include "base/json.h"

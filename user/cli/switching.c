@@ -1,4 +1,14 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## patch and restore
+ *
+ * - `methods`, `bodies`, `sites`: those switched by this run.
+ * - `refused_sites`, `references` (loads of a profile's address).
+ * - `unchanged_bodies`, `gone_bodies`, `refused_bodies`, `immature_bodies` (left on for the
+ *   optimiser).
+ * - `repairs`: the flags that were put back.
+ * - `stops`, `abandoned_stops`, `longest_pause_seconds`, `dry_run`.
+ */
 #include "cli/switching.h"
 
 #include "base/json.h"

@@ -95,6 +95,15 @@ const struct command threads_command = {
     .name = "threads",
     .arguments = "[PID]",
     .summary = "Dump the threads, with their locks and deadlocks, without stopping any",
+    .notes = "What pins a virtual thread:\n"
+             "  monitor: it waits in or for synchronized, or in Object.wait; up to JDK 23\n"
+             "  native-frame: it waits in Java code that native code has called\n"
+             "  class: it waits in or for a static initialiser\n"
+             "  system-call: it waits in the kernel, as for a file\n\n"
+             "Limits:\n"
+             "  A stack has at most 8,192 frames. The VM's own threads are left out.\n"
+             "  The jstack format lists only contended locks, after their owner's last frame.\n"
+             "  Of the virtual threads, diagnose reads 20,000 and the exporter 2,000.\n",
     .examples =
         "  jitctl threads 4242                    deadlocks, then threads grouped by stack\n"
         "  jitctl threads 4242 --format jstack    for a thread-dump analyser\n"

@@ -204,6 +204,19 @@ const struct command trace_command = {
     .name = "trace",
     .arguments = "[PID] METHOD",
     .summary = "Report each slow call of one method, with its thread, start and stack",
+    .notes = "Method:\n"
+             "  It must match one loaded method, so add the parameters of an overloaded one. A\n"
+             "    script's method has the name that record shows. Quote a name with a $.\n\n"
+             "Limits:\n"
+             "  The least --max-overhead is 0.1%, and 100% switches the limit off. It applies\n"
+             "    after a first 20ms. Copying the stacks of waits may take 1% more.\n"
+             "  Percentiles cover all timed calls, to within 2%.\n"
+             "  A call keeps its 64 longest waits, and shows those of a tenth of its time.\n"
+             "  Of a busy method, a call is reported if it may have reached --latency and surely\n"
+             "    took 80% of it.\n"
+             "  Each breakpoint takes an open file for each CPU, or for each thread.\n\n"
+             "Exit status:\n"
+             "  1 if the method was never watched.\n",
     .examples = "  jitctl trace 1234 com.shop.Cart.total --latency 5ms\n"
                 "  jitctl trace 1234 'Cart.total(int)' --latency 0 -d 10 --json\n"
                 "  jitctl trace 1234 Cart.total -o slow.jfr\n",

@@ -130,6 +130,24 @@ const struct command tune_command = {
     .name = "tune",
     .arguments = "PID",
     .summary = "Watch, decide and patch; restore at the end",
+    .notes = "Ending:\n"
+             "  SIGINT, SIGTERM, SIGHUP and a closed pipe end it with a restore. After kill -9,\n"
+             "    run `jitctl restore`.\n"
+             "  The summary's share of time in counters understates the gain, since counters\n"
+             "    also slow the code around them.\n\n"
+             "Limits:\n"
+             "  A hot method's count has risen in the last 5s. A --min-overhead of 0 also asks\n"
+             "    for recompilation without waiting for samples.\n"
+             "  At most 8 requests for recompilation are open, and none is made while the\n"
+             "    optimiser's queue has a method for each thread.\n"
+             "  A body stays as it is for 2s after a switch. Each time that it has to go on\n"
+             "    again, it stays on twice as long, up to 128s.\n"
+             "  It takes 50 samples a second, and about 0.4% of a core for its readings. While\n"
+             "    the optimiser is out of action it takes 200, and up to 20 times that share if\n"
+             "    counters cost over 3%.\n"
+             "  It has up to 64 workers, and switches up to 16,384 bodies at once.\n"
+             "  If the JVM does not stop in time, it tries again after 2s, 4s and so on up to\n"
+             "    2m.\n",
     .examples = "  jitctl tune 4242\n"
                 "  jitctl tune shop.jar -d 10m --max-pause 10ms\n"
                 "  jitctl tune 4242 -d 30 --dry-run --json\n",

@@ -1,4 +1,19 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## HTTP statuses
+ *
+ * Text is gzipped for a client that accepts it. A client has 30 s to read an answer.
+ *
+ * | Status | For |
+ * |---|---|
+ * | 400 | An unknown or malformed parameter, a malformed `Host`, or two different pids or times |
+ * | 403 | On loopback, a foreign `Host`, whatever its port; a profile that is not sampled |
+ * | 404 | An unknown pid |
+ * | 408 | Over 5 s to send a request; the slowest of over 160 clients that are doing so |
+ * | 413, 414, 431 | A request of over 16 KB, or with a body |
+ * | 429 | More requests at once than the route allows |
+ * | 503 | An unreadable JVM or history; allocations that cannot be sampled |
+ */
 #include "exporter/http.h"
 
 #include <microhttpd.h>

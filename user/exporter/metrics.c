@@ -1,4 +1,25 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## Series
+ *
+ * Every series has a `pid` label, and a JVM's series go when it exits. Those of `exporter_`,
+ * `history_` and `otlp_` have the exporter's own pid, and are left out with `pid=P`. A label of
+ * over 512 characters is cut, and ends in a hash. The sum of `cpu_seconds_total` is the kernel's,
+ * and so is exact.
+ *
+ * | Label | Values |
+ * |---|---|
+ * | `tier` | `interpreter`, `1` to `4`, `gc`, `compiler`, `native`, `kernel`, `unknown` |
+ * | `compiler` | `baseline`, `optimiser` |
+ * | `service_name` | The main class, or the jar's name |
+ * | `method` | The innermost Java method of a sample |
+ * | `id` | A finding, over the last minute. It has no series while it is not examined |
+ * | `action` | `off`, `on`, `promote` |
+ * | `part` | `process`, and `bpf` for the CPU clock |
+ * | `cause` | `full`, `damaged`, `other` |
+ * | `place` | `disk`, `memory` |
+ * | `result` | `sent`, `rejected`, `dropped` |
+ */
 #include "exporter/metrics.h"
 
 #include <fcntl.h>

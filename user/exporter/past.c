@@ -1,4 +1,18 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## The exporter's history
+ *
+ * `/findings` has `complete`, and `findings`: the last 10,000 at most, by their start. Each has:
+ *
+ * - `pid`, `service_name`, `id`, `from`, `until`.
+ * - `severity`, `cost`, `methods`, `summary`, `evidence`, `advice`: of its worst moment.
+ * - `report`, `threads`: the paths of what was saved with it.
+ *
+ * `/timeline` has `readings`: about 1,000 at most. Without `pid`, they are sums over the JVMs. Each
+ * has `from`, `until`, `cpus`, `heap_used_bytes`, `heap_capacity_bytes`, `heap_live_bytes`,
+ * `metaspace_bytes`, `resident_bytes`, `allocated_bytes_per_second`, `collection_share`, and
+ * `threads_STATE` for each state.
+ */
 #include "exporter/past.h"
 
 #include "base/json.h"

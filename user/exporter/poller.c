@@ -1,4 +1,23 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Each kind of reading has a share of one CPU for all JVMs together, so the cost stays level.
+ *
+ * ## How fresh the figures are
+ *
+ * | Reading | Comes every |
+ * |---|---|
+ * | CPU samples | 10 to 100 ms, so as to cost at most 0.3% of a CPU |
+ * | Samples of waiting threads | 0.1 to 10 s, for another 0.3% |
+ * | New JVMs | 1 to 3 s; up to 30 s if an old process turns into one |
+ * | Queues, code cache, safepoints, heap | 1 to 20 s |
+ * | Findings | 2 to 60 s |
+ * | Thread dumps | 3 to 20 s; up to 2 min where a dump takes long |
+ * | Threads and deadlocks | 5 s to 2 min |
+ * | Bodies, deoptimisations, patches made by others | 5 s to 10 min |
+ *
+ * A JVM with more threads held up than usual is read up to 20 times as often, for half a minute.
+ * JVMs that are so at once divide that factor.
+ */
 #include "exporter/poller.h"
 
 #include <malloc.h>

@@ -1,4 +1,16 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## Routes
+ *
+ * - `pid` chooses one JVM. If a pid was used twice, it means the later JVM in the range.
+ * - `seconds` asks for the next so many: 30 by default, and at most 300. An idle JVM gives an empty
+ *   profile.
+ * - `from` and `until` ask for the past instead. Each is seconds since the epoch, RFC 3339 with a
+ *   zone, or relative, as in `-15m`. `until` is now by default. A saved period counts whole if any
+ *   of it is in the range.
+ * - `base_from` and `base_until` give a second period to compare with, and `span` the timeline's
+ *   length.
+ */
 #include "exporter/routes.h"
 
 #include "base/json.h"
@@ -202,18 +214,32 @@ static enum http_status answer_health(G_GNUC_UNUSED struct http_request *request
 #define PPROF "application/octet-stream"
 #define PERIOD "pid", "from", "until"
 
+/* `make reference` lists each row, with the comment above it. */
 static const struct http_route routes[] = {
+    /* A page with the JVMs, their findings, a timeline and a flame graph. */
     {"/", HTML, 4, answer_landing, {PERIOD, "base_from", "base_until", "measure", "span"}},
+    /* The series, in Prometheus's text format. */
     {"/metrics", "text/plain; version=0.0.4; charset=utf-8", 64, answer_metrics, {"pid"}},
+    /* CPU time, as pprof. */
     {"/debug/pprof/profile", PPROF, 128, answer_profile, {"seconds", PERIOD}},
+    /* Elapsed time, as pprof. */
     {"/debug/pprof/wall", PPROF, 128, answer_wall, {"seconds", PERIOD}},
+    /* Waits for locks, as pprof. */
     {"/debug/pprof/mutex", PPROF, 128, answer_mutex, {"seconds", PERIOD}},
+    /* Allocated bytes, as pprof. Unless `-e` names `alloc`, it probes only while it lasts. */
     {"/debug/pprof/allocs", PPROF, 128, answer_allocs, {"seconds", PERIOD}},
+    /* Past findings, as JSON. */
     {"/findings", JSON, 8, past_findings, {PERIOD}},
+    /* Past readings, as JSON. */
     {"/timeline", JSON, 8, past_timeline, {PERIOD}},
+    /* The report that was saved with a finding. */
     {"/incident/report", HTML, 4, past_report, {"id"}},
+    /* The thread dump that was saved with it. */
     {"/incident/threads", TEXT, 4, past_dump, {"id"}},
+    /* HTTP service discovery: one target for each JVM, at the address that the client used. Its
+     * labels are `__param_pid`, `pid`, `service_name`, `container`, `pod` and `namespace`. */
     {"/targets", JSON, 32, answer_targets, {NULL}},
+    /* 200, or 503 if sampling or the search for JVMs has hung for a minute. */
     {"/healthz", TEXT, 32, answer_health, {NULL}},
     {0},
 };

@@ -1,6 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Collapsed stacks: one line a stack, its frames from the root between semicolons, and a count
- * of samples or of bytes. */
+/*
+ * Collapsed stacks: one line a stack, its frames from the root between semicolons, and a count of
+ * samples or of bytes.
+ *
+ * ## Collapsed stacks
+ *
+ *     java.lang.Thread.run_[0];com.shop.Cart.total_[4];com.shop.Item.price_[i] 412
+ *
+ * The number is of samples, or for `alloc` of bytes. The suffixes come with `--annotate`, which
+ * alone also chooses this format. With it, stacks end as in the flame graph. Without it, those of
+ * `lock` and `alloc` end in the class. A semicolon in a name is written `\u003b`.
+ */
 #include <inttypes.h>
 
 #include "base/text.h"

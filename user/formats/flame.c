@@ -1,5 +1,21 @@
 // SPDX-License-Identifier: MIT
-/* The data is described where it is read, in assets/flame_data.js. */
+/*
+ * The data is described where it is read, in assets/flame_data.js.
+ *
+ * ## Flame graph
+ *
+ * One file, which loads nothing else. The root is at the top. Colours are tiers, paler for inlined
+ * frames.
+ *
+ * - Arrow keys move, Enter zooms in, Backspace zooms out, and Home resets.
+ * - `C` copies a frame's name, and Shift+`C` its stack.
+ * - `/` searches, ignoring case. Enter or `N` goes to the next match, with Shift to the previous.
+ *   Escape clears.
+ * - Text that no name holds is tried as a regular expression. Text in double quotes must be a whole
+ *   name.
+ * - For `wall`, a stack ends in its state, as in `[parked]`. For `alloc`, it ends in `[CLASS]`. For
+ *   `lock`, it ends in `[CLASS]`, `[held by]` and the owner's stack.
+ */
 #include <inttypes.h>
 
 #include "base/json.h"

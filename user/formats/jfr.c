@@ -1,5 +1,47 @@
 // SPDX-License-Identifier: MIT
-/* A chunk is a header, the events, the constant pools and the metadata. Ticks are clock_now's. */
+/*
+ * A chunk is a header, the events, the constant pools and the metadata. Ticks are clock_now's.
+ *
+ * ## JFR
+ *
+ * - `jdk.ExecutionSample`: a CPU sample, with `STATE_DEFAULT` as in async-profiler. With
+ *   `--jfr-event execution-sample` it has `STATE_RUNNABLE` as in the JDK, which `jfrconv` skips for
+ *   CPU time.
+ * - `jdk.CPUTimeSample`: in its place with `--jfr-event cpu-time`, since `jfrconv` would add the
+ *   two up. Only this one says how much time it stands for. The `cpu-time` views of `jfr` need it,
+ *   while Mission Control and Pyroscope ignore it. `biased` is always false.
+ * - `jdk.CPUTimeSamplesLost`: lost samples.
+ * - `profiler.WallClockSample`: `wall`, as async-profiler writes it.
+ * - `jdk.JavaMonitorEnter`, `jdk.ThreadPark`: a sampled part of a wait for a lock. Of the owner,
+ *   other readers see only a monitor's thread.
+ * - `jdk.ObjectAllocationSample`: `alloc`.
+ * - `jdk.MethodTrace`: a call that `trace` reports.
+ * - `jitctl.Labels`: before samples, their pid, tier, value, idleness and a lock owner's stack.
+ * - `jdk.JVMInformation`, `jdk.GCTLABConfiguration`: for each JVM, in each chunk but the first.
+ *   `javaArguments` is the main class alone. In `jvmArguments`, all but switches, numbers and sizes
+ *   read `<redacted>`. With `-XX:-UsePerfData`, `jvmStartTime` is the start of the process. On
+ *   OpenJ9, the waste limit is half the largest thread-local heap.
+ *
+ * | Frame type | Key | Frames |
+ * |---|---|---|
+ * | `Interpreted` | 0 | Tier 0 |
+ * | `JIT compiled` | 1 | Tiers 1 to 4, and Java frames of unknown kind |
+ * | `Inlined` | 2 | |
+ * | `Native` | 3 | C functions, stubs and marks |
+ * | `C++` | 4 | Functions of `libjvm.so`, and any with `::` in their name |
+ * | `Kernel` | 5 | |
+ *
+ * - A chunk ends every 5 s or at 4 MB, so a killed recording keeps all but its last.
+ * - The first chunk is empty, so that recordings can be joined with `cat`. The JDK's reader would
+ *   otherwise give one the stacks of the one before.
+ * - Class loaders, modules, thread groups and modifiers are empty. An unknown line is 0.
+ * - A frame that is not Java has its library, or `kernel`, `stub` or `mark`, as its class.
+ * - Failed and cut stacks are `truncated`.
+ * - After `[inlined in] METHOD`, that method follows once more, since Mission Control ranks by the
+ *   leaf.
+ * - A COMMAND that is a JVM gets its root only from the chunk in which a second JVM appears.
+ * - From `report`, all samples have the time of the profile's start.
+ */
 #include "formats/jfr.h"
 
 #include <string.h>

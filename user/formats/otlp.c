@@ -1,5 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Messages that follow each other are read as one, so each part is packed as soon as it is whole.
+/*
+ * Messages that follow each other are read as one, so each part is packed as soon as it is whole.
+ *
+ * ## OpenTelemetry
+ *
+ * Each period is one gzipped OTLP/HTTP request, by opentelemetry-proto 1.11. The tarball's program
+ * uses HTTP/1.1. These are the attributes:
+ *
+ * - Of a JVM: `service.name`, `host.name`, `process.pid`, `process.runtime.name`,
+ *   `process.runtime.version`, `container.id`, `k8s.pod.name`, `k8s.namespace.name`.
+ * - Of a sample: `jitctl.tier`, `jitctl.state`, `jitctl.idle`, `jitctl.class`.
+ * - Of a frame: `profile.frame.type`.
  */
 #include "formats/otlp.h"
 

@@ -1,4 +1,18 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## Output files
+ *
+ * - The file is opened before recording starts, and renamed into place when it is whole. JFR is
+ *   renamed after its first chunk. That needs write access to the directory. A new file takes the
+ *   permissions of the one that it replaces.
+ * - `%p` in a name is the pid, and `%t` the start in UTC, as in `20270131-030000`. Beside either,
+ *   `%%` is a percent sign.
+ * - `-`, `/dev/stdout`, `/dev/fd/N` and named pipes are written directly.
+ * - A symbolic link anywhere in the path is followed only if it belongs to root or to jitctl's
+ *   user.
+ * - Another user's file or pipe is written only in a directory of that user's. A file stays theirs,
+ *   which takes `CAP_CHOWN`.
+ */
 #include "formats/outfile.h"
 
 #include <errno.h>

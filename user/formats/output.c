@@ -1,4 +1,26 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## Profiles
+ *
+ * | `--format` | Extensions | Read it with |
+ * |---|---|---|
+ * | `summary` | | A terminal |
+ * | `html` | `.html`, `.htm` | A browser |
+ * | `collapsed` | `.collapsed`, `.folded`, `.txt` | `flamegraph.pl` |
+ * | `json` | `.json` | [Scripts](json.md#record-and-report) |
+ * | `pprof` | `.pprof`, `.pb.gz`, `.pprof.gz`, `.prof` | `pprof` |
+ * | `jfr` | `.jfr` | JDK Mission Control, `jfrconv`, Pyroscope, the JDK's tools |
+ *
+ * - Without `-o`, the result goes to standard output. pprof and JFR are not written to a terminal.
+ * - Collapsed stacks and JSON hold one measure. The others hold several.
+ * - JSON and pprof label idle threads, which wait for work or have no Java frame. Collapsed stacks
+ *   and JFR keep them too.
+ * - `trace` writes each call's duration in place of CPU time, and has [its own
+ *   JSON](json.md#trace).
+ * - What jitctl adds to a format is at version 2. Earlier versions are read, and later ones
+ *   refused. The version is in JSON's `format_version`, the page's data, a comment of pprof, and
+ *   JFR's `jitctl.Labels`.
+ */
 #include "formats/output.h"
 
 #include <errno.h>

@@ -2,6 +2,20 @@
 /*
  * pprof: a gzipped protocol buffer. Messages that follow each other are read as one, so each
  * sample, location, function and string is packed as a Profile of its own when it is first needed.
+ *
+ * ## pprof
+ *
+ * | Measure | Sample type | Further labels |
+ * |---|---|---|
+ * | `cpu` | `samples/count`, `cpu/nanoseconds` | `tier`; `counter_site` (`true` or `unknown`) |
+ * | `wall` | `wall/nanoseconds` | `state`, `idle` |
+ * | `lock` | `delay/nanoseconds` | `class`, `owner` (one method), `owner_stack` |
+ * | `alloc` | `alloc_space/bytes` | `class` |
+ * | `call` | `calls/count`, `wall/nanoseconds` | |
+ *
+ * Samples have the label `pid`, with `--threads` also `thread`, and from the exporter
+ * `service_name`. Frames have lines, and inlined ones are marked. A frame's mapping is its tier or
+ * kind, as in `[tier 3]`. The counts of failed and lost samples are in the profile's comment.
  */
 #define ZLIB_CONST
 

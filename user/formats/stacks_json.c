@@ -1,5 +1,25 @@
 // SPDX-License-Identifier: MIT
-/* A profile as JSON. It is written a stack at a time, since the whole can be very large. */
+/*
+ * A profile as JSON. It is written a stack at a time, since the whole can be very large.
+ *
+ * ## record and report
+ *
+ * - `format_version`: see [Profiles](formats.md#profiles).
+ * - `measure`, `value`: the measure's `name` and `unit`, and the total in that unit.
+ * - `samples`, `failed`, `cut`, `lost`: counts. The first includes the failed and the cut.
+ * - `start`, `duration_seconds`: when, in seconds since the epoch, and how long.
+ * - `cpu_seconds`, `seconds_by_tier`, `counter_seconds`, `lost_seconds`: CPU time.
+ * - `seconds_by_state`, `idle_seconds`: for `wall`.
+ * - `timeline`: up to 120 periods, each with `start`, the counts and the CPU times.
+ * - `stacks`: each with `pid`, `count`, `value`, `cpu_seconds`, `tier`, `in_counter_site` and
+ *   `frames`. `--threads` adds `thread`, `wall` adds `state` and `idle`, `alloc` adds `class`, and
+ *   `lock` adds `class` and `owner`, a list of names.
+ * - `frames`: each with `name`, `kind`, `tier`, `line` and `bci`. An inlined frame has the tier of
+ *   the body that holds it.
+ * - `kind`: `interpreted`, `compiled`, `inlined`, `java` (from a file that does not tell which),
+ *   `stub`, `native`, `kernel`, `thread` or `mark`. A mark is a [frame](formats.md#frames) that is
+ *   no code.
+ */
 #include <string.h>
 
 #include "base/json.h"

@@ -1,5 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* A profile for a terminal: where the time went, how that changed, and the hottest methods. */
+/*
+ * A profile for a terminal: where the time went, how that changed, and the hottest methods.
+ *
+ * ## Summary
+ *
+ * It has up to ten periods, twenty methods, ten threads and twenty processes.
+ *
+ * - `CORES`: the number of busy CPUs.
+ * - `SELF`, `TOTAL`: the share of all time in which a method was the leaf, or on the stack.
+ * - `COUNTERS`: the share in its counter sites.
+ * - `from METHOD`: the nearest Java caller of code that is not Java, or the two commonest.
+ */
 #include "base/table.h"
 #include "base/text.h"
 #include "formats/formats.h"

@@ -1,5 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* Opening the store, and what to do when it fails. */
+/*
+ * Opening the store, and what to do when it fails.
+ *
+ * ## The history's store
+ *
+ * One SQLite file, `history.db`, which only its owner can read. Its directory must belong to the
+ * exporter's user, and is made if it is missing. The version, now 1, is the file's `user_version`.
+ * `user/history/assets/history.sql` has the tables, and `user/history/chapter.proto` the blobs. The
+ * oldest samples are dropped up to ten minutes at a time.
+ */
 #include "history/database.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
  * The history: what the exporter saw of each JVM, period by period, in SQLite. It is bounded by
  * size and by age. Thread-safe, and only history_state never waits for the disk.
  *
- * Unlike elsewhere, every time here is since the epoch. docs/history.md describes the format.
+ * Unlike elsewhere, every time here is since the epoch. database.c describes the format.
  */
 #pragma once
 

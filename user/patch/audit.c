@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## The system log
+ *
+ *     jitctl[5120]: uid=0 login_uid=1000 sudo_user=ops pid=4242 main=shop.jar action=off methods=1
+ *
+ * The line goes on with `sites=` and the methods' names. Without `/dev/log` it goes to standard
+ * error, after `jitctl: audit:`. On a terminal there is one warning in its place. A dry run logs
+ * nothing.
+ */
 #include "patch/audit.h"
 
 #include <errno.h>

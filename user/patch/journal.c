@@ -1,4 +1,33 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## The journal
+ *
+ * Version 2 is text, with all numbers in hexadecimal. It is replaced whole, by a rename, and is at
+ * most 1 GB. Every released version is read, and a newer one is refused.
+ *
+ *     jitctl-journal 2
+ *     body 7fea0c001010 21 7fea07400630 3 0 7fea0c0011c0 2a0
+ *     b 0000001b 8bba eb1c
+ *     v 0000006b 8b52 eb7f
+ *     end 5f0c1a2e
+ *
+ * - `body`: the address of the VM's record, the compile id, the method's address, the tier, 1 for
+ *   an OSR body, the code's address, and its size.
+ * - `b`, `v`: an edit of a block or value site in that body: its offset in the code, the original
+ *   bytes, and the edited bytes.
+ * - `y`: likewise, a block site on a guard of OpenJ9. Other bytes there are the VM's jump, and are
+ *   left alone.
+ * - `g`: likewise, a request for recompilation on OpenJ9.
+ * - `s`: a request for recompilation on HotSpot: the address of a word of the body's profile, its
+ *   old bytes, and its new ones. Version 1 lacks it.
+ * - `step`: a step of a repair: its name, the address of its flag or method, and a hash of that
+ *   method's identity. `owe-discard` has instead the id of the last body that may stay. Version 1
+ *   lacks it.
+ * - `f`, `c`: in that step, a flag, or a count that is never put back: its address, its old bytes,
+ *   and its new ones.
+ * - `m`: likewise, the bits to clear in a byte of a method's marks, which are never put back.
+ * - `end`: the CRC-32 of all that precedes this line.
+ */
 #include "patch/journal.h"
 
 #include <zlib.h>

@@ -1,4 +1,17 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## The state directory
+ *
+ * - It is `/run/jitctl`, or what `JITCTL_STATE_DIR` names. It must belong to root or to jitctl's
+ *   user, and nobody else may write to it, since a journal says which bytes `restore` writes.
+ * - `/run` is that of jitctl's oldest ancestor that it may look at. In a container that cannot see
+ *   the host's processes, mount the host's `/run/jitctl` at the same path. A container's own
+ *   overlay file system is refused.
+ * - A JVM's files are `BOOT-ID_PID-NAMESPACE_PID_START-TIME.journal` and `.lock`, with the pid that
+ *   it has in its own namespace. So a journal is never applied to a later process.
+ * - A journal goes when its last edit is restored. The files of JVMs that are gone from jitctl's
+ *   pid namespace are removed by the next command that writes.
+ */
 #include "patch/store.h"
 
 #include <errno.h>

@@ -1,4 +1,24 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## Frames
+ *
+ * | Frame | Is |
+ * |---|---|
+ * | `vtable/itable stub` and the like | Code that the VM generated for no one method |
+ * | `[libc.so.6]`, `[vdso]`, `[kernel]` | Code there that has no symbol |
+ * | `[compiling] METHOD` | In a compiler's thread, the method that it works on |
+ * | `[inlined in] METHOD` | That method, or one that was inlined into it |
+ * | `[native frames]` | Native frames that could not be unwound. The Java frames are right |
+ * | `[failed]`, `[cut]` | The root of a stack that is not whole |
+ * | `[com.shop.Main (pid 4242)]` | With a COMMAND of several processes, the root of a JVM |
+ * | `[java (pid 4242)]`, `[sh]` | That of a JVM that ended unread; of all programs of one name |
+ * | `[main]` | With `--threads`, the root of all threads of that name |
+ *
+ * A thread that is running Java starts at its first Java frame. A sample's time goes to the tier of
+ * its leaf, and a stub's to the tier that called it. A native method has tier 0. All time of the
+ * collector's and the compilers' threads counts as `gc` and `compiler`. `top`, `diagnose` and
+ * `diff` count `[inlined in] METHOD` for that method.
+ */
 #include "profile/frame.h"
 
 #include <glib.h>

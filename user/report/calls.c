@@ -1,4 +1,32 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## trace
+ *
+ * One line for each call. The histogram then goes to standard error.
+ *
+ * - `method`, `tier`: the method, and the tier of the body that ran.
+ * - `thread`, `tid`, `java_thread_id`: a virtual thread has its last carrier's `tid`. The id is 0
+ *   for a thread that ended before it was read.
+ * - `start`: seconds since the epoch. The text has local time.
+ * - `start_error_seconds`: how far the start and the duration may be out, either way. It is 0 but
+ *   for a busy method.
+ * - `duration_seconds`, `on_cpu_seconds`, `off_cpu_seconds`: the last is all the time for which the
+ *   thread was switched out.
+ * - `runnable_seconds`, `waits`: the wait for a CPU, and the other waits by place. Each has
+ *   `state`, `seconds`, `count` and `stack`. On a virtual thread, these and the two before are
+ *   `null`.
+ * - `threw`: whether it ended in an exception.
+ * - `stack`, `stack_state`: names; `whole`, `cut` or `failed`.
+ *
+ * `--summary` adds a line with the one key `summary`:
+ *
+ * - `method`, `timed`, `slow`, `lost` (slow but not listed), `untimed`.
+ * - `elapsed_seconds`, `watched_seconds`, `slow_only_seconds` (a part of that),
+ *   `backed_off_seconds`, `interpreted_seconds`.
+ * - `not_compiled_because`, `inlined_into`.
+ * - `latency_seconds`: the percentiles and `max`.
+ * - `histogram`: `from_seconds`, `to_seconds`, `calls`.
+ */
 #include "report/calls.h"
 
 #include <time.h>

@@ -1,4 +1,28 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## counters
+ *
+ * `pid`, `duration_seconds`, and `methods`, the busiest first, one a line. Each has:
+ *
+ * - `method`, `signature`, `tier`, and `osr_tier`, which is that of its running loops.
+ * - `invocations`, `invocations_per_second`, `loops`, `loops_per_second`, `wrapped`.
+ * - `frozen`: `optimised`, `no counters`, `patched` or `null`.
+ * - `profile`: `read`; `none` if the VM has not started one; `unknown` if it is not as expected;
+ *   `not read` without a METHOD (`'*'` reads all). Unless it is `read`, the lists below are empty.
+ * - `branches`: `bci`, `line`, `taken`, `taken_per_second`, `taken_line`, `not_taken`,
+ *   `not_taken_per_second`, `not_taken_line`.
+ * - `switches`: `bci`, `line`, `interpreter_only`, and `cases` with `key` (`null` for the default),
+ *   `line`, `count` and `per_second`.
+ * - `calls`: `bci`, `line`, `callee`, `other`, `other_per_second`, and `receivers` with `class`,
+ *   `count` and `per_second`.
+ * - `direct_calls`, which have one fixed target: `bci`, `line`, `callee`, `count`, `per_second`.
+ * - `blocks`, only on OpenJ9: `bci`, `line`, `count`, `per_second`, and `derived` if the count is a
+ *   sum or difference of others.
+ * - `type_checks`: `bci`, `line`, `kind`, `types` (as `receivers`), `other`, `failed`, `null_seen`.
+ * - `traps`: `reason`, `count`, `saturated`.
+ * - `trap_places`: `bci`, `line`, `reason`, `recompiled`.
+ * - `decompiles`: how often optimised code was discarded.
+ */
 #include "report/counters.h"
 
 #include "report/members.h"

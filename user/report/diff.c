@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## diff
+ *
+ * The `samples` of both profiles, and `methods`, the largest change first. Each has `method`, and
+ * `before`, `after` and `noise` from 0 to 1.
+ */
 #include "report/diff.h"
 
 #include <math.h>

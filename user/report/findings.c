@@ -1,4 +1,15 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## diagnose
+ *
+ * - `pid`, `duration_seconds`, `cpu_seconds`, `samples`: the watch.
+ * - `cpu_shares`: its CPU time by tier.
+ * - `heap`: [the heap's figures](#heap).
+ * - `findings`: each with `id`, `severity`, `summary`, `evidence`, `advice`, `methods` and
+ *   `cost_cpus`. `counter-overhead` adds `share`, `gain_low` and, if there is an upper bound,
+ *   `gain_high`. The gain is in work per CPU second.
+ * - `ruled_out`, `not_examined`: each with `id` and `reason`.
+ */
 #include "report/findings.h"
 
 #include "base/table.h"

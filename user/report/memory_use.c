@@ -1,4 +1,22 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## heap
+ *
+ * In `diagnose` and `top`. With `-XX:-UsePerfData`, most are unknown.
+ *
+ * - `used_bytes`, `capacity_bytes`, `max_bytes`: as jstat has them. Some collectors update the
+ *   first only when they run.
+ * - `live_bytes`: what the last collection left, with old garbage that it did not look at.
+ * - `allocated_bytes_per_second`, `allocating_threads`: the latter has the top five, with `name`
+ *   and `bytes_per_second`. A thread's last moments are missed.
+ * - `collections`, `pause_seconds`: during the watch. ZGC and Shenandoah count pauses or phases.
+ * - `total_collections`, `total_pause_seconds`: since the JVM's start.
+ * - `last_cause`: of a collection, in the VM's words.
+ * - `metaspace_bytes`, `loaded_classes`: the former as of the last collection.
+ * - `resident_bytes`: of the process. ZGC without generations counts its heap three times.
+ * - `cgroup_used_bytes`, `cgroup_limit_bytes`: of its cgroup or the one above with the least room,
+ *   without files' pages. They are `null` if there is no limit.
+ */
 #include "report/memory_use.h"
 
 #include "base/table.h"

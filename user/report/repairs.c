@@ -1,4 +1,14 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## fix
+ *
+ * - `pid`, `dry_run`.
+ * - `repairs`: each with `finding`, `action`, `methods`, `worked`, `share_before`, `share_after`,
+ *   `taken_back` (why, or `null`), `restart_flag`, `helper`, `collection` and `steps`. `worked` is
+ *   `null` in a dry run, or if the methods no longer ran.
+ * - `steps`: each with `step`, `flag` or `method`, and `undoable`.
+ * - `unrepaired`: each with `finding` and `reason`.
+ */
 #include "report/repairs.h"
 
 #include "base/text.h"

@@ -1,5 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* One line for each thread: a document of 100,000 of them would not fit in memory. */
+/*
+ * One line for each thread: a document of 100,000 of them would not fit in memory.
+ *
+ * ## threads
+ *
+ * `pid`, `time`, `cpu_window_seconds`, `stopped`, `all_virtual_listed`, `deadlocks` (lists of
+ * names), and `threads`, each with:
+ *
+ * - `name`, `tid`, `id`, `virtual`, `daemon`. A virtual thread without a name is
+ *   `VirtualThread[#ID]`.
+ * - `state`, `timed`, `cpu_seconds`, `recent_cpu_seconds`, `carrier`, `pinned`.
+ * - `stack`, `lines`, `stack_whole`.
+ * - `waits_for`, a lock: `kind` (`monitor`, `lock` or `class`), `class`, `address`, `owner`,
+ *   `owner_id`, `owner_ended`.
+ * - `waits_on`, a condition, a latch or the like: `class`, `address`, `joins`.
+ */
 #include "base/json.h"
 #include "report/threads.h"
 

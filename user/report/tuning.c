@@ -1,4 +1,15 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## tune
+ *
+ * One line for each decision, with `time`, `action` (`off`, `on` or `promote`), `method`, `reason`,
+ * `tier`, `id`, `osr`, `sites` and `dry_run`. A `promote` line adds `recompiled`. It has the time
+ * of the request, and comes when the JVM has answered or 5 s have passed.
+ *
+ * A last line on standard error has the one key `summary`, with `duration_seconds`, `off`, `on`,
+ * `promoted`, `recompiled`, `refused`, `restored`, `stops`, `abandoned_stops`, `pause_seconds`,
+ * `longest_pause_seconds`, `overhead_before` and `overhead_after`.
+ */
 #include "report/tuning.h"
 
 #include <math.h>

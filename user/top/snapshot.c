@@ -1,4 +1,19 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## top
+ *
+ * `time`, and `jvms`, each with the keys below. Every share is of the JVM's time, from 0 to 1.
+ *
+ * - `pid`, `vm`, `version`, `main`, `exited`, `duration_seconds`, `cores`, `samples`, `lost`.
+ * - `shares`: by tier.
+ * - `baseline_queue`, `optimiser_queue`, `compilations_per_second`, `code_cache_bytes`,
+ *   `code_cache_free_bytes`, `trouble`, [`heap`](#heap).
+ * - `methods`: `method`, `signature`, `share`, `inlined_code_share`, `tier`, `inlined`, `counters`,
+ *   `invocations_per_second`, `loops_per_second`.
+ * - `other`: `name`, `share`, and `callers` with `method` and `share`.
+ * - `threads`, with `--threads`: `name`, `tid`, `state`, `cores`, `method`, `lock`, `owner`,
+ *   `deadlocked`.
+ */
 #include "top/snapshot.h"
 
 #include "report/members.h"

@@ -1,4 +1,30 @@
 // SPDX-License-Identifier: MIT
+/*
+ * ## Reading saved profiles
+ *
+ * | File | Lacks |
+ * |---|---|
+ * | jitctl's JSON | The tiers in a lock owner's stack |
+ * | jitctl's JFR | The tiers of callers |
+ * | jitctl's pprof | The timeline |
+ * | jitctl's flame graph | Lines and pids; idle threads, unless recorded with `--idle` |
+ * | JFR from the JDK or async-profiler | Tiers; from async-profiler, why a thread waits |
+ * | Other pprof | Tiers and the timeline |
+ * | Collapsed stacks | Times and lines |
+ *
+ * jitctl's JSON, pprof and flame graph have threads only if recorded with `--threads`. Other pprof
+ * files give them by a `thread` label. A summary cannot be read. Text may have CRLF, a byte order
+ * mark, UTF-16, blank lines and `#` comments. Bare counts have the measure `samples`.
+ *
+ * From JFR, each measure takes these events:
+ *
+ * - `cpu`: `jdk.CPUTimeSample`, or else `jdk.ExecutionSample`.
+ * - `wall`: `profiler.WallClockSample`.
+ * - `lock`: `jdk.JavaMonitorEnter`, and `jdk.ThreadPark` on a lock or a semaphore.
+ * - `alloc`: `jdk.ObjectAllocationInNewTLAB` and `OutsideTLAB`, or else
+ *   `jdk.ObjectAllocationSample`.
+ * - `call`: `jdk.MethodTrace`.
+ */
 #include "formats/read/read.h"
 
 #include <errno.h>

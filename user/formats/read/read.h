@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Reads a saved profile in any format, which its content tells. The content is untrusted: work and
- * memory are bounded by its size. docs/report.md says what each format keeps. */
+ * memory are bounded by its size. read.c says what each format keeps. */
 #pragma once
 
 #include "formats/read/options.h"
