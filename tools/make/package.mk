@@ -23,7 +23,8 @@ install: all
 	install -D -m 644 share/jitctl.zsh "$(INSTALLED_ZSH)"
 	sed 's|/usr/bin/jitctl|$(PREFIX)/bin/jitctl|' deploy/systemd/jitctl-exporter.service | \
 		install -D -m 644 /dev/stdin "$(INSTALLED_UNIT)"
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" docs/*.md docs/*.png
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/reference" docs/reference/*.md
 	for file in $(patsubst deploy/%,%,$(wildcard deploy/*/*)); do \
 		install -D -m 644 deploy/$$file "$(DESTDIR)$(DOCDIR)/examples/$$file" || exit; done
 
