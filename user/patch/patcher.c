@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "isa/isa.h"
 #include "patch/apply.h"
+#include "patch/ask.h"
 #include "patch/audit.h"
 #include "patch/plan.h"
 #include "patch/step.h"
@@ -418,60 +419,7 @@ bool patcher_carry_out(struct patcher *patcher, GPtrArray *changes, GError **err
 
 bool patcher_load_helper(struct patcher *patcher, GError **error)
 {
-    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(taddr));
-    if (!runtime_may_discard(patcher->runtime, error))
-        return false;
-    if (patcher->options.dry_run)
-        return true;
-    if (!runtime_discard(patcher->runtime, none, error))
-        return false;
-    audit_log_helper(patcher->runtime);
-    return true;
-}
-
-static bool has_left(const struct runtime *runtime, const GArray *bodies, taddr method)
-{
-    for (guint i = 0; i < bodies->len; i++) {
-        const struct body *body = &g_array_index(bodies, struct body, i);
-        if (body->method == method &&
-            runtime_body_state(runtime, runtime_memory(runtime), body) == BODY_CURRENT)
-            return true;
-    }
-    return false;
-}
-
-/* What the helper did is judged by the bodies themselves, also after a failure. */
-static bool discard(struct patcher *patcher, GPtrArray *pending, GError **error)
-{
-    const struct runtime *runtime = patcher->runtime;
-    g_autoptr(MemoryCache) cache = memory_cache_new(runtime_memory(runtime), 512);
-    g_autoptr(GArray) bodies = runtime_bodies(runtime, cache);
-    g_autoptr(GArray) methods = g_array_new(FALSE, FALSE, sizeof(taddr));
-    for (guint i = 0; i < pending->len; i++)
-        if (((struct change *)pending->pdata[i])->step != STEP_FOLLOW)
-            g_array_append_val(methods, ((struct change *)pending->pdata[i])->body.method);
-    bool asked = runtime_discard(runtime, methods, error);
-    for (guint i = 0; i < pending->len; i++) {
-        struct change *change = pending->pdata[i];
-        if (change->step == STEP_FOLLOW ? !asked : has_left(runtime, bodies, change->body.method))
-            change_refuse(change, "the JVM kept its code");
-        else
-            change->outcome = OUTCOME_DONE;
-    }
-    audit_log(runtime, (struct change **)pending->pdata, pending->len);
-    return asked;
-}
-
-static bool ask_alone(struct patcher *patcher, GPtrArray *pending, GError **error)
-{
-    struct change *change = pending->pdata[0];
-    bool done = change->step != STEP_RECLAIM || runtime_reclaim(patcher->runtime, error);
-    if (done)
-        change->outcome = OUTCOME_DONE;
-    else
-        change_refuse(change, "the JVM did not take the request");
-    audit_log(patcher->runtime, &change, 1);
-    return done;
+    return ask_nothing(patcher->runtime, patcher->options.dry_run, error);
 }
 
 bool patcher_ask(struct patcher *patcher, GPtrArray *changes, GError **error)
@@ -487,7 +435,7 @@ bool patcher_ask(struct patcher *patcher, GPtrArray *changes, GError **error)
     pthread_mutex_lock(&patcher->applying);
     bool discards = step_discards(((struct change *)pending->pdata[0])->step);
     bool done = journal_first(patcher, pending, error) &&
-                (discards ? discard : ask_alone)(patcher, pending, error);
+                (discards ? ask_discards : ask_alone)(patcher->runtime, pending, error);
     if (done || !discards) /* a JVM that did not answer may yet discard */
         forget_unmade(patcher, pending);
     pthread_mutex_unlock(&patcher->applying);
