@@ -7,6 +7,7 @@
 #include "runtime/hotspot/frames/sampled.h"
 #include "runtime/hotspot/frames/stubnames.h"
 #include "runtime/hotspot/vm/codecache.h"
+#include "runtime/hotspot/vm/methoddata.h"
 
 /* Classes are freed only after a collection, which starts a new epoch at once. So does the reading
  * after that one: the last samples of a freed class find its memory intact, and prove nothing of
@@ -67,6 +68,7 @@ static struct walker *walker_open(const struct runtime *runtime,
         .vm = vm,
         .options = *options,
         .conventions = conventions_of(vm),
+        .has_values = has_value_objects(vm),
         .memory = memory_cache_new(options->memory, CLAMP(options->cache_size / 128, 32, 256) - 1),
         .methods = method_table_new(),
         .blobs = g_hash_table_new(NULL, NULL),

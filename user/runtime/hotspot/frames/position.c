@@ -9,7 +9,6 @@
 
 #include "runtime/hotspot/frames/bytecodes.h"
 #include "runtime/hotspot/frames/landmarks.h"
-#include "runtime/hotspot/vm/methoddata.h"
 
 /* Which landmarks end a way through the bytecodes. Each takes in those before it. */
 enum stops {
@@ -81,7 +80,7 @@ static bool find_routes(const struct inquiry *inquiry, uint16_t copy, struct lan
     struct route_query query = {
         .from = bci_in(inquiry, copy, from),
         .has_returned = from.copy == copy && from.kind == LANDMARK_JAVA_CALL,
-        .has_values = has_value_objects(inquiry->walker->vm),
+        .has_values = walker->has_values,
     };
     taddr start;
     method_bytecodes(&walker->lines, walker->memory, copy_of(inquiry, copy)->method, &start,

@@ -48,6 +48,7 @@ struct walker {
     struct scope_layout scopes;
     struct thread_layout threads;
     taddr call_stub_return;
+    bool has_values; /* see has_value_objects */
 
     size_t remembered; /* entries in the three caches that follow */
     GHashTable *methods, *blobs, *locations;
