@@ -12,8 +12,6 @@
 
 enum {
     WORD = sizeof(taddr),
-    LINKS = 2 * WORD, /* under each frame: the frame pointer, and the return address into it */
-    INTERPRETER_METHOD = -3 * WORD,
     MAX_FRAMES = 8192,
     MAX_ENTRY = 300 * WORD, /* a method's arguments, and the VM's record of the entry */
     MAX_NAME = 1024,
@@ -105,9 +103,9 @@ static taddr word_at(struct chunk_walk *walk, taddr address)
 static bool pass_interpreted(struct chunk_walk *walk)
 {
     struct walker *walker = walk->walker;
-    taddr fp = walk->sp - LINKS + word_at(walk, walk->sp - LINKS) * WORD;
-    taddr bcp_slot = fp + (uint64_t)(int64_t)walker->conventions.interpreter_bcp;
-    walk->method = word_at(walk, fp + INTERPRETER_METHOD);
+    taddr fp = walk->sp - CALLER_SP + word_at(walk, walk->sp - CALLER_SP) * WORD;
+    taddr bcp_slot = fp + walker->conventions.interpreter_bcp;
+    walk->method = word_at(walk, fp + walker->conventions.interpreter_method);
     struct known_method *method = fp >= walk->sp ? method_at(walker, walk->method) : NULL;
     uint64_t bci = method && !method->is_native ? word_at(walk, bcp_slot) - method->bytecodes : 0;
     if (!method || (bci >= method->size && !method->is_native))
@@ -116,8 +114,8 @@ static bool pass_interpreted(struct chunk_walk *walk)
 
     taddr end = walk->chunk.address + walk->chunk.size;
     taddr locals = fp + word_at(walk, bcp_slot + WORD) * WORD;
-    walk->sp = locals + WORD >= end ? end : fp + LINKS;
-    walk->own_sp = fp + word_at(walk, fp - WORD) * WORD;
+    walk->sp = locals + WORD >= end ? end : fp + CALLER_SP;
+    walk->own_sp = fp + word_at(walk, fp + INTERPRETER_SENDER_SP) * WORD;
     return true;
 }
 
@@ -140,9 +138,9 @@ static bool pass_compiled(struct chunk_walk *walk, const struct location *locati
 static bool pass_chunk(struct chunk_walk *walk)
 {
     taddr end = walk->chunk.address + walk->chunk.size;
-    walk->sp = walk->own_sp = walk->chunk.address + LINKS;
-    while (walk->sp < end - LINKS) {
-        taddr sp = walk->sp, pc = without_signature(word_at(walk, sp - WORD));
+    walk->sp = walk->own_sp = walk->chunk.address + CALLER_SP;
+    while (walk->sp < end - CALLER_SP) {
+        taddr sp = walk->sp, pc = without_signature(word_at(walk, sp + RETURN_FROM_SP));
         const struct location *location = location_at(walk->walker, pc, false);
         if (!location || walk->walker->thawed->len > MAX_FRAMES ||
             !(location->blob->role == ROLE_INTERPRETER ? pass_interpreted(walk)
@@ -167,7 +165,7 @@ static bool pass_chunks(struct walker *walker)
     for (; stack_word(copy, at, &size); at += WORD + size) {
         if (size == 0)
             continue;
-        if (size <= LINKS || size > copy->size - at - WORD)
+        if (size <= CALLER_SP || size > copy->size - at - WORD)
             return false;
         walk.chunk = (struct stack_copy){at + WORD, copy->bytes + at + WORD, size, false};
         if (!pass_chunk(&walk))
@@ -195,16 +193,17 @@ bool frozen_step(struct walker *walker, struct step *step)
  * the entry. A return address that run left there earlier leads to the same frame. */
 static bool find_carrier(struct walker *walker, struct stack_copy *stack, struct cursor *cursor)
 {
-    taddr start = cursor_sp(cursor) + LINKS, pc, fp, method;
-    for (taddr sp = start; sp < start + MAX_ENTRY && stack_word(stack, sp - WORD, &pc) &&
-                           stack_word(stack, sp - LINKS, &fp);
+    taddr start = cursor_sp(cursor) + CALLER_SP, pc, fp, method;
+    for (taddr sp = start; sp < start + MAX_ENTRY && stack_word(stack, sp + RETURN_FROM_SP, &pc) &&
+                           stack_word(stack, sp - CALLER_SP, &fp);
          sp += WORD) {
         const struct location *location = location_at(walker, without_signature(pc), false);
         if (!location || !location->resumable)
             continue;
         if (location->blob->role != ROLE_INTERPRETER)
             method = location->is_deopt_handler ? location->blob->body.method : location->method;
-        else if (fp < sp || !stack_word(stack, fp + INTERPRETER_METHOD, &method))
+        else if (fp < sp ||
+                 !stack_word(stack, fp + walker->conventions.interpreter_method, &method))
             continue;
         if (is_method(walker, method, CONTINUATION ".run")) {
             cursor_place(cursor, pc, sp, fp);
@@ -221,7 +220,7 @@ static bool may_be_freezing(struct walker *walker)
     while (stack_word(&walker->frozen, at, &size) && size == 0)
         at += WORD;
     return is_method(walker, walker->first_method, CONTINUATION ".doYield") ||
-           (stack_word(&walker->frozen, at + LINKS, &top) && top == walker->first_pc);
+           (stack_word(&walker->frozen, at + CALLER_SP, &top) && top == walker->first_pc);
 }
 
 enum step_end frozen_cross(struct walker *walker, struct stack_copy *stack, struct cursor *cursor,

@@ -10,8 +10,7 @@
 #include "runtime/hotspot/vm/codecache.h"
 
 enum {
-    WORD = sizeof(taddr),
-    INTERPRETER_SENDER_SP = -WORD, /* from a frame pointer */
+    WORD = sizeof(taddr)
 };
 
 struct walk {
@@ -69,6 +68,15 @@ static taddr replayed_fp(const struct walk *walk)
     return cursor_knows(&walk->replay.cursor, REGISTER_FP) ? cursor_fp(&walk->replay.cursor) : 0;
 }
 
+/* Of the frame as the cursor has it. With a back chain, that stands in for a frame pointer. */
+static bool find_fp(struct walk *walk, taddr *fp)
+{
+    if (HAS_BACK_CHAIN)
+        return replay(walk, false) && back_chain(walk, fp);
+    *fp = cursor_fp(walk->cursor);
+    return true;
+}
+
 /* At the pc that the replay left in a register. */
 static bool arrive_by(struct walk *walk, unsigned number)
 {
@@ -90,26 +98,32 @@ static bool leave_by_link(struct walk *walk, taddr link)
            replay_word(&walk->replay, link, &fp) && arrive(walk, pc, link + CALLER_SP, fp);
 }
 
+/* The same, as they are in the copy. */
+static bool leave_by_copied_link(struct walk *walk, taddr link)
+{
+    taddr pc, fp;
+    return stack_word(walk->stack, link + RETURN_ADDRESS, &pc) &&
+           stack_word(walk->stack, link, &fp) && arrive(walk, pc, link + CALLER_SP, fp);
+}
+
 /* For a frame that is whole, perhaps once the code has run on a little, as in a prologue. */
 static bool leave_frame(struct walk *walk, bool with_recipe)
 {
     uint32_t size = walk->location->blob->frame_size;
     if (!size || !replay(walk, with_recipe))
         return false;
-    taddr sp = cursor_sp(&walk->replay.cursor), link = sp + size - CALLER_SP;
-    return (!HAS_BACK_CHAIN || (back_chain(walk, &link) && link >= sp + size)) &&
-           leave_by_link(walk, link);
+    taddr sp = cursor_sp(&walk->replay.cursor), chain = 0;
+    return (!HAS_BACK_CHAIN || (back_chain(walk, &chain) && chain >= sp + size)) &&
+           leave_by_link(walk, frame_link(sp, size, chain));
 }
 
 /* A whole frame of the blob's size ends with the caller's frame pointer and the return address. */
 static bool leave_by_size(struct walk *walk)
 {
     uint32_t size = walk->location->blob->frame_size;
-    taddr sp = cursor_sp(walk->cursor) + size, pc, fp;
     if (HAS_BACK_CHAIN)
         return leave_frame(walk, false);
-    return size && stack_word(walk->stack, sp + RETURN_FROM_SP, &pc) &&
-           stack_word(walk->stack, sp - CALLER_SP, &fp) && arrive(walk, pc, sp, fp);
+    return size && leave_by_copied_link(walk, frame_link(cursor_sp(walk->cursor), size, 0));
 }
 
 /* The code returns, or jumps on and leaves that to other code. */
@@ -134,8 +148,7 @@ static void find_original(struct walk *walk)
 {
     const struct known_blob *blob = walk->location->blob;
     taddr pc, sp = cursor_sp(walk->cursor);
-    if (HAS_BACK_CHAIN && replay(walk, false) &&
-        back_chain(walk, &sp)) /* an interpreted callee moves it */
+    if (HAS_BACK_CHAIN && find_fp(walk, &sp)) /* an interpreted callee moves it */
         sp -= blob->frame_size;
     taddr slot = sp + (uint64_t)(int64_t)blob->original_pc;
     if (stack_word(walk->stack, slot, &pc) && pc >= blob->code && pc < blob->stubs)
@@ -266,11 +279,10 @@ static enum step_end step_interpreter(struct walk *walk, struct step *step)
      * A jump to an unknown place keeps the frame too, as after a native call in JDK 25. */
     bool keeps_frame = kind == EXIT_SETTLED || kind == EXIT_DISPATCH || kind == EXIT_JUMP;
     bool knows_sp = replay(walk, walk->cursor->running && keeps_frame);
-    if (HAS_BACK_CHAIN ? !knows_sp
-                       : walk->walker->conventions.has_operand_pointer &&
-                             !cursor_knows(&walk->replay.cursor, REGISTER_FP))
-        return step_entering(walk, step);
-    return step_interpreted_frame(walk, step);
+    bool lacks_fp = walk->walker->conventions.has_operand_pointer &&
+                    !cursor_knows(&walk->replay.cursor, REGISTER_FP);
+    bool is_entering = HAS_BACK_CHAIN ? !knows_sp : lacks_fp;
+    return is_entering ? step_entering(walk, step) : step_interpreted_frame(walk, step);
 }
 
 bool walker_anchor(const struct walker *walker, struct stack_copy *copy, taddr address,
@@ -315,9 +327,8 @@ static bool leave_by_saved_registers(struct walk *walk, taddr fp)
 static enum step_end step_entry(struct walk *walk, struct step *step)
 {
     struct stack_copy *stack = walk->stack;
-    taddr fp = cursor_fp(walk->cursor), wrapper, last_sp, pc, caller_fp;
-    if ((HAS_BACK_CHAIN && !(replay(walk, false) && back_chain(walk, &fp))) ||
-        fp < cursor_sp(walk->cursor) ||
+    taddr fp, wrapper, last_sp, pc, caller_fp;
+    if (!find_fp(walk, &fp) || fp < cursor_sp(walk->cursor) ||
         !stack_word(stack, fp + walk->walker->conventions.entry_call_wrapper, &wrapper) ||
         wrapper <= fp)
         return STEP_LOST;
@@ -397,16 +408,10 @@ static bool leave_for_handler(struct walk *walk)
 static bool leave_deoptimiser(struct walk *walk)
 {
     struct cursor *cursor = walk->cursor;
-    taddr fp = cursor_fp(cursor), pc, caller_fp;
-    bool left;
-    if (HAS_BACK_CHAIN)
-        left = replay(walk, false) && back_chain(walk, &fp) && leave_by_link(walk, fp);
-    else if (fp + CALLER_SP != cursor_sp(cursor) + WORD + walk->location->blob->frame_size)
-        left = leave_by_size(walk);
-    else
-        left = stack_word(walk->stack, fp + RETURN_ADDRESS, &pc) &&
-               stack_word(walk->stack, fp, &caller_fp) &&
-               arrive(walk, pc, fp + CALLER_SP, caller_fp);
+    taddr fp, aligned_end = cursor_sp(cursor) + WORD + walk->location->blob->frame_size;
+    bool has_link = HAS_BACK_CHAIN || cursor_fp(cursor) + CALLER_SP == aligned_end;
+    bool left =
+        has_link ? find_fp(walk, &fp) && leave_by_copied_link(walk, fp) : leave_by_size(walk);
     walk->walker->unpacking = true;
     walk->walker->unfilled_pc = cursor_pc(cursor);
     return left;

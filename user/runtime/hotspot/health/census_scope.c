@@ -53,9 +53,8 @@ struct scope census_last_scope(const struct census_layout *layout, struct memory
         return interpreted_scope(layout, memory, fp);
 
     /* Compiled code calls the VM through a stub. */
-    sp = HAS_BACK_CHAIN ? fp
-                        : sp + (uint64_t)field_int(memory, blob, vm->layout.blob_frame_size) * WORD;
-    pc = without_signature(memory_pointer(memory, sp + RETURN_FROM_SP));
+    uint64_t size = (uint64_t)field_int(memory, blob, vm->layout.blob_frame_size) * WORD;
+    pc = without_signature(memory_pointer(memory, frame_link(sp, size, fp) + RETURN_ADDRESS));
     return hotspot_body_at(&vm->runtime, memory, pc, &body)
                ? compiled_scope(layout, memory, &body, pc)
                : (struct scope){0};

@@ -11,7 +11,15 @@ enum {
     RETURN_ADDRESS = sizeof(taddr),
     CALLER_SP = HAS_BACK_CHAIN ? 0 : 2 * sizeof(taddr),
     RETURN_FROM_SP = RETURN_ADDRESS - CALLER_SP, /* from the caller's stack pointer */
+    INTERPRETER_SENDER_SP = -(int)sizeof(taddr), /* from a frame pointer, without a back chain */
 };
+
+/* Where those two words are, for a whole frame of a known size. `chain` is the word at `sp`, and
+ * matters only with a back chain. */
+static inline taddr frame_link(taddr sp, uint64_t size, taddr chain)
+{
+    return HAS_BACK_CHAIN ? chain : sp + size - CALLER_SP;
+}
 
 struct conventions {
     /* From a frame pointer. */

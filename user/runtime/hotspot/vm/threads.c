@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/hotspot/vm/threads.h"
 
+#include "isa/host.h"
 #include "runtime/hotspot/parts.h"
 
 enum {
@@ -85,14 +86,9 @@ bool thread_layout_resolve(struct thread_layout *layout, const struct hotspot *v
 
 bool anchor_fp_resolve(struct field *fp, const struct tables *tables, GError **error)
 {
-    static const struct wanted_name names[] = {
-        {.name = "JavaFrameAnchor::_last_Java_fp"},
-        {.name = "JavaFrameAnchor"},
-        {0},
-    };
+    static const struct wanted_name names[] = {{.name = "JavaFrameAnchor::_last_Java_fp"}, {0}};
     *fp = tables_field(tables, names->name);
-    return tables_type_size(tables, "JavaFrameAnchor") == 2 * sizeof(taddr) ||
-           tables_require(tables, names, error);
+    return HAS_BACK_CHAIN || tables_require(tables, names, error);
 }
 
 pid_t vm_thread_tid(const struct thread_layout *layout, struct memory *memory, taddr thread)
