@@ -63,7 +63,8 @@ all: $(BUILD)/jitctl
 include $(wildcard tools/make/*.mk)
 
 # Only the unit tests decode these elsewhere, and on x86-64 the program need not load Capstone.
-UNUSED_OBJECTS := $(foreach isa,$(filter-out $(ISA),aarch64 s390x),$(BUILD)/user/isa/$(isa)/%)
+UNUSED_OBJECTS := $(foreach isa,$(filter-out $(ISA),aarch64 s390x),$(BUILD)/user/isa/$(isa)/%) \
+	$(if $(filter x86_64,$(ISA)),$(BUILD)/user/isa/decoder.o)
 
 $(BUILD)/jitctl $(BUILD)/static/jitctl: $(filter-out $(UNUSED_OBJECTS),$(OBJECTS))
 $(BUILD)/jitctl:

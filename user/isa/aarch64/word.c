@@ -6,9 +6,9 @@
  */
 #include "isa/aarch64/word.h"
 
-#include <capstone/capstone.h>
 #include <glib.h>
-#include <pthread.h>
+
+#include "isa/decoder.h"
 
 enum {
     READS_FLAGS = 1 << 0,
@@ -64,12 +64,7 @@ static const struct instruction blank = {
 
 static const struct form *form_of(const char *mnemonic)
 {
-    char spaced[CS_MNEMONIC_SIZE + 2];
-    g_snprintf(spaced, sizeof spaced, " %s ", mnemonic);
-    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
-        if (strstr(forms[i].mnemonics, spaced))
-            return &forms[i];
-    return NULL;
+    return decoder_find_form(mnemonic, forms, G_N_ELEMENTS(forms), sizeof *forms);
 }
 
 static uint8_t gpr_of(arm64_reg name)
@@ -222,44 +217,14 @@ static struct instruction described(uint32_t word, const cs_insn *decoded)
     return out;
 }
 
-/* Capstone is slow, and most words recur. The lock also covers tables that it makes lazily. */
-enum {
-    CACHE_BITS = 12
-};
+static struct instruction decode_anew(uint64_t bits);
+static struct decoder decoder = {CS_ARCH_ARM64, CS_MODE_ARM, .decode = decode_anew};
 
-static struct {
-    csh handle;
-    cs_insn *decoded;
-    struct cached {
-        uint32_t word;
-        struct instruction instruction; /* at address 0; without a length if the slot is empty */
-    } cache[1 << CACHE_BITS];
-} decoder;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-static struct instruction ask_capstone(uint32_t word)
+static struct instruction decode_anew(uint64_t bits)
 {
-    if (!decoder.decoded && cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &decoder.handle) == CS_ERR_OK) {
-        cs_option(decoder.handle, CS_OPT_DETAIL, CS_OPT_ON);
-        decoder.decoded = cs_malloc(decoder.handle);
-    }
-    const uint8_t *bytes = (const uint8_t *)&word;
-    size_t size = sizeof word;
-    uint64_t address = 0;
-    if (decoder.decoded && cs_disasm_iter(decoder.handle, &bytes, &size, &address, decoder.decoded))
-        return described(word, decoder.decoded);
-    return unknown(word, ALL_GPRS);
-}
-
-static struct instruction looked_up(uint32_t word)
-{
-    pthread_mutex_lock(&lock);
-    struct cached *slot = &decoder.cache[word * 0x9e3779b1U >> (32 - CACHE_BITS)];
-    if (slot->word != word || !slot->instruction.length)
-        *slot = (struct cached){word, ask_capstone(word)};
-    struct instruction instruction = slot->instruction;
-    pthread_mutex_unlock(&lock);
-    return instruction;
+    uint32_t word = (uint32_t)bits;
+    const cs_insn *decoded = decoder_ask_capstone(&decoder, &word, sizeof word);
+    return decoded ? described(word, decoded) : unknown(word, ALL_GPRS);
 }
 
 uint64_t wide_move_result(uint32_t word, uint64_t value)
@@ -310,7 +275,7 @@ struct instruction word_decode(uint32_t word, taddr address)
         return unknown(word, regset_of(word & 31) | regset_of(word >> 5 & 31) |
                                  regset_of(word >> 16 & 31));
 
-    struct instruction out = looked_up(word);
+    struct instruction out = decoder_look_up(&decoder, word);
     bool jumps =
         out.control == CONTROL_JUMP || out.control == CONTROL_BRANCH || out.control == CONTROL_CALL;
     if (is_adrp(word))

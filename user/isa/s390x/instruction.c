@@ -3,10 +3,9 @@
  */
 #include "isa/s390x/instruction.h"
 
-#include <capstone/capstone.h>
 #include <glib.h>
-#include <pthread.h>
 
+#include "isa/decoder.h"
 #include "isa/s390x/branch.h"
 
 /* What it does to its first operand. It reads any others. */
@@ -91,12 +90,7 @@ uint64_t z_bits(const uint8_t *bytes, size_t size)
 
 static const struct form *form_of(const char *mnemonic)
 {
-    char spaced[CS_MNEMONIC_SIZE + 2];
-    g_snprintf(spaced, sizeof spaced, " %s ", mnemonic);
-    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
-        if (strstr(forms[i].mnemonics, spaced))
-            return &forms[i];
-    return NULL;
+    return decoder_find_form(mnemonic, forms, G_N_ELEMENTS(forms), sizeof *forms);
 }
 
 static uint8_t gpr_of(unsigned name)
@@ -234,37 +228,8 @@ static bool is_select(uint64_t bits, struct instruction *out)
     return true;
 }
 
-/* Capstone is slow, and most instructions recur. The lock also covers tables that it makes lazily.
- */
-enum {
-    CACHE_BITS = 12
-};
-
-static struct {
-    csh handle;
-    cs_insn *decoded;
-    struct cached {
-        uint64_t bits;
-        struct instruction instruction; /* at address 0; without a length if the slot is empty */
-    } cache[1 << CACHE_BITS];
-} decoder;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-static const cs_insn *ask_capstone(uint64_t bits)
-{
-    if (!decoder.decoded &&
-        cs_open(CS_ARCH_SYSZ, CS_MODE_BIG_ENDIAN, &decoder.handle) == CS_ERR_OK) {
-        cs_option(decoder.handle, CS_OPT_DETAIL, CS_OPT_ON);
-        decoder.decoded = cs_malloc(decoder.handle);
-    }
-    uint64_t in_order = GUINT64_TO_BE(bits << 16), address = 0;
-    const uint8_t *bytes = (const uint8_t *)&in_order;
-    size_t size = z_length(*bytes);
-    return decoder.decoded &&
-                   cs_disasm_iter(decoder.handle, &bytes, &size, &address, decoder.decoded)
-               ? decoder.decoded
-               : NULL;
-}
+static struct instruction decode_anew(uint64_t bits);
+static struct decoder decoder = {CS_ARCH_SYSZ, CS_MODE_BIG_ENDIAN, .decode = decode_anew};
 
 static struct instruction decode_anew(uint64_t bits)
 {
@@ -275,7 +240,8 @@ static struct instruction decode_anew(uint64_t bits)
     if (out.control == CONTROL_TRAP || branch_decode(bits, &out) || is_select(bits, &out))
         return out;
 
-    const cs_insn *decoded = ask_capstone(bits);
+    uint64_t in_order = GUINT64_TO_BE(bits << 16);
+    const cs_insn *decoded = decoder_ask_capstone(&decoder, &in_order, out.length);
     const struct form *form = decoded ? form_of(decoded->mnemonic) : NULL;
     if (form)
         describe(&out, form, decoded, bits);
@@ -288,12 +254,7 @@ static struct instruction decode_anew(uint64_t bits)
 
 struct instruction z_decode(uint64_t bits, taddr address)
 {
-    pthread_mutex_lock(&lock);
-    struct cached *slot = &decoder.cache[bits * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
-    if (slot->bits != bits || !slot->instruction.length)
-        *slot = (struct cached){bits, decode_anew(bits)};
-    struct instruction out = slot->instruction;
-    pthread_mutex_unlock(&lock);
+    struct instruction out = decoder_look_up(&decoder, bits);
     if (out.relative)
         out.immediate = (int64_t)((taddr)out.immediate + address);
     return out;
