@@ -21,8 +21,8 @@ BPF_TARGET := $(if $(filter s390x,$(ISA)),bpfeb,bpfel)
 # A file named *_ISA.c is built only for that ISA. Those in user/isa/ISA/ are built for all.
 OTHER_ISA_FILES := $(foreach isa,$(filter-out $(ISA),$(ISAS)),\
 	$(shell find user -name '*_$(isa).c') tests/unit/$(isa)/%)
-# Zydis, which decodes x86-64, does not run on a big-endian machine. Nor do the tests of what only
-# a little-endian one has, or the one that needs Unicorn.
+# Debian 12 has no Zydis, which decodes x86-64, for s390x. That build also leaves out the code and
+# the tests for the little-endian ISAs, and the test that needs Unicorn.
 ZYDIS := $(if $(filter s390x,$(ISA)),,-lZydis)
 OTHER_ISA_FILES += $(if $(ZYDIS),,user/isa/x86_64/% user/isa/aarch64/% \
 	$(addprefix tests/unit/test_,%_x86_64.c %_aarch64.c openj9.c decoding_s390x.c))
