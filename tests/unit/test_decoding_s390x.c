@@ -7,6 +7,8 @@
 
 #include "isa/s390x/instruction.h"
 
+#include "emulated.h"
+
 enum {
     INSTRUCTIONS = 30000,
     SLOT = 16,
@@ -14,18 +16,10 @@ enum {
     CODE = 8 << 20, /* all below it is data */
     CODE_SIZE = 1 << 19,
     GPRS = 16,
-    FLAGS = GPRS,
     CONDITION_SHIFT = 44, /* in the program status word */
 };
 
 static const uint64_t addresses_of_64_bits = UINT64_C(3) << 31;
-
-struct state {
-    uint64_t values[GPRS + 1];
-    uint64_t pc;
-    uint64_t address, size; /* of the first access */
-    uint64_t stored;        /* a hash of the stores, or 0 */
-};
 
 struct bench {
     uc_engine *cpu;
@@ -33,32 +27,19 @@ struct bench {
     struct state *running;
 };
 
-static regset set_of(unsigned number)
-{
-    return number == FLAGS ? ALL_FLAGS : regset_of(number);
-}
-
-static void note_access(struct state *state, uint64_t address, unsigned size)
-{
-    if (!state->size) {
-        state->address = address;
-        state->size = size;
-    }
-}
-
 static uint64_t read_data(G_GNUC_UNUSED uc_engine *cpu, uint64_t address, unsigned size,
                           void *bench)
 {
-    note_access(((struct bench *)bench)->running, address, size);
-    return (address + 1) * 0x9e3779b97f4a7c15 >> 32;
+    state_note_access(((struct bench *)bench)->running, address, size);
+    return data_at(address);
 }
 
 static void write_data(G_GNUC_UNUSED uc_engine *cpu, uint64_t address, unsigned size,
                        uint64_t value, void *bench)
 {
     struct state *state = ((struct bench *)bench)->running;
-    note_access(state, address, size);
-    state->stored = (state->stored * 31 + address * 7 + value) | 1UL << 63;
+    state_note_access(state, address, size);
+    state_note_store(state, address, value);
 }
 
 /* False if the instruction faults or is undefined. */
@@ -80,84 +61,22 @@ static bool run(struct bench *bench, struct state *state, unsigned length)
     return error == UC_ERR_OK;
 }
 
-static void randomise(struct bench *bench, struct state *state, regset kept)
-{
-    for (unsigned i = 0; i <= FLAGS; i++) {
-        uint64_t bits = g_rand_int(bench->random);
-        if (!(kept & set_of(i)))
-            state->values[i] = i == FLAGS ? bits & 3 : 0x100000 + (bits & 0xfff0);
-    }
-}
-
-#define expect(condition) ((condition) ? (void)0 : fail_msg("%012lx: %s", bits, #condition))
-
 /* The upper halves start as zeros, so that a result of 32 bits replaces its register too. */
-static void check_registers(uint64_t bits, const struct instruction *said,
-                            const struct state *start, const struct state *end,
-                            const struct state *other_end)
-{
-    for (unsigned i = 0; i <= FLAGS; i++) {
-        expect(said->writes & set_of(i) || end->values[i] == start->values[i]);
-        if ((said->kills | said->reads) & set_of(i))
-            expect(end->values[i] == other_end->values[i]);
-    }
-    expect(end->pc == other_end->pc && end->stored == other_end->stored);
-    expect(end->address == other_end->address);
-}
-
-static void check_control(uint64_t bits, const struct instruction *said, taddr from, taddr to)
-{
-    bool falls = said->control == CONTROL_NEXT || said->control == CONTROL_BRANCH;
-    bool jumps = said->control == CONTROL_JUMP || said->control == CONTROL_BRANCH ||
-                 said->control == CONTROL_CALL;
-    if (falls || (jumps && said->has_immediate))
-        expect((falls && to == from + said->length) || (jumps && to == (taddr)said->immediate));
-}
-
-static uint64_t value_in(const struct state *state, uint8_t gpr)
-{
-    return gpr == GPR_NONE ? 0 : state->values[gpr];
-}
-
-static void check_operation(uint64_t bits, const struct instruction *said,
-                            const struct state *start, const struct state *end)
-{
-    uint64_t address =
-        value_in(start, said->base) + value_in(start, said->index) + (uint64_t)said->displacement;
-    expect(said->stores == (end->stored != 0));
-    if (said->loads || said->stores) {
-        /* The emulator splits what is wide or unaligned. */
-        expect(end->address / said->width == address / said->width || address % said->width);
-        expect(end->size >= MIN(said->width, 4) || address % said->width);
-        expect(end->size <= said->width);
-        return;
-    }
-    expect(end->size == 0);
-    if (said->destination == GPR_NONE)
-        return;
-    uint64_t result = end->values[said->destination];
-    uint64_t constant = said->width == 4 ? (uint32_t)said->immediate : (uint64_t)said->immediate;
-    if (said->operation == OP_ADDRESS)
-        expect(result == address);
-    if (said->operation == OP_MOVE)
-        expect(result == (said->has_immediate ? constant : value_in(start, said->source)));
-    if (said->operation == OP_SELECT)
-        expect(result == value_in(start, said->source) ||
-               result == value_in(start, said->alternative));
-}
-
 static bool check(struct bench *bench, uint64_t bits, taddr pc, const struct instruction *said)
 {
-    struct state start = {.pc = pc};
-    randomise(bench, &start, 0);
-    struct state end = start, other = start;
-    randomise(bench, &other, said->reads);
-    if (!run(bench, &end, said->length) || !run(bench, &other, said->length))
+    struct trial trial = {bits, said, .start.pc = pc};
+    trial_prepare(&trial, bench->random, 0x100000, 3);
+    if (!run(bench, &trial.end, said->length) || !run(bench, &trial.other_end, said->length))
         return false;
-    check_registers(bits, said, &start, &end, &other);
-    check_control(bits, said, pc, end.pc);
-    if (said->operation != OP_OTHER)
-        check_operation(bits, said, &start, &end);
+    trial_check(&trial);
+    uint64_t address;
+    if (trial_accesses(&trial, &address)) {
+        /* The emulator splits what is wide or unaligned. */
+        bool is_unaligned = address % said->width;
+        expect(&trial, trial.end.address / said->width == address / said->width || is_unaligned);
+        expect(&trial, trial.end.size >= MIN(said->width, 4) || is_unaligned);
+        expect(&trial, trial.end.size <= said->width);
+    }
     return true;
 }
 

@@ -6,19 +6,13 @@
 
 #include "isa/aarch64/word.h"
 
+#include "emulated.h"
+
 enum {
     WORDS = 120000,
     DATA_SIZE = 4 << 20, /* on either side of the code */
     CODE = DATA_SIZE,
     CODE_SIZE = 1 << 19,
-    FLAGS = GPR_COUNT,
-};
-
-struct state {
-    uint64_t values[GPR_COUNT + 1];
-    uint64_t pc;
-    uint64_t address, size; /* of the first access */
-    uint64_t stored;        /* a hash of the stores, or 0 */
 };
 
 struct bench {
@@ -34,22 +28,14 @@ static int register_id(unsigned number)
     return number < 29 ? UC_ARM64_REG_X0 + (int)number : last[number - 29];
 }
 
-static regset set_of(unsigned number)
-{
-    return number == FLAGS ? ALL_FLAGS : regset_of(number);
-}
-
 static void on_access(uc_engine *cpu, uc_mem_type type, uint64_t address, int size, int64_t value,
                       void *context)
 {
     (void)cpu;
     struct state *state = ((struct bench *)context)->running;
-    if (!state->size) {
-        state->address = address;
-        state->size = (uint64_t)size;
-    }
+    state_note_access(state, address, (uint64_t)size);
     if (type == UC_MEM_WRITE)
-        state->stored = (state->stored * 31 + address * 7 + (uint64_t)value) | 1UL << 63;
+        state_note_store(state, address, (uint64_t)value);
 }
 
 /* False if the instruction faults or is undefined. */
@@ -65,82 +51,19 @@ static bool run(struct bench *bench, struct state *state)
     return error == UC_ERR_OK || error == UC_ERR_FETCH_UNMAPPED;
 }
 
-static void randomise(struct bench *bench, struct state *state, regset kept)
-{
-    for (unsigned i = 0; i <= FLAGS; i++) {
-        uint64_t bits = g_rand_int(bench->random);
-        if (!(kept & set_of(i)))
-            state->values[i] = i == FLAGS ? bits & 0xf0000000 : 0x10000 + (bits & 0xfff0);
-    }
-}
-
-#define expect(condition) ((condition) ? (void)0 : fail_msg("%08x: %s", word, #condition))
-
-static void check_registers(uint32_t word, const struct instruction *said,
-                            const struct state *start, const struct state *end,
-                            const struct state *other_end)
-{
-    for (unsigned i = 0; i <= FLAGS; i++) {
-        expect(said->writes & set_of(i) || end->values[i] == start->values[i]);
-        if ((said->kills | said->reads) & set_of(i))
-            expect(end->values[i] == other_end->values[i]);
-    }
-    expect(end->pc == other_end->pc && end->stored == other_end->stored);
-    expect(end->address == other_end->address);
-}
-
-static void check_control(uint32_t word, const struct instruction *said, taddr from, taddr to)
-{
-    bool falls = said->control == CONTROL_NEXT || said->control == CONTROL_BRANCH;
-    bool jumps = said->control == CONTROL_JUMP || said->control == CONTROL_BRANCH ||
-                 said->control == CONTROL_CALL;
-    if (falls || (jumps && said->has_immediate))
-        expect((falls && to == from + WORD_SIZE) || (jumps && to == (taddr)said->immediate));
-}
-
-static uint64_t value_in(const struct state *state, uint8_t gpr)
-{
-    return gpr == GPR_NONE ? 0 : state->values[gpr];
-}
-
-static void check_operation(uint32_t word, const struct instruction *said,
-                            const struct state *start, const struct state *end)
-{
-    uint64_t address = value_in(start, said->base) + value_in(start, said->index) * said->scale +
-                       (uint64_t)said->displacement;
-    expect(said->stores == (end->stored != 0));
-    if (said->loads || said->stores) {
-        expect(end->address == address && end->size == said->width);
-        return;
-    }
-    expect(end->size == 0);
-    if (said->destination == GPR_NONE)
-        return;
-    uint64_t result = end->values[said->destination];
-    uint64_t constant = said->width == 4 ? (uint32_t)said->immediate : (uint64_t)said->immediate;
-    if (said->operation == OP_ADDRESS)
-        expect(result == address);
-    if (said->operation == OP_MOVE)
-        expect(result == (said->has_immediate ? constant : value_in(start, said->source)));
-    if (said->operation == OP_SELECT)
-        expect(result == value_in(start, said->source) ||
-               result == value_in(start, said->alternative));
-}
-
 static bool check_word(struct bench *bench, uint32_t word, taddr pc, const struct instruction *said)
 {
-    struct state start = {.pc = pc};
-    randomise(bench, &start, 0);
-    struct state end = start, other = start;
-    randomise(bench, &other, said->reads);
-    if (!run(bench, &end) || !run(bench, &other))
+    struct trial trial = {word, said, .start.pc = pc};
+    trial_prepare(&trial, bench->random, 0x10000, 0xf0000000);
+    if (!run(bench, &trial.end) || !run(bench, &trial.other_end))
         return false;
-    check_registers(word, said, &start, &end, &other);
-    check_control(word, said, pc, end.pc);
-    if (said->operation != OP_OTHER)
-        check_operation(word, said, &start, &end);
-    if (is_adr(word) || is_adrp(word))
-        expect(value_in(&end, said->destination) == (taddr)said->immediate || (word & 31) == 31);
+    trial_check(&trial);
+    uint64_t address;
+    if (trial_accesses(&trial, &address))
+        expect(&trial, trial.end.address == address && trial.end.size == said->width);
+    if ((is_adr(word) || is_adrp(word)) && (word & 31) != 31)
+        expect(&trial, said->destination != GPR_NONE &&
+                           trial.end.values[said->destination] == (taddr)said->immediate);
     return true;
 }
 
@@ -167,7 +90,7 @@ static uint32_t random_word(GRand *random)
 static uint64_t read_data(uc_engine *cpu, uint64_t address, unsigned size, void *context)
 {
     (void)cpu, (void)size, (void)context;
-    return (address + 1) * 0x9e3779b97f4a7c15 >> 32;
+    return data_at(address);
 }
 
 static void ignore_write(uc_engine *cpu, uint64_t address, unsigned size, uint64_t value,
