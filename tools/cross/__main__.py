@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What the goals in tools/make/arm64.mk and s390x.mk run."""
+"""What the goals in tools/make/cross.mk, arm64.mk and s390x.mk run."""
 
 import argparse
 import sys

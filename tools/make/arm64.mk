@@ -1,34 +1,21 @@
 # SPDX-License-Identifier: MIT
 # The cross build for arm64, and the emulated guest that tests it. docs/development.md has more.
 
-# For an ISA and its sysroot.
-cross_env = CC='$(CLANG) --target=$(1)-linux-gnu --sysroot=$(2)' AR=$(1)-linux-gnu-ar \
-	PKG_CONFIG=pkg-config PKG_CONFIG_SYSROOT_DIR=$(2) \
-	PKG_CONFIG_LIBDIR=$(2)/usr/lib/$(1)-linux-gnu/pkgconfig
-
 ARM64_CACHE ?= /var/cache/jitctl/arm64
 ARM64_SET ?= full
 ARM64_JDKS ?= $(if $(filter full,$(ARM64_SET)),17 25,17)
 ARM64_PAGES ?= 4
 ARM64_BUILD = $(BUILD)/arm64
 ARM64_SYSROOT = $(ARM64_CACHE)/sysroot
-ARM64_TOOL = ARM64_CACHE=$(ARM64_CACHE) PYTHONPATH=tools $(PYTHON) -m cross arm64
-ARM64_GUEST = --jdks $(ARM64_JDKS) --pages $(ARM64_PAGES) --build $(ARM64_BUILD)
+ARM64_PACKAGES = cross
+ARM64_TOOL = ARM64_CACHE=$(ARM64_CACHE) PYTHONPATH=tools $(PYTHON) -m cross arm64 \
+	--jdks $(ARM64_JDKS) --pages $(ARM64_PAGES) --build $(ARM64_BUILD)
 ARM64_ENV = $(call cross_env,aarch64,$(ARM64_SYSROOT))
-ARM64_MAKE = $(ARM64_ENV) $(MAKE) $(IN_PARALLEL) BUILD=$(ARM64_BUILD)
 ARM64_GOALS ?= all
 ARM64_GOALS_short = guest-libraries $(ARM64_BUILD)/tests/unit/test_programs
 ARM64_GOALS_full = guest-libraries unit-programs stress-programs
 
-.PHONY: arm64 deb-arm64 run-arm64 test-arm64
-.PHONY: arm64-sysroot arm64-image arm64-qemu arm64-ready guest-libraries unit-programs
-arm64-sysroot:
-	tools/setup.sh cross
-	$(ARM64_TOOL) sysroot
-
-arm64: arm64-sysroot
-	+$(ARM64_MAKE) $(ARM64_GOALS)
-
+.PHONY: deb-arm64 test-arm64 arm64-image arm64-qemu guest-libraries unit-programs
 deb-arm64: arm64-sysroot all
 	tools/setup.sh deb
 	$(ARM64_ENV) HELP_PROGRAM=$(abspath $(BUILD)/jitctl) \
@@ -38,7 +25,7 @@ deb-arm64: arm64-sysroot all
 		tools/package/deb.sh $(ARM64_BUILD) $(VERSION) --host-arch arm64 -Pcross --no-check-builddeps
 
 arm64-image:
-	$(ARM64_TOOL) image $(ARM64_GUEST)
+	$(ARM64_TOOL) image
 
 arm64-qemu:
 	tools/setup.sh qemu
@@ -48,14 +35,10 @@ arm64-ready:
 	tools/setup.sh cross demo bench
 	$(MAKE) --no-print-directory -j$$(($$(nproc) + 2)) arm64 arm64-image arm64-qemu
 
-run-arm64: export ARM64_COMMAND = $(value COMMAND)
-run-arm64: arm64-ready
-	$(ARM64_TOOL) run $(ARM64_GUEST) --command "$$ARM64_COMMAND"
-
 test-arm64: root
 	$(if $(filter full,$(ARM64_SET)),tools/setup.sh build && $(MAKE) $(IN_PARALLEL) deb-arm64)
 	$(MAKE) --no-print-directory arm64-ready ARM64_GOALS='all $(ARM64_GOALS_$(ARM64_SET))'
-	$(ARM64_TOOL) run $(ARM64_GUEST) --command 'CI=$(CI) tools/cross/test.sh $(ARM64_SET)'
+	$(ARM64_TOOL) run --command 'CI=$(CI) tools/cross/test.sh $(ARM64_SET)'
 	$(if $(filter full,$(ARM64_SET)),tools/setup.sh judge && \
 		GUEST_BUILD=$(ARM64_BUILD) $(PYTEST) tests/live/guest/after_guest.py)
 

@@ -4,25 +4,17 @@
 S390X_CACHE ?= /var/cache/jitctl/s390x
 S390X_BUILD = $(BUILD)/s390x
 S390X_SYSROOT = $(S390X_CACHE)/sysroot
+S390X_PACKAGES = cross cross-s390x
 S390X_TOOL = S390X_CACHE=$(S390X_CACHE) PYTHONPATH=tools $(PYTHON) -m cross s390x \
 	--build $(S390X_BUILD)
 S390X_ENV = $(call cross_env,s390x,$(S390X_SYSROOT)) \
 	BPFTOOL='qemu-s390x -L $(S390X_SYSROOT) $(S390X_SYSROOT)/usr/sbin/bpftool'
 S390X_GOALS ?= all
 
-.PHONY: s390x run-s390x test-s390x s390x-ready
-s390x:
-	tools/setup.sh cross cross-s390x
-	$(S390X_TOOL) sysroot
-	+$(S390X_ENV) $(MAKE) $(IN_PARALLEL) BUILD=$(S390X_BUILD) $(S390X_GOALS)
-
+.PHONY: test-s390x
 s390x-ready: s390x
 	tools/setup.sh demo bench qemu-s390x
 	$(S390X_TOOL) image
-
-run-s390x: export S390X_COMMAND = $(value COMMAND)
-run-s390x: s390x-ready
-	$(S390X_TOOL) run --command "$$S390X_COMMAND"
 
 test-s390x: root
 	$(MAKE) --no-print-directory s390x-ready S390X_GOALS='all unit-programs stress-programs'
