@@ -24,6 +24,11 @@ def run(*command: object, cwd: Path = ROOT) -> str:
     return done.stdout
 
 
+def host_architecture() -> str:
+    """By Debian's name."""
+    return run("dpkg", "--print-architecture").strip()
+
+
 def listed(purpose: str) -> list[str]:
     """The packages of tools/packages.txt for that purpose."""
     lines = [line.split() for line in (ROOT / "tools/packages.txt").read_text().splitlines()]

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from guests.apt import Apt
-from guests.host import MIRROR, run
+from guests.host import MIRROR, host_architecture, run
 
 # The harness searches only the first, so that `make test` keeps to the releases of CI.
 USUAL, MORE = Path("/var/cache/jitctl/jdks"), Path("/var/cache/jitctl/more-jdks")
@@ -29,13 +29,9 @@ def _from_conda(package: str, prefix: Path) -> None:
     run("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", package)
 
 
-def _host_architecture() -> str:
-    return run("dpkg", "--print-architecture").strip()
-
-
 @cache
 def _sid() -> Apt:
-    return Apt(MORE / "apt", _host_architecture(), [("deb", MIRROR, "unstable")])
+    return Apt(MORE / "apt", host_architecture(), [("deb", MIRROR, "unstable")])
 
 
 def _use_own_libc(home: Path, libraries: Path) -> None:
@@ -71,7 +67,7 @@ def _from_sid(release: int, root: Path) -> None:
 def install(release: int) -> Path:
     """Returns the directory that has its bin/java."""
     if release == OF_HOST:
-        return Path(f"/usr/lib/jvm/java-{release}-openjdk-{_host_architecture()}")
+        return Path(f"/usr/lib/jvm/java-{release}-openjdk-{host_architecture()}")
     directory = (USUAL if release in OF_CI else MORE) / str(release)
     if not os.access(directory / "bin/javac", os.X_OK):
         print(f"Installing JDK {release} in {directory}", file=sys.stderr)

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from guests.apt import Apt
-from guests.host import MIRROR, cached, run
+from guests.host import MIRROR, cached, host_architecture, run
 
 from .recipes import CFLAGS, RECIPES, Recipe
 
@@ -49,7 +49,7 @@ def build(recipe: Recipe, archives: Path, directory: Path) -> None:
 
 def build_all(directory: Path) -> None:
     with tempfile.TemporaryDirectory(dir=directory) as state, ThreadPoolExecutor() as pool:
-        apt = Apt(Path(state), run("dpkg", "--print-architecture").strip(), SOURCES)
+        apt = Apt(Path(state), host_architecture(), SOURCES)
         apt.get("source", "--download-only", "--only-source", *(each.source for each in RECIPES))
         list(pool.map(lambda each: build(each, apt.state / "archives", directory), RECIPES))
 
