@@ -17,7 +17,7 @@ struct thread_struct {
 #define STACK_POINTER_WORD (31 - FIRST_REGISTER_WORD)
 #define PC_WORD (32 - FIRST_REGISTER_WORD)
 
-/* How far below the stack pointer a copy of the stack starts. */
+/* How far below the stack pointer a copy of the stack starts, as in isa/aarch64/numbers.h. */
 #define RED_ZONE 128
 
 /* How far a return moves the stack pointer beyond where the callee found it. */

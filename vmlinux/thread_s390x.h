@@ -15,7 +15,7 @@ struct thread_struct {
 #define STACK_POINTER_WORD 18
 #define PC_WORD 2
 
-/* How far below the stack pointer a copy of the stack starts. */
+/* How far below the stack pointer a copy of the stack starts, as in isa/s390x/numbers.h. */
 #define RED_ZONE 0
 
 /* How far a return moves the stack pointer beyond where the callee found it. */

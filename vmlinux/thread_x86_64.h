@@ -15,7 +15,7 @@ struct thread_struct {
 #define STACK_POINTER_WORD (__builtin_offsetof(struct pt_regs, rsp) / sizeof(__u64))
 #define PC_WORD (__builtin_offsetof(struct pt_regs, rip) / sizeof(__u64))
 
-/* How far below the stack pointer a copy of the stack starts. */
+/* How far below the stack pointer a copy of the stack starts, as in isa/x86_64/numbers.h. */
 #define RED_ZONE 128
 
 /* How far a return moves the stack pointer beyond where the callee found it. */
