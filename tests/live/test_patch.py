@@ -162,6 +162,16 @@ def test_twice_changes_nothing(loop, jitctl):
     assert (changed(again), again["stops"], loop.code()) == (NOTHING, 0, original)
 
 
+def test_only_a_body_with_sites_is_already_off(loop, jitctl):
+    def says(*arguments):
+        return jitctl("patch", loop.pid, "Loop$Add.apply", *arguments).stdout.splitlines()
+
+    nothing = "Nothing to switch off."
+    assert says("--kind", "values") == [nothing, "With no site to switch off: 1 of the bodies."]
+    assert says()[0].startswith("Switched off")
+    assert says() == [nothing, "Already off: 1 of the bodies."]
+
+
 def test_methods_and_kinds_are_chosen(loop, jitctl):
     original = loop.code()
     values = jitctl.json("patch", loop.pid, "Loop::sum", "--kind", "values")

@@ -85,6 +85,8 @@ struct change_totals changes_total(const GPtrArray *changes)
             continue;
         }
         totals.needless += change->outcome == OUTCOME_NEEDLESS;
+        totals.siteless += change->outcome == OUTCOME_NEEDLESS && change->action == ACTION_OFF &&
+                           change->entry->sites == 0;
         totals.gone += change->outcome == OUTCOME_GONE;
         totals.early += change->outcome == OUTCOME_EARLY;
         totals.refused += change->outcome == OUTCOME_REFUSED;

@@ -38,6 +38,7 @@ bool changes_carry_out(struct patcher *patcher, GPtrArray *changes, GError **err
 struct change_totals {
     unsigned methods, bodies, sites;                  /* done */
     unsigned needless, gone, early, refused, pending; /* bodies */
+    unsigned siteless; /* those of the needless that have no site to switch off */
     unsigned references, refused_sites;
     unsigned steps; /* of repairs, done; they count for nothing else unless they failed */
 };

@@ -33,8 +33,11 @@ static void print_text(struct change_totals totals, enum action action, struct p
     if (totals.steps)
         printf("%s back %u of the flags that repairs had changed.\n", dry_run ? "Would put" : "Put",
                totals.steps);
-    if (totals.needless)
-        printf("Already %s: %s of the bodies.\n", state, count_text(totals.needless).text);
+    if (totals.needless > totals.siteless)
+        printf("Already %s: %s of the bodies.\n", state,
+               count_text(totals.needless - totals.siteless).text);
+    if (totals.siteless)
+        printf("With no site to switch off: %s of the bodies.\n", count_text(totals.siteless).text);
     if (totals.gone)
         printf("Freed or replaced by the JVM meanwhile: %s of the bodies.\n",
                count_text(totals.gone).text);
