@@ -22,6 +22,9 @@ APART = [
     "-XX:CompileCommand=dontinline,Scenes*::*",
     "-XX:CompileCommand=exclude,Scenes::interpreted",
 ]
+# Compiled frames beyond the 64 KB of a perf event, but short of the 80 KB at which the outermost
+# would touch the stack ahead of them, and so leave a trace of which caller it was.
+DEEP = 2100
 WORKER = "Workload$Worker.run"
 PACKAGES = {"H2": "org.h2.", "Rhino": "org.mozilla.javascript.", "Javac": "com.sun.tools.javac."}
 
@@ -124,6 +127,44 @@ def test_deep_stacks_are_whole_or_keep_their_top(play, jitctl):
     for stack in profile.having("Scenes.bottom"):
         assert stack.names[0] == "[cut]" and stack.names.count("Scenes.descend") > 2048
     profile.assert_few_failed()
+
+
+def assert_callers_are_true(jdk, jitctl, *arguments):
+    """Returns the share of the stacks that are whole.
+
+    Frames that are read after the sample would often be the other caller's, even where the stack
+    in between is still the same to the byte, and after many such reads have agreed.
+    """
+    commands = ["quiet", "dontinline,Callers*::*", "exclude,Callers::turns"]
+    flags = ["-XX:-UseTypeProfile", *(f"-XX:CompileCommand={text}" for text in commands)]
+    with Jvm(jdk, "Callers", flags, arguments) as jvm:
+        jvm.run_operations(2)
+        with jitctl.start("record", "--json", "-i", "1ms", jvm.pid) as run:
+            run.wait_for("recording JVM")
+            for share, seconds in (60, 0.3), (95, 1), (0, 0.3):
+                jvm.ask(f"share {share}")
+                jvm.run_cpu_seconds(seconds)
+            profile = Profile(run.stop().json())
+    profile.assert_few_failed()
+    judged = []
+    for leaf, caller, other in ("Left", "left", "right"), ("Right", "right", "left"):
+        stacks = [stack for stack in profile.having(f"Callers${leaf}.run") if not stack.failed]
+        assert stacks
+        for stack in stacks:
+            assert f"Callers.{other}" not in stack.names, stack
+            assert stack.cut or f"Callers.{caller}" in stack.names, stack
+            assert stack.cut or stack.names.count("Callers.descend") == arguments[0], stack
+        judged += stacks
+    return count(stack for stack in judged if not stack.cut) / count(judged)
+
+
+def test_callers_of_a_deep_recursion_are_told_apart(any_jdk, jitctl):
+    assert assert_callers_are_true(any_jdk, jitctl, DEEP) == 1
+
+
+@pytest.mark.jdks(min=21)
+def test_callers_that_a_yield_left_in_the_heap_are_told_apart(jdk, jitctl):
+    assert assert_callers_are_true(jdk, jitctl, 200, "virtual") > 0.9
 
 
 def test_intrinsics_and_the_vdso_are_under_their_callers(play, jitctl):
@@ -264,19 +305,24 @@ def test_a_class_in_the_place_of_an_unloaded_one_has_its_own_name(scenes, play, 
     assert len(guests) >= 3
 
 
-@pytest.mark.jdks(min=21)
-def test_virtual_threads(play, jitctl):
-    profile = record(jitctl, play("virtual"))
+def resumed_stacks(jitctl, jvm):
+    """Those from after a yield, which are whole or cut. Those from before it must be whole."""
+    profile = record(jitctl, jvm)
     profile.assert_few_failed()
     assert profile.having("Scenes.fresh") and profile.having("Scenes.resumed")
     for stack in profile.having("Scenes.fresh"):
         assert stack.names[0] == "java.util.concurrent.ForkJoinWorkerThread.run"
         assert stack.names.count("Scenes.visit") == 201
-    # After a yield the VM brings back only the top frames, and the rest are read from the heap.
-    resumed = profile.having("Scenes.resumed")
-    assert count(stack for stack in resumed if stack.cut) < 0.1 * count(resumed)
-    for stack in resumed:
+    for stack in profile.having("Scenes.resumed"):
         assert stack.cut or stack.names.count("Scenes.visit") == 201
+    return profile.having("Scenes.resumed")
+
+
+@pytest.mark.jdks(min=21)
+def test_virtual_threads(play, jitctl):
+    """After a yield the VM brings back only the top frames, and the rest are read from the heap."""
+    resumed = resumed_stacks(jitctl, play("virtual"))
+    assert count(stack for stack in resumed if stack.cut) < 0.1 * count(resumed)
 
 
 @pytest.mark.parametrize("collector", ["G1", "Parallel", "Serial", "Z"])

@@ -46,6 +46,9 @@ test_tiers_and_compilations = test_stacks.test_tiers_and_compilations_are_the_vm
 test_a_jvm_in_a_container = test_record.test_other_namespaces_and_another_user
 test_jitctl_in_a_container = test_record.test_jitctl_in_a_pid_namespace_of_its_own
 test_other_pauses = test_stacks.test_pauses_for_thread_dumps_are_no_collections
+test_a_damaged_library = test_stacks.test_a_library_that_is_damaged_on_disk
+test_other_heap_layouts = test_stacks.test_thread_names_in_other_heap_layouts
+test_unloaded_classes = test_stacks.test_a_class_in_the_place_of_an_unloaded_one_has_its_own_name
 
 
 def test_a_real_program_from_its_start_too(any_jdk, jitctl):
@@ -57,7 +60,22 @@ def test_deoptimised_frames_too(any_jdk, jitctl):
     test_stacks.test_frames_that_the_vm_is_filling_in_are_left_out(any_jdk, jitctl)
 
 
+def test_intrinsics_and_the_vdso_too(any_jdk, jitctl):
+    with Jvm(any_jdk, "Scenes", test_stacks.APART) as jvm:
+
+        def start(scene):
+            jvm.ask(f"scene {scene}")
+            return jvm
+
+        test_stacks.test_intrinsics_and_the_vdso_are_under_their_callers(start, jitctl)
+
+
+def test_counter_sites_too(any_jdk, jitctl):
+    test_stacks.test_counter_sites_take_time_only_in_profiled_code(any_jdk, jitctl)
+
+
 def test_inlined_methods_too(any_jdk, jitctl):
+    test_inlining.test_a_branch_that_is_no_longer_taken_is_not_named(any_jdk, jitctl, [])
     test_inlining.test_inlined_loops_without_polls_are_not_their_callers_time(any_jdk, jitctl)
     test_inlining.test_intrinsics_that_push_within_a_frame(any_jdk, jitctl, "4")
 
@@ -70,6 +88,17 @@ def test_a_deep_stack_keeps_its_top(any_jdk, jitctl):
     for stack in profile.having("Scenes.bottom"):
         assert stack.names[0] == "[cut]" and stack.names.count("Scenes.descend") > 500
     profile.assert_few_failed()
+
+
+def test_callers_of_a_deep_recursion_are_true_or_cut_too(any_jdk, jitctl):
+    test_stacks.assert_callers_are_true(any_jdk, jitctl, test_stacks.DEEP)
+
+
+@pytest.mark.jdks(min=21)
+def test_virtual_threads_are_true_or_cut_too(jdk, play, jitctl):  # noqa: F811
+    test_stacks.resumed_stacks(jitctl, play("virtual"))
+    play("idle")
+    test_stacks.assert_callers_are_true(jdk, jitctl, 200, "virtual")
 
 
 def account(jitctl, jvm, meanwhile=lambda run: None, prefix=NO_BPF):
