@@ -21,8 +21,8 @@ BPF_TARGET := $(if $(filter s390x,$(ISA)),bpfeb,bpfel)
 # A file named *_ISA.c is built only for that ISA. Those in user/isa/ISA/ are built for all.
 OTHER_ISA_FILES := $(foreach isa,$(filter-out $(ISA),$(ISAS)),\
 	$(shell find user -name '*_$(isa).c') tests/unit/$(isa)/%)
-# Zydis, which decodes x86-64, does not run on a big-endian machine. Nor do the tests of what only
-# a little-endian one has, or the one that needs Unicorn.
+# Debian 12 has no Zydis, which decodes x86-64, for s390x. That build also leaves out the code and
+# the tests for the little-endian ISAs, and the test that needs Unicorn.
 ZYDIS := $(if $(filter s390x,$(ISA)),,-lZydis)
 OTHER_ISA_FILES += $(if $(ZYDIS),,user/isa/x86_64/% user/isa/aarch64/% \
 	$(addprefix tests/unit/test_,%_x86_64.c %_aarch64.c openj9.c decoding_s390x.c))
@@ -63,7 +63,8 @@ all: $(BUILD)/jitctl
 include $(wildcard tools/make/*.mk)
 
 # Only the unit tests decode these elsewhere, and on x86-64 the program need not load Capstone.
-UNUSED_OBJECTS := $(foreach isa,$(filter-out $(ISA),aarch64 s390x),$(BUILD)/user/isa/$(isa)/%)
+UNUSED_OBJECTS := $(foreach isa,$(filter-out $(ISA),aarch64 s390x),$(BUILD)/user/isa/$(isa)/%) \
+	$(if $(filter x86_64,$(ISA)),$(BUILD)/user/isa/decoder.o)
 
 $(BUILD)/jitctl $(BUILD)/static/jitctl: $(filter-out $(UNUSED_OBJECTS),$(OBJECTS))
 $(BUILD)/jitctl:
