@@ -49,8 +49,11 @@ void add_advice(struct finding *finding, const char *format, ...)
 
 void advise_fix(const struct evidence *evidence, struct finding *finding, const char *what)
 {
+    /* It repairs what is only info if that is named. */
+    bool named = finding->severity == SEVERITY_INFO;
     if (evidence->may_repair)
-        add_advice(finding, "Without a restart, `jitctl fix %d` %s.", evidence->pid, what);
+        add_advice(finding, "Without a restart, `jitctl fix %d%s%s` %s.", evidence->pid,
+                   named ? " " : "", named ? finding->id : "", what);
 }
 
 char *where_text(const char *method, unsigned line, const char *call)

@@ -3,7 +3,9 @@
 #include "diagnose/method_rule.h"
 
 /* Shares of the JVM's CPU time. */
-static const double stale_notable = 0.05, stale_warning = 0.10;
+/* A stale call's share includes its callee's own work, which stays. On H2 a repair at 19% won 7%.
+ */
+static const double stale_notable = 0.05, stale_warning = 0.5;
 static const double throws_notable = 0.10, throws_warning = 0.2, throws_critical = 0.5;
 
 static const nanos least_stale_time = 100 * MILLISECOND; /* or a third class may have been missed */
