@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The cross build for arm64, and the emulated guest that tests it. docs/development.md has more.
+# The cross build for arm64, and the emulated guest that tests it. tools/cross/__init__.py has more.
 
 ARM64_CACHE ?= /var/cache/jitctl/arm64
 ARM64_SET ?= full

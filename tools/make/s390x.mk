@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The cross build for IBM Z, and the emulated guest that tests it. docs/development.md has more.
+# The cross build for IBM Z, and the emulated guest that tests it. tools/cross/__init__.py has more.
 
 S390X_CACHE ?= /var/cache/jitctl/s390x
 S390X_BUILD = $(BUILD)/s390x

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Sites on AArch64. */
+/*
+ * Sites on AArch64.
+ *
+ * x8 and x9 are the assembler's own, and no oop map names them. They do pass arguments to the VM's
+ * routines and to inline caches, so a move into either just before a call is never skipped.
+ */
 #include "isa/aarch64/sequence.h"
 #include "isa/aarch64/word.h"
 #include "isa/analysis/cover.h"

@@ -3,6 +3,10 @@
  * Capstone names an instruction and lists its operands. Its account of which registers and flags
  * are read and written is not used: version 4 has `cmp` write its first operand, for one. The table
  * here says that instead.
+ *
+ * An instruction that is not in the table is never skipped. It counts as reading the flags and
+ * every register that it names. One that Capstone cannot decode reads all registers, but for the
+ * atomic ones, which name three.
  */
 #include "isa/aarch64/word.h"
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Capstone names an instruction and lists its operands. The table here says what it does to them.
+/*
+ * Capstone names an instruction and lists its operands. The table here says what it does to them.
+ *
+ * An instruction that is not in the table is never skipped.
  */
 #include "isa/s390x/instruction.h"
 

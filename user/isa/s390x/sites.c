@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Sites on IBM Z. */
+/*
+ * Sites on IBM Z.
+ *
+ * A profile's address comes from the constants before the code. It is read there, and that load
+ * stays in place. A body with a computed jump is left alone.
+ */
 #include "isa/analysis/cover.h"
 #include "isa/isa.h"
 #include "isa/s390x/instruction.h"

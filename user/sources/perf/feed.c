@@ -2,6 +2,11 @@
 /*
  * Samples without BPF. The clocks keep the period that they start with, since inherited ones cannot
  * be changed. A longer one is had by keeping samples at random.
+ *
+ * The kernel's record holds at most 64 KB of stack, and nothing from the heap. The rest is not read
+ * later, since the thread may have other callers by then. A cgroup's clocks sample its other
+ * processes too, whose samples are dropped unread. A JVM that moves to another cgroup is followed
+ * within a second.
  */
 #include "sources/cpu/feed.h"
 

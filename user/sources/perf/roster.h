@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* The processes that are sampled and their threads, kept current by the kernel's records. */
+/*
+ * The processes that are sampled and their threads, kept current by the kernel's records.
+ *
+ * A descendant whose birth the kernel could not report, for want of room, is found only while its
+ * parent lives.
+ */
 #pragma once
 
 #include "sources/cpu/feed.h"

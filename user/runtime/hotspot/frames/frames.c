@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* HotSpot's walker: its life, and how long what it remembers is trusted. */
+/*
+ * HotSpot's walker: its life, and how long what it remembers is trusted.
+ *
+ * What it remembers of a method or a body is checked again at the two readings that follow a
+ * collection, after a failed walk, and every 200 ms. New code at a freed body's address can lend a
+ * sample its name only if the old was in no sample of the half second before.
+ */
 #include "runtime/hotspot/frames/frozen.h"
 #include "runtime/hotspot/frames/landmarks.h"
 #include "runtime/hotspot/frames/locations.h"
