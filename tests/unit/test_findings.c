@@ -595,6 +595,9 @@ TEST(hot_code_stands_beside_small_faults_only)
     const struct finding *finding = expect("hot-code:info");
     assert_string_equal(finding->methods->pdata[0], "a.B.check");
     says(finding->advice, "backtrack");
+    add_spot(evidence->calls, "a.B.check", 0.2, false);
+    expect("megamorphic-call:info");
+    g_array_set_size(evidence->calls, 0);
     struct hot_method *huge = hot("a.B.huge", TIER_INTERPRETER, 5);
     huge->limits.bytecode_size = 9000;
     expect("hot-code:info huge-method:info");

@@ -21,6 +21,7 @@ from .incident import Finding, Incident, score
 from .scene import Scene
 
 KEPT = BUILD / "diagnoses"
+WEAK = 0.85  # a fault that leaves more of the speed is no incident, and counts as a miss
 TURN, ROUNDS = 1, 3  # seconds, and pairs of turns
 
 
@@ -84,7 +85,7 @@ def run(jitctl: Jitctl, incident: Incident, tally: Counter[str]) -> list[object]
         findings = diagnose(jitctl, incident, scene)
         if incident.cure is not None:
             left, won = try_fix(jitctl, incident, scene)
-    verdict = score(incident, findings)
+    verdict = "too weak" if incident.cause and left > WEAK else score(incident, findings)
     tally[verdict] += 1
     found = ", ".join(finding["id"] + "!" * (finding["severity"] != "info") for finding in findings)
     software = f"{incident.program.title}, JDK {incident.jdk}"
@@ -114,7 +115,10 @@ def main(pattern: str) -> int:
                 (run(jitctl, incident, tally) for incident in chosen),
             )
         print(
-            ", ".join(f"{tally[verdict]} {verdict}" for verdict in ("right", "silent", "wrong")),
+            ", ".join(
+                f"{tally[verdict]} {verdict}"
+                for verdict in ("right", "silent", "wrong", "too weak")
+            ),
             "\n",
         )
         passed &= not tally["wrong"] and tally["right"] >= 0.9 * len(chosen)

@@ -40,7 +40,7 @@ JIT = [
              effects=SLOW_CODE, flags=["-XX:ReservedCodeCacheSize=5m"], cure=[]),
     Incident("methods excluded", LUCENE, 21, "not-compilable", ["lucene.search", "exclu"],
              workers=1, flags=["-XX:CompileCommand=quiet", EXCLUDE], cure=[]),
-    Incident("recompilation cutoff", QUERIES, 17, "not-compilable", ["RecompilationCutoff"],
+    Incident("recompilation cutoff", LUCENE, 17, "not-compilable", ["RecompilationCutoff"],
              workers=1, flags=["-XX:PerMethodRecompilationCutoff=0"], cure=[]),
 ]
 
@@ -84,7 +84,8 @@ COLLECTOR = [
              flags=["-Xmx256m"]),
     Incident("System.gc in a library", TOMCAT, 11, "gc-bound", ["Pauses.closeWorkbook"],
              plant("Pauses.explicitCollections")),
-    Incident("direct buffers dropped", NETTY_STORE, 21, "gc-bound", ["direct", "Pauses.stageUpload"],
+    Incident("direct buffers dropped", NETTY_STORE, 21, "gc-bound",
+             ["direct", "Pauses.stageUpload"],
              plant("Pauses.directBuffers"), flags=["-XX:MaxDirectMemorySize=96m"]),
     Incident("copies for each request", JETTY, 17, "gc-bound", ["Pauses.copyCatalogue"],
              plant("Pauses.copies"), ["threads-blocked"], flags=["-Xmx512m", "-Xmn32m"]),
@@ -100,7 +101,8 @@ SAFEPOINTS = [
 
 CLASSES = [
     Incident("absent classes looked up", JETTY, 17, "class-loading", ["Work.findCodec"],
-             plant("Work.optionalClasses"), ["exception-storm"], report="adaptris/interlok/pull/583"),
+             plant("Work.optionalClasses"), ["exception-storm"],
+             report="adaptris/interlok/pull/583"),
     Incident("XML factory for each use", TOMCAT, 21, "class-loading|hot-code", ["Work.readBasket"],
              plant("Work.xmlFactories")),
     Incident("script compiled for each use", JETTY, 8, "class-loading|hot-code",

@@ -52,8 +52,8 @@ def _misleads(incident: Incident, finding: Finding) -> bool:
 
 def score(incident: Incident, findings: Sequence[Finding]) -> str:
     """
-    "right": the cause is named, with what `naming` asks, in the first finding. A note that the JVM is
-    warming up may stand before it, since every JVM here is young.
+    "right": the cause is named, with what `naming` asks, in the first finding. A note that the
+    JVM is warming up may stand before it, since every JVM here is young.
     "wrong": any finding misleads; on a healthy run, any is a warning.
     "silent": neither.
     """

@@ -49,11 +49,16 @@ static const struct rule_entry {
 
 static const double mattering_share = 0.5; /* of the CPUs in use, for a finding that is only info */
 
+/* A small fault does, if it tells why the hottest code is hot. */
 static bool matters(const struct evidence *evidence, const struct finding *finding)
 {
-    return finding->outcome == RULE_FOUND && !finding->harmless &&
-           (finding->severity > SEVERITY_INFO ||
-            finding->cost >= mattering_share * evidence_cpus(evidence, evidence->cpu));
+    if (finding->outcome != RULE_FOUND || finding->harmless)
+        return false;
+    const char *hottest = hottest_own_method(evidence);
+    return finding->severity > SEVERITY_INFO ||
+           finding->cost >= mattering_share * evidence_cpus(evidence, evidence->cpu) ||
+           (hottest && finding->methods->len > 0 &&
+            g_str_equal(finding->methods->pdata[0], hottest));
 }
 
 static void apply(const struct rule_entry *entry, const struct evidence *evidence,

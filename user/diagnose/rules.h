@@ -68,6 +68,7 @@ method_cost huge_cost, barred_cost, storm_cost, breakpoint_cost;
 const struct work_place *costliest_place(const struct evidence *evidence, enum work_kind kind);
 const struct party *party_in(const struct evidence *evidence, enum party_role role);
 void describe_party(const struct party *party, const char *does, struct finding *finding);
+const char *hottest_own_method(const struct evidence *evidence); /* may be NULL */
 bool has_debugger_events(const struct evidence *evidence);
 bool keeps_redefining(const struct evidence *evidence);
 bool closes_arenas(const struct evidence *evidence); /* at the cost of other threads' code */

@@ -58,20 +58,29 @@ void rule_class_loading(const struct evidence *evidence, struct finding *finding
         return;
     nanos defining = evidence->work[WORK_DEFINING_CLASS].time;
     nanos time = evidence->work[WORK_FINDING_CLASS].time + defining;
+    bool makes_classes = defining > 0 && defining >= time / 10;
+    nanos collecting = makes_classes && evidence->heap.cause_kind == CAUSE_METASPACE
+                           ? evidence->samples.category_time[CATEGORY_GC]
+                           : 0;
+    time += collecting;
     double share = evidence_share(evidence, time);
     if (share < loading_notable || !is_heavy(evidence, time)) {
         ruled_out(finding, "class loaders take %.0f%% of the CPU time", 100 * share);
         return;
     }
-    bool makes_classes = defining >= time / 10;
     bool may_be_starting = makes_classes && is_young(evidence);
     found(finding,
           may_be_starting ? SEVERITY_INFO : grade(share, loading_warning, loading_critical),
-          evidence_cpus(evidence, time), "Class loaders take %.0f%% of the CPU time.", 100 * share);
-    add_evidence(finding, makes_classes ? "They define new classes."
-                                        : "They search for classes, services or resources, but "
-                                          "define hardly any class.");
+          evidence_cpus(evidence, time), "Loading classes takes %.0f%% of the CPU time.",
+          100 * share);
+    add_evidence(finding, makes_classes
+                              ? "Class loaders define new classes."
+                              : "Class loaders search for classes, services or resources, but "
+                                "define hardly any class.");
     describe_places(evidence, kinds, G_N_ELEMENTS(kinds), finding);
+    if (collecting)
+        add_evidence(finding, "%.0f%% goes to collections for a full metaspace.",
+                     percent(evidence, collecting));
     if (may_be_starting)
         add_advice(finding, "A JVM that is starting does so. If it goes on:");
     add_advice(finding, makes_classes
@@ -146,6 +155,17 @@ static nanos time_for(const struct evidence *evidence, const char *method)
     return time;
 }
 
+const char *hottest_own_method(const struct evidence *evidence)
+{
+    const char *hottest = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(own_kinds); i++) {
+        const struct work_place *place = costliest_place(evidence, own_kinds[i]);
+        if (place && time_for(evidence, place->method) > time_for(evidence, hottest))
+            hottest = place->method;
+    }
+    return hottest;
+}
+
 void rule_hot_code(const struct evidence *evidence, struct finding *finding)
 {
     if (!evidence->knows_own_work) {
@@ -164,10 +184,11 @@ void rule_hot_code(const struct evidence *evidence, struct finding *finding)
         not_examined(finding,
                      "much of the CPU time goes to the JVM, or to code that is not optimised");
     } else {
+        found(
+            finding, SEVERITY_INFO,
+            evidence_cpus(evidence, time_for(evidence, hottest_own_method(evidence))),
+            "The CPU time goes to the application's own code, rather than to a fault of the JVM.");
         describe_places(evidence, own_kinds, G_N_ELEMENTS(own_kinds), finding);
-        found(finding, SEVERITY_INFO,
-              evidence_cpus(evidence, time_for(evidence, finding->methods->pdata[0])),
-              "No fault in the JVM accounts for its CPU time: the application's code is hot.");
         advise_on_kind(evidence, WORK_LOGGING, "logging",
                        "Log less, and leave the caller's class and line out of the layout.",
                        finding);
