@@ -9,6 +9,7 @@ from functools import partial
 from . import acts
 from .acts import DEBUGGABLE, plant, with_backend
 from .incident import Incident
+from .later import LATER
 from .software import (
     ACCOUNTS,
     ACTIVEMQ,
@@ -166,4 +167,4 @@ HEALTHY = [
 ]
 # fmt: on
 
-SETS = {"faults": FAULTS, "healthy": HEALTHY}
+SETS = {"faults": FAULTS, "healthy": HEALTHY, "later": LATER}
