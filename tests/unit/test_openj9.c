@@ -16,6 +16,7 @@ enum {
     SIZE = 1 << 16,
     ROOM = 256, /* for any structure */
     I2J_RETURN = 0x7770,
+    EXIT_HELPER = 0x7780,
     CALL_IN = 0x8880,
     CODE_SIZE = 700, /* so that it lies in two buckets */
 };
@@ -350,7 +351,7 @@ static const struct frame *keep_text(const struct vm_frame *frame)
 }
 
 /* From the top: a call-in, `outer` interpreted, `hot` compiled, and `outer` interpreted again. */
-static char *walk_mixed_stack(taddr return_address)
+static char *walk_stack(taddr return_address, bool returning)
 {
     const struct j9_layout *layout = &world->vm.layout;
     taddr start = take(1024), end = start + 1024;
@@ -364,6 +365,7 @@ static char *walk_mixed_stack(taddr return_address)
               (taddr[]){hot_return + 16, outer, world->outer, bytecodes + 30}, 32);
     put(j2i + layout->j2i.return_address, return_address);
     put(j2i + layout->j2i.return_sp, hot_sp | 2);
+    put(j2i + layout->j2i.exit_helper, EXIT_HELPER);
 
     struct j9_locations locations;
     j9_locations_init(&locations, &world->vm,
@@ -374,15 +376,29 @@ static char *walk_mixed_stack(taddr return_address)
                                {I2J_RETURN},
                                {start, world->bytes + (start - BASE), 1024, false},
                                &(struct stack_copy){0},
-                               inner_base,
+                               returning ? 0 : inner_base,
                                .frames = frames};
-    bool whole =
-        j9_walk_interpreted(&sample, (struct j9_registers){j2i, inner, world->outer, bytecodes});
+    struct j9_registers registers = {j2i, inner, world->outer, bytecodes};
+    bool whole = (returning ? j9_walk_returning : j9_walk_interpreted)(&sample, registers);
     g_ptr_array_add(frames, whole ? NULL : "lost");
     g_ptr_array_add(frames, NULL);
     char *text = g_strjoinv(" ", (char **)frames->pdata);
     j9_locations_clear(&locations);
     return text;
+}
+
+static char *walk_mixed_stack(taddr return_address)
+{
+    return walk_stack(return_address, false);
+}
+
+static void a_frame_that_is_returning_is_known_by_its_helper(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *unknown = walk_stack(world->code + 100, true);
+    assert_string_equal(unknown, "lost");
+    world->vm.jit_library = (struct j9_range){EXIT_HELPER, EXIT_HELPER + 1};
+    g_autofree char *known = walk_stack(world->code + 100, true);
+    assert_string_equal(known, "outer:2/0 hot:2/2 outer:99/0");
 }
 
 static void a_walk_passes_between_the_interpreter_and_compiled_code(void **state G_GNUC_UNUSED)
@@ -392,14 +408,14 @@ static void a_walk_passes_between_the_interpreter_and_compiled_code(void **state
     g_autofree char *astray = walk_mixed_stack(world->code - 8);
     assert_string_equal(own, "outer:2/0 hot:2/2 outer:99/0");
     assert_string_equal(inlined, "outer:2/0 inlined:99/2 hot:102/2 outer:99/0");
-    assert_string_equal(astray, "outer:2/0 lost");
+    assert_string_equal(astray, "lost");
 }
 
 static void a_frame_that_its_caller_does_not_call_is_not_believed(void **state G_GNUC_UNUSED)
 {
     put_call(world->hot, 0, "other");
     g_autofree char *other = walk_mixed_stack(world->code + 100);
-    assert_string_equal(other, "outer:2/0 hot:2/2 lost");
+    assert_string_equal(other, "lost");
 
     put_call(world->hot, 0, "linkToStatic"); /* which may lead to any method */
     g_autofree char *handle = walk_mixed_stack(world->code + 100);
@@ -587,6 +603,7 @@ int main(void)
         TEST(a_body_that_is_not_as_expected_is_not_described),
         TEST(block_counts_are_derived),
         TEST(a_walk_passes_between_the_interpreter_and_compiled_code),
+        TEST(a_frame_that_is_returning_is_known_by_its_helper),
         TEST(a_frame_that_its_caller_does_not_call_is_not_believed),
         TEST(a_leaf_has_only_the_methods_of_the_maps_on_both_sides),
         TEST(damage_gives_no_false_body),

@@ -48,7 +48,7 @@ static void begin(struct walker *walker, nanos time)
     walker->described = walker->stepped = false;
     walker->sample.java = (struct stack_copy){0};
     walker->sample.entry = (struct j9_entry){0};
-    walker->sample.j2i = walker->return_address = 0;
+    walker->sample.j2i = walker->return_address = walker->exit.helper = walker->native_sp = 0;
 }
 
 static bool doubt(struct walker *walker)

@@ -54,10 +54,9 @@ static enum owner library_owner(const struct j9_owners *owners, struct memory *m
         return functions_find(&owners->jit_functions, memory, pc).start ? OWNER_NATIVE
                                                                         : OWNER_HELPER;
     taddr function = functions_find(&owners->vm_functions, memory, pc).start;
-    if (!function)
-        return OWNER_INTERPRETER_GLUE;
-    return function == owners->loop_entry || function == owners->loop ? OWNER_INTERPRETER
-                                                                      : OWNER_NATIVE;
+    if (function && function == owners->loop)
+        return OWNER_INTERPRETER;
+    return !function || function == owners->loop_entry ? OWNER_INTERPRETER_GLUE : OWNER_NATIVE;
 }
 
 enum owner j9_owner_of(const struct j9_owners *owners, struct memory *memory, taddr pc)

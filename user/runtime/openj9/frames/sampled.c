@@ -11,7 +11,7 @@ enum {
     COPY_REGISTERS,
     COPY_ENTRY,
     COPY_J2I,
-    COPY_RETURN_ADDRESS
+    COPY_SCRATCH
 };
 
 static const nanos search_pause = 10 * MILLISECOND;
@@ -43,6 +43,7 @@ static struct thread_description describe(const struct j9_layout *layout, taddr 
 {
     uint32_t registers_size = layout->thread.literals + SLOT - layout->thread.arguments;
     uint32_t entry_size = layout->entry.i2j + sizeof(struct j9_registers);
+    uint32_t scratch_size = layout->thread.exit_to + SLOT - layout->thread.exit_helper;
     return (struct thread_description){
         .side = {.start = thread + layout->thread.stack,
                  .end_offset = layout->stack.end,
@@ -50,7 +51,7 @@ static struct thread_description describe(const struct j9_layout *layout, taddr 
         .ranges = {[COPY_REGISTERS] = {thread + layout->thread.arguments, registers_size},
                    [COPY_ENTRY] = {thread + layout->thread.entry, entry_size, .hops = 1},
                    [COPY_J2I] = {thread + layout->thread.j2i, SLOT},
-                   [COPY_RETURN_ADDRESS] = {thread + layout->thread.return_address, SLOT}},
+                   [COPY_SCRATCH] = {thread + layout->thread.exit_helper, scratch_size}},
     };
 }
 
@@ -106,11 +107,16 @@ void j9_sampled_thread_state(struct walker *walker, struct stack_copy *stack,
                           {copied(entry, i2j) & ~(taddr)3, copied(entry, i2j + SLOT),
                            copied(entry, i2j + 2 * SLOT), copied(entry, i2j + 3 * SLOT)}};
     walker->sample.j2i = copied(&copies[COPY_J2I], 0);
-    walker->return_address = copied(&copies[COPY_RETURN_ADDRESS], 0);
+    const struct sample_copy *scratch = &copies[COPY_SCRATCH];
+    walker->exit.helper = copied(scratch, 0);
+    walker->exit.to = copied(scratch, layout->thread.exit_to - layout->thread.exit_helper);
+    walker->return_address =
+        copied(scratch, layout->thread.return_address - layout->thread.exit_helper);
 
     /* Whatever leaves the Java stack calls native code with the same native stack pointer. */
     struct stack_copy native = *stack;
     uint64_t sp = copied(entry, layout->entry.saved_registers) - SAVED_REGISTERS, pc;
+    walker->native_sp = sp;
     state->has_anchor =
         stack_word(&native, sp - SLOT, &pc) && j9_walker_owner(walker, pc) != OWNER_NATIVE;
     if (state->has_anchor)

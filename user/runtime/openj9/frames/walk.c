@@ -8,7 +8,7 @@
 
 enum {
     TAGS = 3,
-    DOUBTS = 3,
+    DOUBTS = 4, /* frames */
     MAX_FRAMES = 1 << 16,
     MAX_ENTRIES = 64, /* that are read from the target itself, in one walk */
 };
@@ -59,9 +59,11 @@ struct walk {
     bool unmade;
 
     /* A guessed start may be frames that have returned, or are half made. So the callers of the
-     * first few must name them. */
+     * first few must name them, and so must all that follow those in the interpreter. */
     unsigned doubts;
     const struct j9_location *unproven;
+    bool is_refuted;
+    guint first_frame;
 };
 
 static taddr slot(struct walk *walk, taddr base, int64_t index)
@@ -75,9 +77,13 @@ static taddr slot(struct walk *walk, taddr base, int64_t index)
 static void add_frames(struct walk *walk, const struct j9_location *location)
 {
     struct j9_sample *sample = walk->sample;
-    if (walk->unproven && location->called && location->called != walk->unproven->name)
+    const struct j9_location *callee = walk->unproven;
+    bool in_doubt = walk->doubts > 0 || (callee && callee->key.method && location->key.method);
+    if (in_doubt && callee && location->called && location->called != callee->name) {
         walk->at = AT_LOST;
-    walk->unproven = walk->doubts ? location : NULL;
+        walk->is_refuted = true;
+    }
+    walk->unproven = in_doubt ? location : NULL;
     walk->doubts -= walk->doubts > 0;
     sample->innermost = sample->innermost ?: location;
     for (size_t i = 0; i < location->count; i++)
@@ -147,6 +153,11 @@ static void leave_j2i(struct walk *walk, taddr base)
         walk->at = AT_LOST;
 }
 
+static taddr base_of(struct j9_registers registers, const struct j9_location *location)
+{
+    return registers.arguments - (taddr)location->method.local_slots * SLOT;
+}
+
 static void step_method(struct walk *walk)
 {
     struct j9_registers *registers = &walk->registers;
@@ -156,7 +167,7 @@ static void step_method(struct walk *walk)
         walk->at = AT_LOST;
         return;
     }
-    taddr base = registers->arguments - (location ? (taddr)location->method.local_slots * SLOT : 0);
+    taddr base = location ? base_of(*registers, location) : registers->arguments;
     if (location)
         add_frames(walk, location);
     if (base == walk->j2i)
@@ -237,29 +248,57 @@ static void step_interpreted(struct walk *walk)
         step_method(walk);
 }
 
+static struct walk start_walk(struct j9_sample *sample, struct j9_registers registers,
+                              unsigned doubts)
+{
+    return (struct walk){sample,           sample->j2i,
+                         sample->entry,    .registers = registers,
+                         .doubts = doubts, .first_frame = sample->frames->len};
+}
+
 /* A null pc ends the stack only at its top: elsewhere it is a slot that was misread. */
 static bool finish(struct walk *walk)
 {
     const struct stack_copy *java = &walk->sample->java;
     for (unsigned steps = 0; steps < MAX_FRAMES && walk->at < AT_END; steps++)
         (walk->at == AT_COMPILED ? step_compiled : step_interpreted)(walk);
-    return walk->at == AT_END && java->address + java->size - walk->registers.sp <= 16UL * SLOT;
+    if (walk->at == AT_END && java->address + java->size - walk->registers.sp <= 16UL * SLOT)
+        return true;
+    if (walk->is_refuted || walk->doubts) {
+        g_ptr_array_set_size(walk->sample->frames, (gint)walk->first_frame);
+        walk->sample->innermost = NULL;
+    }
+    return false;
 }
 
 bool j9_walk_compiled(struct j9_sample *sample, const struct j9_location *location, taddr sp,
                       bool made)
 {
-    struct walk walk = {sample, sample->j2i, sample->entry, .registers.sp = sp,
-                        .doubts =
-                            location->key.running && made == location->frame_made ? 0 : DOUBTS};
+    bool is_sure = location->key.running && made == location->frame_made;
+    struct walk walk = start_walk(sample, (struct j9_registers){.sp = sp}, is_sure ? 0 : DOUBTS);
     leave_compiled(&walk, location, made);
     return finish(&walk);
 }
 
 bool j9_walk_interpreted(struct j9_sample *sample, struct j9_registers registers)
 {
-    struct walk walk = {sample, sample->j2i, sample->entry, .registers = registers,
-                        .doubts = DOUBTS};
+    struct walk walk = start_walk(sample, registers, DOUBTS);
+    return finish(&walk);
+}
+
+/* Where other frames have their caller's method, one that compiled code called has a helper. */
+bool j9_walk_returning(struct j9_sample *sample, struct j9_registers registers)
+{
+    const struct openj9 *vm = sample->locations->vm;
+    const struct j9_location *location =
+        j9_interpreted_location(sample->locations, registers.literals, registers.pc);
+    struct walk walk = start_walk(sample, registers, DOUBTS);
+    taddr base = location ? base_of(registers, location) : 0;
+    uint64_t helper;
+    if (stack_word(&sample->java, base + SLOT - vm->layout.j2i.size + vm->layout.j2i.exit_helper,
+                   &helper) &&
+        j9_within(vm->jit_library, helper))
+        walk.j2i = base;
     return finish(&walk);
 }
 

@@ -32,7 +32,8 @@ struct j9_sample {
     const struct j9_location *innermost; /* and sets this, unless it is set */
 };
 
-/* These are true if they reach the thread's first frame. */
+/* These are true if they reach the thread's first frame. A start that proves wrong adds no frames.
+ */
 
 /* From a compiled frame. Unless it is `made`, the return address is at `sp`. */
 bool j9_walk_compiled(struct j9_sample *sample, const struct j9_location *location, taddr sp,
@@ -40,6 +41,9 @@ bool j9_walk_compiled(struct j9_sample *sample, const struct j9_location *locati
 
 /* From the frame that `registers` describe. */
 bool j9_walk_interpreted(struct j9_sample *sample, struct j9_registers registers);
+
+/* The same, if that frame may be returning to compiled code, and so be unknown to the thread. */
+bool j9_walk_returning(struct j9_sample *sample, struct j9_registers registers);
 
 /* Whether a return to `pc` that leaves `sp` goes to where `entry` last called compiled code. */
 bool j9_returns_to_interpreter(const struct j9_sample *sample, const struct j9_entry *entry,

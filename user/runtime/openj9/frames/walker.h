@@ -19,6 +19,10 @@ struct walker {
     taddr thread;
     struct j9_registers registers;
     taddr return_address; /* which a helper has taken off the stack */
+    struct {
+        taddr helper, to;
+    } exit;          /* how the interpreter last returned to compiled code, unless overwritten */
+    taddr native_sp; /* with which the interpreter and the helpers' native code are called */
 };
 
 static inline enum owner j9_walker_owner(const struct walker *walker, taddr pc)

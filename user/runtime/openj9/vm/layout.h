@@ -53,8 +53,8 @@ struct j9_layout {
         uint32_t size, name, modifiers, length_low, length_high, arguments, temporaries;
     } rom_method;
     struct {
-        uint32_t arguments, sp, pc, literals, return_address, stack, os, next, entry, j2i, omr,
-            compiling;
+        uint32_t arguments, sp, pc, literals, exit_helper, return_address, exit_to, stack, os, next,
+            entry, j2i, omr, compiling;
     } thread;
     struct {
         uint32_t tid;
@@ -69,7 +69,7 @@ struct j9_layout {
         uint32_t size, outer, saved_registers, i2j;
     } entry;
     struct {
-        uint32_t size, i2j, previous, return_address, return_sp;
+        uint32_t size, i2j, previous, exit_helper, return_address, return_sp;
     } j2i;
 };
 
