@@ -12,7 +12,8 @@ from harness import Jvm, wait_until
 DEFAULT = ["-Xshareclasses:none"]
 EXAMINED = {"compiler-backlog", "huge-method", "not-compilable", "exception-storm"}
 EXAMINED |= {"safepoint-pauses"}
-UNSEEN = {"deopt-storm", "stale-profile", "megamorphic-call"}
+UNSEEN = {"deopt-storm"}
+ON_CALLS = {"stale-profile", "megamorphic-call"}
 
 
 def jit(*options):
@@ -131,7 +132,7 @@ def test_a_healthy_application_raises_no_alarm(openj9, jitctl):
         report = jitctl.json("diagnose", jvm.pid, "-d", 2)
         alarms = {f["id"] for f in report["findings"] if f["severity"] != "info"}
         assert "compiler-backlog" not in alarms
-        assert not by_id(report["findings"]).keys() & (EXAMINED - {"compiler-backlog"})
+        assert not by_id(report["findings"]).keys() & (EXAMINED - {"compiler-backlog"} | ON_CALLS)
         assert by_id(report["not_examined"]).keys() >= UNSEEN
         return by_id(report["ruled_out"]).keys() >= EXAMINED
 

@@ -57,8 +57,9 @@ struct stale_call {
     taddr address;
     char *method, *classes;
     int bci, line;
-    double profiled_share; /* of those classes */
+    double profiled_share; /* of those classes; 0, and they are a method, if the VM notes calls */
     nanos time;            /* in dispatch and in its callees, which are small */
+    bool is_doubtful;      /* the samples neither prove nor refute it */
 };
 
 /* A place that throws exceptions, and the nearest from there on that is not in the JDK. */

@@ -25,3 +25,7 @@ void gather_links(struct observer *observer, Locations *locations, struct eviden
 
 /* Adds the methods and classes with most bytes in a profile of allocations. */
 void gather_allocations(const struct profile *profile, struct evidence *evidence);
+
+/* For a VM that notes calls. `calls` are all the struct call_link, the costliest first. */
+void gather_noted_calls(struct observer *observer, Locations *locations, const GArray *calls,
+                        struct evidence *evidence);

@@ -180,6 +180,10 @@ void gather_links(struct observer *observer, Locations *locations, struct eviden
 
     g_autoptr(GArray) calls = sorted(links->calls, sizeof(struct call_link), by_call_time);
     g_array_append_vals(evidence->links, calls->data, MIN(calls->len, HOT_CALLS));
+    if (evidence->health.notes_calls) {
+        gather_noted_calls(observer, locations, calls, evidence);
+        return;
+    }
     for (guint i = 0; i < evidence->links->len; i++)
         if (!is_listed(calls, i))
             examine_call(observer, locations, calls, &g_array_index(calls, struct call_link, i),

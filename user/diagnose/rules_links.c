@@ -19,7 +19,8 @@ static bool lacks_callers(const struct evidence *evidence, struct finding *findi
 
 bool is_stale(const struct evidence *evidence, const struct stale_call *call)
 {
-    return evidence_share(evidence, call->time) >= stale_notable && call->time >= least_stale_time;
+    return !call->is_doubtful && evidence_share(evidence, call->time) >= stale_notable &&
+           call->time >= least_stale_time;
 }
 
 bool has_stale_call(const struct evidence *evidence, const struct hot_spot *spot)
@@ -36,6 +37,14 @@ static void describe_stale(const struct evidence *evidence, struct finding *find
                            const struct stale_call *call)
 {
     g_autofree char *line = g_strdup_printf(", line %d,", call->line);
+    if (evidence->health.notes_calls) {
+        add_evidence(finding,
+                     "A call in %s%s now reaches only %s, but was compiled for another method. It "
+                     "is not inlined, and with its small callee takes %.0f%% of the CPU time.",
+                     call->method, call->line ? line : "", call->classes,
+                     percent(evidence, call->time));
+        return;
+    }
     add_evidence(finding,
                  "A call in %s%s now meets only %s, but was compiled from a profile in which that "
                  "is %.0f%% of the calls. It is not inlined, and with its small callee takes "
@@ -58,7 +67,10 @@ void rule_stale_profile(const struct evidence *evidence, struct finding *finding
             describe_stale(evidence, finding, call);
         add_method(finding, call->method);
     }
-    if (total == 0 && evidence->stale_calls->len > 0) {
+    if (total == 0 && evidence->stale_calls->len > 0 && evidence->health.notes_calls) {
+        not_examined(finding, "a call in %s may have one, but the samples do not prove it",
+                     g_array_index(evidence->stale_calls, struct stale_call, 0).method);
+    } else if (total == 0 && evidence->stale_calls->len > 0) {
         not_examined(finding, "a call may have one, but it took too little time to tell");
     } else if (total == 0) {
         ruled_out(finding,

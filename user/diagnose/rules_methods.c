@@ -191,8 +191,8 @@ static void clear_calls(const struct evidence *evidence, struct finding *finding
         not_examined(finding, "dispatch takes %.0f%% of the CPU time, spread over several calls",
                      100 * spread / sampled);
     else if (evidence->polymorphic)
-        not_examined(finding, "a call in %s has met many classes, at an unknown cost",
-                     evidence->polymorphic);
+        not_examined(finding, "a call in %s %s met many classes, at an unknown cost",
+                     evidence->polymorphic, evidence->health.notes_calls ? "may have" : "has");
     else
         ruled_out(finding, "no call in optimised code spends much time dispatching");
 }
@@ -201,6 +201,10 @@ void rule_megamorphic_call(const struct evidence *evidence, struct finding *find
 {
     if (lacks_samples(evidence, finding))
         return;
+    if (evidence->health.notes_calls && !evidence->has_callers) {
+        not_examined(finding, "the samples do not show who called what");
+        return;
+    }
     double sampled = evidence_cpus(evidence, evidence->samples.value), cost = 0;
     const struct hot_spot *calls = (const struct hot_spot *)evidence->calls->data, *first = NULL;
     for (guint i = 0; i < evidence->calls->len && calls[i].amount >= call_notable * sampled; i++) {
@@ -216,7 +220,9 @@ void rule_megamorphic_call(const struct evidence *evidence, struct finding *find
                      "A call in %s%s spends %.0f%% of the CPU time finding the method to run.",
                      calls[i].method, calls[i].line ? line : "", 100 * calls[i].amount / sampled);
         if (calls[i].receivers)
-            add_evidence(finding, "Its receivers include %s.", calls[i].receivers);
+            add_evidence(finding, "Its %s include %s.",
+                         evidence->health.notes_calls ? "callees" : "receivers",
+                         calls[i].receivers);
     }
     if (!first) {
         clear_calls(evidence, finding, sampled);
@@ -225,6 +231,6 @@ void rule_megamorphic_call(const struct evidence *evidence, struct finding *find
     /* The code is as fast as the JVM can make it, so this is never critical. */
     found(finding, first->amount >= call_warning * sampled ? SEVERITY_WARNING : SEVERITY_INFO, cost,
           "A hot call in %s sees too many classes to be inlined.", first->method);
-    add_advice(finding,
-               "Let each call see at most two classes: give each class a call of its own.");
+    add_advice(finding, "Let each call see %s: give each class a call of its own.",
+               evidence->health.notes_calls ? "one class" : "at most two classes");
 }

@@ -2,6 +2,7 @@
 /* Amounts added up by method, and by bytecode index where that matters. */
 #pragma once
 
+#include "runtime/call_note.h"
 #include "runtime/runtime.h"
 
 /* The first are the time in each tier's code. */
@@ -23,7 +24,8 @@ enum amount {
     AMOUNT_PROFILED_BODY,
 
     AMOUNT_DISPATCH,
-    AMOUNT_TRAP, /* the part of AMOUNT_DEOPT at one index */
+    AMOUNT_SIGNS,                            /* plus an enum call_sign */
+    AMOUNT_TRAP = AMOUNT_SIGNS + CALL_SIGNS, /* the part of AMOUNT_DEOPT at one index */
 
     /* Numbers of threads, summed over the censuses. */
     AMOUNT_STALLED,

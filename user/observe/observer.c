@@ -111,6 +111,14 @@ static void add_method_time(struct observer *observer, const struct observation 
     mark_body(locations, body->method, body->id, body->tier, body->osr);
 }
 
+static void add_call_note(Locations *locations, const struct call_note *note, nanos time)
+{
+    if (note->sign)
+        locations_add(locations, note->method, (int)note->bci, AMOUNT_SIGNS + note->sign, time);
+    if (note->enters)
+        locations_add(locations, note->method, (int)note->bci, AMOUNT_DISPATCH, time);
+}
+
 void observer_sample_lock(struct observer *observer, const struct sample *sample)
 {
     struct holding holding;
@@ -135,6 +143,7 @@ void observer_sample(struct observer *observer, const struct observation *observ
     }
     add_method_time(observer, observation);
     links_sample(observer->links, observation);
+    add_call_note(observer->locations, &observation->call, time);
 
     /* A baseline compiler uses dispatch stubs even between two types. */
     if (!observation->java_frame || observation->body.tier < tiers->first_optimised)

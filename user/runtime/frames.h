@@ -9,6 +9,7 @@
 #include <sample.h>
 
 #include "isa/cursor.h"
+#include "runtime/call_note.h"
 #include "runtime/runtime.h"
 
 /* The walker's user turns each frame into an object of its own, once. */
@@ -48,6 +49,7 @@ struct step {
     taddr method;            /* of the first after those, or 0 for a stub */
     const struct body *body; /* NULL unless they are compiled */
     bool interprets, dispatches, deoptimises;
+    struct call_note call; /* only in the leaf's step */
     /* Where native code called Java: the Java frame that had left for that native code. */
     bool has_anchor;
     struct cursor anchor;

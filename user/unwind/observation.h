@@ -5,6 +5,7 @@
 #include <sample.h>
 
 #include "profile/profile.h"
+#include "runtime/call_note.h"
 #include "runtime/runtime.h"
 
 enum {
@@ -29,6 +30,7 @@ struct observation {
         uint32_t bci;
         uint8_t tier;
     } caller;
+    struct call_note call;
     bool has_stack;        /* it was unwound beyond its leaf */
     bool in_java;          /* that frame is the leaf, kernel frames aside */
     bool in_dispatch_stub; /* the leaf is a vtable or itable stub, which that frame called */

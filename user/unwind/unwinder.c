@@ -132,6 +132,7 @@ static void add_frame(struct walk *walk, const struct frame *frame)
 static void note_innermost(struct walk *walk, const struct step *step)
 {
     struct observation *result = walk->result;
+    result->call = step->call;
     result->java_frame = step->frames[step->stubs + step->is_vague];
     result->method = step->method;
     result->body = step->body ? *step->body : (struct body){.method = step->method};

@@ -144,10 +144,9 @@ static void read_health(struct health_reader *base, struct health *health)
     *health = (struct health){
         .time = clock_now(),
         .picks_by_samples = true,
+        .notes_calls = true,
         .unseen = {[SIGHT_WAITS] = "OpenJ9's thread states and locks are not read",
-                   [SIGHT_DISCARDS] = "OpenJ9's discards of compiled code are not counted",
-                   [SIGHT_DISPATCH] = "OpenJ9 dispatches inside the caller's own code",
-                   [SIGHT_CALL_PROFILES] = "the profile of OpenJ9's interpreter is not read"},
+                   [SIGHT_DISCARDS] = "OpenJ9's discards of compiled code are not counted"},
         .paused = HEALTH_UNKNOWN,
         .heap = UNKNOWN_HEAP,
         .baseline.queue = HEALTH_UNKNOWN,

@@ -45,7 +45,8 @@ static void close_walker(struct walker *walker)
 static void begin(struct walker *walker, nanos time)
 {
     j9_locations_begin(&walker->locations, time);
-    walker->described = walker->stepped = false;
+    walker->described = false;
+    walker->steps = 0;
     walker->sample.java = (struct stack_copy){0};
     walker->sample.entry = (struct j9_entry){0};
     walker->sample.j2i = walker->return_address = walker->exit.helper = walker->native_sp = 0;
@@ -57,7 +58,7 @@ static bool doubt(struct walker *walker)
     if (locations->now - locations->doubted < doubt_pause)
         return false;
     locations->doubted = locations->now;
-    walker->stepped = false;
+    walker->steps = 0;
     j9_owners_refresh(&walker->owners, locations->memory);
     return true;
 }

@@ -23,8 +23,7 @@ bool j9_try_caller(struct walker *walker, taddr pc, taddr sp)
     guint before = sample->frames->len;
     if (location && j9_walk_compiled(sample, location, sp, true))
         return true;
-    g_ptr_array_set_size(sample->frames, (gint)before);
-    sample->innermost = NULL;
+    j9_take_back(sample, before);
     return false;
 }
 
@@ -101,8 +100,7 @@ static bool walk_from_return(struct walker *walker)
 {
     if (!spent_return_address(walker, walker->registers.sp))
         return false;
-    g_ptr_array_set_size(walker->sample.frames, 0);
-    walker->sample.innermost = NULL;
+    j9_take_back(&walker->sample, 0);
     return j9_walk_interpreted(&walker->sample, walker->sample.entry.i2j);
 }
 

@@ -2,16 +2,13 @@
 #include "runtime/openj9/frames/locations.h"
 
 #include "isa/frame.h"
+#include "runtime/openj9/frames/maps.h"
 #include "runtime/openj9/vm/bodies.h"
-#include "runtime/openj9/vm/jprofile.h"
 
 enum {
     CACHE_PAGES = 64,
     MAX_INLINED = 128,
     MAX_FRAME_SLOTS = 1 << 17,
-    WIDE_OFFSETS = 0x2, /* a flag of a body */
-    CALL_LOCATION = 8,  /* an inlined call is a method, a location, padding and a mask */
-    CALL_MASK = 16,
 };
 
 /* A body's memory is reused no sooner than a collection after its last frame is gone. */
@@ -125,74 +122,15 @@ static const struct frame *make_frame(struct j9_locations *locations, taddr addr
     return locations->options.keep(&frame);
 }
 
-struct maps {
-    struct j9_position last, next; /* the last is the one at or before an offset */
-    uint64_t start;                /* of the last */
-};
-
-/*
- * The stack maps on both sides of `offset`. A map is an offset and a
- * location. Unless the location's first bit is set, there follow two words of registers, perhaps
- * the internal pointers, a mask of slots, and perhaps a mask of monitors.
- */
-static struct maps maps_at(const struct openj9 *vm, struct memory *memory, taddr body,
-                           uint64_t offset)
-{
-    const struct j9_layout *layout = &vm->layout;
-    taddr atlas = memory_pointer(memory, body + layout->body.atlas);
-    size_t width = memory_u64(memory, body + layout->body.flags) & WIDE_OFFSETS ? 4 : 2;
-    size_t mask_size = memory_u16(memory, atlas + layout->atlas.map_bytes);
-    bool has_pointers = memory_pointer(memory, atlas + layout->atlas.pointer_map);
-    struct maps maps = {{-1, -1}, {-1, -1}, 0};
-    taddr at = atlas + layout->atlas.size + mask_size;
-    for (unsigned left = memory_u16(memory, atlas + layout->atlas.maps); left > 0; left--) {
-        uint32_t word = memory_u32(memory, at + width);
-        if (memory_uint(memory, at, width) > offset) {
-            maps.next = j9_position_of(word);
-            break;
-        }
-        maps.last = j9_position_of(word);
-        maps.start = memory_uint(memory, at, width);
-        at += width + sizeof word;
-        if (word & 1)
-            continue;
-        at += 2 * sizeof word;
-        if (has_pointers && memory_u32(memory, at - sizeof word) >> 31)
-            at += memory_u8(memory, at) + 1U;
-        at += mask_size;
-        if (memory_u8(memory, at - 1) >> 7)
-            at += mask_size;
-    }
-    return maps;
-}
-
-/* The record of the inlined call that a location is in, or 0. */
-static taddr call_of(const struct j9_locations *locations, const struct body *body,
-                     struct j9_position location)
-{
-    const struct j9_layout *layout = &locations->vm->layout;
-    struct memory *memory = locations->memory;
-    taddr calls = memory_pointer(memory, body->address + layout->body.inlined);
-    taddr atlas = memory_pointer(memory, body->address + layout->body.atlas);
-    taddr stride = CALL_MASK + memory_u16(memory, atlas + layout->atlas.map_bytes);
-    return calls && location.caller >= 0 ? calls + (taddr)location.caller * stride : 0;
-}
-
-static taddr method_of(const struct j9_locations *locations, const struct body *body,
-                       struct j9_position location)
-{
-    taddr call = call_of(locations, body, location);
-    return call ? memory_pointer(locations->memory, call) : body->method;
-}
-
 /* The innermost inlined call that holds both, or -1. A call comes after its caller. */
 static int32_t common_call(const struct j9_locations *locations, const struct body *body,
                            struct j9_position a, struct j9_position b)
 {
     for (unsigned steps = 0; a.caller != b.caller && steps < 2 * MAX_INLINED; steps++) {
         struct j9_position *later = a.caller > b.caller ? &a : &b;
-        *later = j9_position_of(
-            memory_u32(locations->memory, call_of(locations, body, *later) + CALL_LOCATION));
+        struct j9_inlined inlined;
+        j9_inlined_at(locations->vm, locations->memory, body, *later, &inlined);
+        *later = inlined.call;
     }
     return a.caller == b.caller ? a.caller : -1;
 }
@@ -203,11 +141,11 @@ static struct j9_position running_location(const struct j9_locations *locations,
                                            const struct body *body, taddr pc, bool *is_vague)
 {
     struct memory *memory = locations->memory;
-    struct maps maps = maps_at(locations->vm, memory, body->address, pc - body->code);
+    struct j9_maps maps = j9_maps_at(locations->vm, memory, body->address, pc - body->code);
     taddr end = body->code + body->code_size;
     uint64_t stub = frame_loop_poll(memory, body->code + maps.start, pc, end) - body->code;
     if (stub < body->code_size)
-        return maps_at(locations->vm, memory, body->address, stub).last;
+        return j9_maps_at(locations->vm, memory, body->address, stub).last;
     *is_vague = memory_pointer(memory, body->address + locations->vm->layout.body.inlined);
     return *is_vague ? (struct j9_position){common_call(locations, body, maps.last, maps.next), -1}
                      : maps.last;
@@ -224,14 +162,15 @@ static size_t compiled_frames(struct j9_locations *locations, const struct body 
                               struct j9_position location,
                               const struct frame *frames[MAX_INLINED + 1])
 {
-    struct memory *memory = locations->memory;
+    struct j9_inlined inlined;
     size_t count = 0;
-    for (unsigned depth = 0; call_of(locations, body, location) && depth < MAX_INLINED; depth++) {
-        taddr call = call_of(locations, body, location);
-        frames[count] = make_frame(locations, memory_pointer(memory, call), location.bci,
+    for (unsigned depth = 0; depth < MAX_INLINED && j9_inlined_at(locations->vm, locations->memory,
+                                                                  body, location, &inlined);
+         depth++) {
+        frames[count] = make_frame(locations, inlined.method, location.bci,
                                    (struct vm_frame){.tier = body->tier, .inlined = true});
         count += frames[count] != NULL; /* its class may have been unloaded */
-        location = j9_position_of(memory_u32(memory, call + CALL_LOCATION));
+        location = inlined.call;
     }
     frames[count] =
         make_frame(locations, body->method, location.bci, (struct vm_frame){.tier = body->tier});
@@ -252,18 +191,24 @@ const struct j9_location *j9_compiled_location(struct j9_locations *locations, t
     uint64_t slots = memory_u64(locations->memory, body.address + vm->layout.body.frame_slots);
     const struct frame *frames[MAX_INLINED + 2];
     bool is_vague = false;
+    struct j9_call call = j9_call_at(vm, locations->memory, &body, pc, running);
     struct j9_position at =
-        running ? running_location(locations, &body, pc, &is_vague)
-                : maps_at(vm, locations->memory, body.address, inside - body.code).last;
+        !running ? j9_maps_at(vm, locations->memory, body.address, inside - body.code).last
+        : call.part == CALL_DISPATCH ? call.position
+                                     : running_location(locations, &body, pc, &is_vague);
     size_t count = slots <= MAX_FRAME_SLOTS ? compiled_frames(locations, &body, at, frames + 1) : 0;
     if (count == 0)
         return NULL;
-    taddr innermost = method_of(locations, &body, at);
+    struct j9_inlined inlined;
+    j9_inlined_at(vm, locations->memory, &body, at, &inlined);
+    taddr innermost = inlined.method;
     frames[0] = is_vague ? make_mark(locations, innermost) : NULL;
     is_vague = frames[0];
     struct j9_location *location = remember(locations, key, frames + !is_vague, count + is_vague);
     location->is_vague = is_vague;
     location->body = body;
+    location->innermost = innermost;
+    location->call = call;
     location->name = j9_name_hash(vm, locations->memory, body.method);
     location->called = j9_called_hash(vm, locations->memory, innermost, at.bci);
     location->frame_slots = (uint32_t)slots;
@@ -287,6 +232,7 @@ const struct j9_location *j9_interpreted_location(struct j9_locations *locations
         return NULL;
     struct j9_location *location = remember(locations, key, &frame, 1);
     location->method = declared;
+    location->innermost = method;
     location->name = j9_name_hash(locations->vm, locations->memory, method);
     location->called = j9_called_hash(locations->vm, locations->memory, method, bci);
     return location;

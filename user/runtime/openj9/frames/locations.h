@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/frames.h"
+#include "runtime/openj9/frames/calls.h"
 #include "runtime/openj9/vm/methods.h"
 
 /* A pc in a body, or a bytecode of an interpreted method. */
@@ -20,6 +21,9 @@ struct j9_location {
     bool is_vague;           /* the first frame is a mark for what was inlined into the second */
     struct j9_method method; /* if it is interpreted */
     guint name, called;      /* hashes: of the outermost method, and of what the innermost calls */
+
+    taddr innermost; /* the method of the first frame that is no mark */
+    struct j9_call call;
 
     size_t count;
     const struct frame *frames[]; /* the innermost first */

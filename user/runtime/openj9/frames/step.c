@@ -2,8 +2,9 @@
 /*
  * Compiled code runs on the Java stack. The interpreter and the rest of the VM run on the native
  * one, and leave in the thread where its Java stack stands. So native frames are unwound as far as
- * the first pc that belongs to the VM's generated or assembly code, or to the interpreter. One step
- * then gives every Java frame. Native frames between those are left out.
+ * the first pc that belongs to the VM's generated or assembly code, or to the interpreter. One walk
+ * then finds every Java frame, without the native ones between them. A first step gives the
+ * innermost, and a second the rest, so that the caller is known. Neither moves the cursor.
  */
 #include "runtime/openj9/frames/interpreter.h"
 
@@ -46,7 +47,7 @@ static bool walk_on_java_stack(struct walker *walker, const struct cursor *curso
     if (location && j9_walk_compiled(&walker->sample, location, sp, location->frame_made))
         return true;
     if (location && walker->described) {
-        g_ptr_array_set_size(walker->sample.frames, 0);
+        j9_take_back(&walker->sample, 0);
         return j9_walk_compiled(&walker->sample, location, sp, !location->frame_made);
     }
     if (location)
@@ -81,36 +82,74 @@ static bool walk(struct walker *walker, const struct cursor *cursor, enum owner 
                : walk_on_native_stack(walker, cursor, owner);
 }
 
+static bool is_optimised(const struct walker *walker, const struct j9_location *location)
+{
+    return location && location->body.tier >= walker->vm->runtime.ops->tiers.first_optimised;
+}
+
+/* A callee's own dispatch belongs to its own call. */
+static struct call_note note_call(const struct walker *walker, const struct cursor *cursor)
+{
+    const struct j9_location *own = walker->sample.innermost, *caller = walker->sample.caller;
+    struct call_note note = {0};
+    if (!own || !cursor->running)
+        return note;
+    if (is_optimised(walker, own))
+        note = j9_note_in_caller(&own->call);
+    if (!note.sign && own->key.running && is_optimised(walker, caller))
+        note = j9_note_in_callee(&caller->call, &own->call, own->body.method);
+    return note;
+}
+
+/* The frames from `first` to `end`, the innermost method of which is at `location`. */
+static struct step step_over(const struct j9_sample *sample, guint first, guint end,
+                             const struct j9_location *location)
+{
+    struct step step = {.frames = (const struct frame *const *)sample->frames->pdata + first,
+                        .count = end - first};
+    if (location) {
+        step.is_vague = location->is_vague;
+        step.method = location->innermost;
+        step.body = location->key.method ? NULL : &location->body;
+    }
+    return step;
+}
+
+static enum step_end step_innermost(struct walker *walker, struct stack_copy *stack,
+                                    const struct cursor *cursor, struct step *step)
+{
+    struct j9_sample *sample = &walker->sample;
+    enum owner owner = j9_walker_owner(walker, cursor_pc(cursor));
+    if (!walker->described)
+        sample->java = *stack;
+    sample->native = stack;
+    j9_take_back(sample, 0);
+
+    bool whole = walk(walker, cursor, owner);
+    stack->overrun |= sample->java.overrun;
+    walker->end = whole ? STEP_FIRST : STEP_LOST;
+
+    guint stubs = sample->frames->len > 0 && sample->frames->pdata[0] == walker->stub;
+    walker->given = sample->caller ? stubs + (guint)sample->innermost->count : sample->frames->len;
+    *step = step_over(sample, 0, walker->given, sample->innermost);
+    step->stubs = stubs;
+    step->interprets = owner == OWNER_INTERPRETER || owner == OWNER_INTERPRETER_GLUE;
+    step->call = note_call(walker, cursor);
+    step->dispatches = step->call.sign == SIGN_DISPATCHING;
+    return sample->caller ? STEP_ON : walker->end;
+}
+
 enum step_end j9_walker_step(struct walker *walker, struct stack_copy *stack, struct cursor *cursor,
                              struct step *step)
 {
     struct j9_sample *sample = &walker->sample;
-    enum owner owner = j9_walker_owner(walker, cursor_pc(cursor));
-    /* The thread's registers may be stale, so the anchor is no second chance. */
     *step = (struct step){0};
-    if (walker->stepped)
+    walker->steps++;
+    if (walker->steps == 1)
+        return step_innermost(walker, stack, cursor, step);
+    /* The thread's registers may be stale, so the anchor is no second chance. */
+    if (walker->steps > 2 || !sample->caller)
         return STEP_LOST;
-    walker->stepped = true;
-    if (!walker->described)
-        sample->java = *stack;
-    sample->native = stack;
-    sample->innermost = NULL;
-    g_ptr_array_set_size(sample->frames, 0);
-
-    bool whole = walk(walker, cursor, owner);
-    stack->overrun |= sample->java.overrun;
-
-    const struct j9_location *innermost = sample->innermost;
-    *step = (struct step){
-        .frames = (const struct frame *const *)sample->frames->pdata,
-        .count = sample->frames->len,
-        .stubs = sample->frames->len > 0 && sample->frames->pdata[0] == walker->stub,
-        .interprets = owner == OWNER_INTERPRETER || owner == OWNER_INTERPRETER_GLUE,
-    };
-    if (innermost) {
-        step->is_vague = innermost->is_vague;
-        step->method = innermost->key.method ?: innermost->body.method;
-        step->body = innermost->key.method ? NULL : &innermost->body;
-    }
-    return whole ? STEP_FIRST : STEP_LOST;
+    *step = step_over(sample, walker->given, sample->frames->len, sample->caller);
+    return walker->end;
 }

@@ -85,7 +85,10 @@ static void add_frames(struct walk *walk, const struct j9_location *location)
     }
     walk->unproven = in_doubt ? location : NULL;
     walk->doubts -= walk->doubts > 0;
-    sample->innermost = sample->innermost ?: location;
+    if (sample->innermost)
+        sample->caller = sample->caller ?: location;
+    else
+        sample->innermost = location;
     for (size_t i = 0; i < location->count; i++)
         g_ptr_array_add(sample->frames, (void *)location->frames[i]);
 }
@@ -264,10 +267,8 @@ static bool finish(struct walk *walk)
         (walk->at == AT_COMPILED ? step_compiled : step_interpreted)(walk);
     if (walk->at == AT_END && java->address + java->size - walk->registers.sp <= 16UL * SLOT)
         return true;
-    if (walk->is_refuted || walk->doubts) {
-        g_ptr_array_set_size(walk->sample->frames, (gint)walk->first_frame);
-        walk->sample->innermost = NULL;
-    }
+    if (walk->is_refuted || walk->doubts)
+        j9_take_back(walk->sample, walk->first_frame);
     return false;
 }
 

@@ -28,9 +28,16 @@ struct j9_sample {
     struct stack_copy java, *native;
     taddr j2i; /* the frame in which compiled code last called the interpreter */
     struct j9_entry entry;
-    GPtrArray *frames;                   /* each walk appends to them */
-    const struct j9_location *innermost; /* and sets this, unless it is set */
+    GPtrArray *frames;                            /* each walk appends to them */
+    const struct j9_location *innermost, *caller; /* and sets these, unless they are set */
 };
+
+/* Keeps only the first `count` frames, which must be none of a method's. */
+static inline void j9_take_back(struct j9_sample *sample, guint count)
+{
+    g_ptr_array_set_size(sample->frames, (gint)count);
+    sample->innermost = sample->caller = NULL;
+}
 
 /* These are true if they reach the thread's first frame. A start that proves wrong adds no frames.
  */

@@ -15,7 +15,10 @@ struct walker {
     nanos searched;
 
     struct j9_sample sample;
-    bool described, stepped;
+    bool described;
+    unsigned steps;
+    guint given; /* frames, by the first step */
+    enum step_end end;
     taddr thread;
     struct j9_registers registers;
     taddr return_address; /* which a helper has taken off the stack */
