@@ -537,6 +537,33 @@ static void a_queue_is_counted_only_if_it_has_the_shape_of_one(void **state G_GN
     assert_int_equal(j9_queue_find(&world->vm, memory), 0);
 }
 
+/* Longer than the reader waits between two counts of so short a queue. */
+static int count_anew(HealthReader *reader)
+{
+    struct health health;
+    g_usleep(100000);
+    openj9_health_ops.read(reader, &health);
+    return health.optimiser.queue;
+}
+
+static void one_failed_count_does_not_make_a_queue_unknown(void **state G_GNUC_UNUSED)
+{
+    describe_optional("");
+    g_autoptr(HealthReader) reader = health_open(&world->vm.runtime);
+    assert_int_equal(count_anew(reader), HEALTH_UNKNOWN);
+    taddr head = link_new(link_new(field(world->vm.jit, "J9JITConfig.compilationInfo")) + 88) + 40;
+    put(head + 24, world->vm.jit);
+    taddr last = make_list(head, 3);
+    assert_int_equal(count_anew(reader), 3);
+
+    link_new(last); /* to what is no entry */
+    assert_int_equal(count_anew(reader), 3);
+    assert_int_equal(count_anew(reader), 3);
+    assert_int_equal(count_anew(reader), HEALTH_UNKNOWN);
+    put(last, 0);
+    assert_int_equal(count_anew(reader), 3);
+}
+
 static enum pause_phase phase_now(void)
 {
     struct j9_pauses pauses;
@@ -608,6 +635,7 @@ int main(void)
         TEST(a_leaf_has_only_the_methods_of_the_maps_on_both_sides),
         TEST(damage_gives_no_false_body),
         TEST(a_queue_is_counted_only_if_it_has_the_shape_of_one),
+        TEST(one_failed_count_does_not_make_a_queue_unknown),
         TEST(pauses_are_told_apart_or_unknown),
         TEST(a_method_is_barred_only_while_the_jit_could_compile_it),
     };

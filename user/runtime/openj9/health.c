@@ -10,6 +10,8 @@
 enum {
     COMPILES = 0x800000, /* flags of the JIT */
     CODE_CACHE_FULL = 0x40000000,
+
+    MAX_MISSES = 2,
 };
 
 /* For each entry. It keeps the counting of a long queue near 1% of a CPU. */
@@ -21,6 +23,7 @@ struct reader {
     bool has_filters;
     taddr queue;
     int queued;
+    unsigned misses; /* counts in a row that failed */
     nanos next_count;
     unsigned count;
     struct {
@@ -72,6 +75,7 @@ static struct health_reader *open_reader(const struct runtime *runtime)
                      .log_compilation = "-Xjit:verbose={compileStart|compileEnd}"},
     };
     const struct openj9 *vm = openj9_of(runtime);
+    reader->queued = HEALTH_UNKNOWN;
     reader->has_filters = has_filters(vm);
     j9_pauses_find(vm, runtime_memory(runtime), &reader->pauses);
     find_compilers(reader, vm);
@@ -108,13 +112,18 @@ static void read_compilers(const struct reader *reader, struct compiler *compile
     }
 }
 
+/* A walk fails now and then on a busy queue. An unknown length would break off the timing of a
+ * backlog, so the last one stands in for a while. */
 static int read_queue(struct reader *reader, nanos now)
 {
     struct memory *memory = runtime_memory(reader->base.runtime);
     if (now < reader->next_count)
         return reader->queued;
     reader->queue = reader->queue ?: j9_queue_find(openj9_of(reader->base.runtime), memory);
-    reader->queued = reader->queue ? j9_queue_length(memory, reader->queue) : HEALTH_UNKNOWN;
+    int length = reader->queue ? j9_queue_length(memory, reader->queue) : -1;
+    reader->misses = length < 0 ? MIN(reader->misses + 1, MAX_MISSES + 1) : 0;
+    if (length >= 0 || reader->misses > MAX_MISSES)
+        reader->queued = length < 0 ? HEALTH_UNKNOWN : length;
     reader->next_count = now + MAX(reader->queued * count_pause, 10 * (clock_now() - now));
     return reader->queued;
 }
