@@ -28,11 +28,19 @@ struct j9_sample {
     struct stack_copy java, *native;
     taddr j2i; /* the frame in which compiled code last called the interpreter */
     struct j9_entry entry;
-    GPtrArray *frames;                   /* each walk appends to them */
-    const struct j9_location *innermost; /* and sets this, unless it is set */
+    GPtrArray *frames;                            /* each walk appends to them */
+    const struct j9_location *innermost, *caller; /* and sets these, unless they are set */
 };
 
-/* These are true if they reach the thread's first frame. */
+/* Keeps only the first `count` frames, which must be none of a method's. */
+static inline void j9_take_back(struct j9_sample *sample, guint count)
+{
+    g_ptr_array_set_size(sample->frames, (gint)count);
+    sample->innermost = sample->caller = NULL;
+}
+
+/* These are true if they reach the thread's first frame. A start that proves wrong adds no frames.
+ */
 
 /* From a compiled frame. Unless it is `made`, the return address is at `sp`. */
 bool j9_walk_compiled(struct j9_sample *sample, const struct j9_location *location, taddr sp,
@@ -40,6 +48,9 @@ bool j9_walk_compiled(struct j9_sample *sample, const struct j9_location *locati
 
 /* From the frame that `registers` describe. */
 bool j9_walk_interpreted(struct j9_sample *sample, struct j9_registers registers);
+
+/* The same, if that frame may be returning to compiled code, and so be unknown to the thread. */
+bool j9_walk_returning(struct j9_sample *sample, struct j9_registers registers);
 
 /* Whether a return to `pc` that leaves `sp` goes to where `entry` last called compiled code. */
 bool j9_returns_to_interpreter(const struct j9_sample *sample, const struct j9_entry *entry,

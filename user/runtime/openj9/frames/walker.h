@@ -15,10 +15,17 @@ struct walker {
     nanos searched;
 
     struct j9_sample sample;
-    bool described, stepped;
+    bool described;
+    unsigned steps;
+    guint given; /* frames, by the first step */
+    enum step_end end;
     taddr thread;
     struct j9_registers registers;
     taddr return_address; /* which a helper has taken off the stack */
+    struct {
+        taddr helper, to;
+    } exit;          /* how the interpreter last returned to compiled code, unless overwritten */
+    taddr native_sp; /* with which the interpreter and the helpers' native code are called */
 };
 
 static inline enum owner j9_walker_owner(const struct walker *walker, taddr pc)
