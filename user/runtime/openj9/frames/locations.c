@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: MIT
+/*
+ * The VM maps code to bytecodes only at calls, and once in a loop that may run long. Any other pc
+ * gets the inlined frames that the points before and after it share, under a mark if the body has
+ * inlined anything. A pc in such a loop gets the frames of the loop's own point, unless the loop is
+ * unrolled and has several.
+ */
 #include "runtime/openj9/frames/locations.h"
 
 #include "isa/frame.h"

@@ -3,6 +3,9 @@
  * The stack grows down. A compiled frame is a fixed number of slots under its return address. Every
  * other frame ends in the caller's `literals`, `pc` and `arguments`, the last of which is its base.
  * Under them a frame that is not a method's has flags, which say if compiled code made it.
+ *
+ * In the interpreter and in helpers, the innermost frame has to be searched for. A stack fails if
+ * its first three frames do not have the names that their callers call.
  */
 #include "runtime/openj9/frames/walk.h"
 

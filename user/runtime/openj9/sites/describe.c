@@ -1,5 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* A body's code, its ways in, its profile, and the bytes that the VM may yet rewrite. */
+/*
+ * A body's code, its ways in, its profile, and the bytes that the VM may yet rewrite.
+ *
+ * The VM keeps no relocations, so these rules stand in for them. It rewrites 8 bytes when it
+ * resolves a field or drops a barrier, so no edit lies within 8 bytes of the start of such an
+ * instruction. When an assumption about classes fails, it writes a jump over a guard. No edit skips
+ * a guard or lies under a part of one. A block site may start exactly at one: the jump then
+ * replaces it for good.
+ */
 #include "runtime/openj9/sites/describe.h"
 
 #include "runtime/openj9/vm/bodies.h"

@@ -1,5 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* OpenJ9's counters: whether they may be touched, where they are, and recompilation requests. */
+/*
+ * OpenJ9's counters: whether they may be touched, where they are, and recompilation requests.
+ *
+ * The short-lived profiling bodies of a default run are never edited, since only their counts get
+ * them replaced. The VM does not number its bodies, so the id is a hash of the method, the
+ * addresses of the code and its records, and their sizes. If most bodies fail the checks of the
+ * offsets, as on a release with other ones, every command that writes refuses. A request opens one
+ * body's gate, and writes no variable of the VM.
+ */
 #include "isa/isa.h"
 #include "runtime/openj9/sites/describe.h"
 #include "runtime/openj9/vm/bodies.h"
