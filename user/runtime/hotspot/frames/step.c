@@ -463,6 +463,7 @@ enum step_end walker_step(struct walker *walker, struct stack_copy *stack, struc
     step->method = 0;
     step->body = NULL;
     step->is_vague = false;
+    step->call = (struct call_note){0};
     step->interprets = step->dispatches = step->deoptimises = step->has_anchor = false;
 
     if (cursor_pc(cursor) == walker->call_stub_return)
