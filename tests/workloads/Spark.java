@@ -6,7 +6,7 @@ import java.util.List;
  * at run time, so it is called by reflection. One operation is the query, over 200,000 rows.
  */
 public class Spark extends Workload {
-    static final int ROWS = 200_000, TERMS = 90;
+    static final int ROWS = 200_000, TERMS = Integer.getInteger("terms", 90);
 
     static Object call(Object target, String name, Object... arguments) throws Exception {
         Class<?>[] types = new Class<?>[arguments.length];

@@ -165,7 +165,7 @@ HEALTHY = [
     Incident("busy", LUCENE, 17),
     Incident("busy", ACCOUNTS, 21),
     Incident("busy", ANT, 17, workers=1),
-    Incident("busy", SPARK_SQL, 17, flags=HUGE),
+    Incident("busy", SPARK_SQL, 17, flags=["-Dterms=10"]),
 ]
 # fmt: on
 
