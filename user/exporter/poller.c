@@ -42,6 +42,7 @@
 
 enum {
     MAX_INBOX = 1 << 15,
+    KEPT_FRAMES = 96,
     MAX_METHODS = 4096,
     MOST_UNMOUNTED = 2000, /* virtual threads in a dump */
 };
@@ -68,9 +69,27 @@ struct reader {
     bool failing;
 };
 
-static void clear_observation(void *observation)
+/* A copy that outlasts the sampler's call. It has the frames nearest to the leaf. */
+static struct observation keep_observation(const struct observation *observation)
 {
-    frame_unref((void *)((struct observation *)observation)->java_frame);
+    struct observation kept = *observation;
+    kept.sample.depth = MIN(kept.sample.depth, KEPT_FRAMES);
+    kept.sample.frames = g_memdup2(kept.sample.frames, kept.sample.depth * sizeof(void *));
+    kept.sample.thread_name = "";
+    for (size_t i = 0; i < kept.sample.depth; i++)
+        frame_ref(kept.sample.frames[i]);
+    if (kept.java_frame)
+        frame_ref(kept.java_frame);
+    return kept;
+}
+
+static void clear_observation(void *pointer)
+{
+    struct observation *kept = pointer;
+    for (size_t i = 0; i < kept->sample.depth; i++)
+        frame_unref((void *)kept->sample.frames[i]);
+    g_free((void *)kept->sample.frames);
+    frame_unref((void *)kept->java_frame);
 }
 
 static GArray *holdings_inbox_new(void)
@@ -123,12 +142,7 @@ static void on_sample(const struct observation *observation, void *context)
     }
     if (poller->inbox->len >= MAX_INBOX)
         return;
-    struct observation kept = *observation;
-    kept.sample.depth = 0;
-    kept.sample.frames = NULL;
-    kept.sample.thread_name = "";
-    if (kept.java_frame)
-        frame_ref(kept.java_frame);
+    struct observation kept = keep_observation(observation);
     g_array_append_val(poller->inbox, kept);
 }
 

@@ -24,7 +24,8 @@ static const struct sign {
     {"java.util.ServiceLoader", WORK_FINDING_CLASS},
     {"jdk.internal.loader.BuiltinClassLoader", WORK_FINDING_CLASS},
     {"jdk.internal.loader.URLClassPath", WORK_FINDING_CLASS},
-    {"sun.instrument.InstrumentationImpl.re", WORK_REDEFINING},
+    {"sun.instrument.InstrumentationImpl.redefineClasses", WORK_REDEFINING},
+    {"sun.instrument.InstrumentationImpl.retransformClasses", WORK_REDEFINING},
     {"jdk.internal.misc.ScopedMemoryAccess.closeScope", WORK_CLOSING_ARENA},
 };
 // clang-format on
@@ -140,6 +141,7 @@ static bool find_native_work(const struct observation *observation, struct work 
         else if (!observation->java_frame && has_prefix(frame->name, ops->redefining))
             *work = (struct work){.kind = WORK_REDEFINING};
         else if (work->kind == WORK_OWN && ops->operations && !observation->java_frame &&
+                 sample->category != CATEGORY_GC &&
                  g_pattern_match_simple(ops->operations, frame->name))
             *work = (struct work){WORK_OPERATION, .call = frame};
     }
@@ -150,7 +152,7 @@ static bool add_type_search(Works *works, const struct observation *observation,
                             struct health_reader *reader)
 {
     struct type_search search;
-    if (!observation->in_java || !health_type_search(reader, observation->registers, &search))
+    if (!observation->in_java || !health_type_search(reader, &observation->registers, &search))
         return false;
     g_autofree char *text = g_strdup_printf("%s against %s", search.class_name, search.wanted);
     const struct frame *types = frame_intern(&(struct frame){.name = text, .kind = FRAME_MARK});

@@ -18,7 +18,7 @@ struct observation {
     struct sample sample;
     const struct runtime *runtime; /* NULL while a spawned JVM is starting */
     taddr pc;
-    const struct registers *registers;
+    struct registers registers;
     const struct thread_description *description; /* of its thread, if that was just read */
 
     /* The innermost Java frame, inlined or not, and its method; NULL and 0 if there is none. */

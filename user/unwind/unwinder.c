@@ -260,7 +260,7 @@ static void start_observation(struct unwinder *unwinder, const struct raw_sample
                    .frames = unwinder->frames},
         .runtime = unwinder->runtime,
         .pc = raw->registers.pc,
-        .registers = &raw->registers,
+        .registers = raw->registers,
     };
 }
 
