@@ -8,6 +8,7 @@ import pytest
 from diagnosing import SERIAL, by_id, line_of, report_with, rule_out
 
 from harness import Jvm, workload_jar
+from harness.exporter import Exporter
 
 
 @pytest.mark.alone
@@ -47,6 +48,14 @@ def test_searches_for_an_absent_class(jdk, jitctl):
     assert "hot-code" not in ids and "exception-storm" not in ids[: ids.index("class-loading")]
 
 
+def test_the_exporter_finds_what_only_stacks_show(any_jdk, jitctl):
+    with Jvm(any_jdk, "Chores", [SERIAL], ["look-up"]) as jvm:
+        with Exporter(jitctl, "--pid", jvm.pid, "-i", "10ms") as exporter:
+            exporter.wait_for("finding", pid=jvm.pid, id="class-loading")
+            scrape = exporter.wait_for("finding", pid=jvm.pid, id="exception-storm")
+    assert not scrape.find("finding", pid=jvm.pid, id="hot-code")
+
+
 @pytest.mark.jdks(only=[8, 17, 25])
 def test_checks_against_two_interfaces(jdk, jitctl):
     with Jvm(jdk, "Chores", [SERIAL, "-Xbatch"], ["both"]) as jvm:
@@ -71,11 +80,11 @@ def test_checks_that_leave_the_cache_alone(any_jdk, jitctl):
 @pytest.mark.alone
 @pytest.mark.jdks(only=[21])
 def test_the_closer_of_shared_arenas(jdk, jitctl):
-    with Jvm(jdk, "Chores", [SERIAL], ["sum", "ofShared"]) as jvm:
+    with Jvm(jdk, "Chores", ["-XX:+UseG1GC"], ["read", "ofShared"]) as jvm:
         report, finding = report_with(jitctl, jvm, "deopt-storm", "shared arenas", seconds=1.5)
-    assert finding["methods"][:2] == ["Chores.closeArena", "Chores.sum"]
+    assert finding["methods"][:2] == ["Chores.closeArena", "Chores.read"]
     assert "warming-up" not in by_id(report["findings"])
-    with Jvm(jdk, "Chores", [SERIAL], ["sum", "ofConfined"]) as jvm:
+    with Jvm(jdk, "Chores", ["-XX:+UseG1GC"], ["read", "ofConfined"]) as jvm:
         rule_out(jitctl, jvm, "deopt-storm")
 
 

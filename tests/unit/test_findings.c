@@ -705,7 +705,7 @@ TEST(one_thread_can_hold_up_all)
     site->wakeups = 100;
     expect("");
     evidence->cpu = evidence->thread_cpu = total / 100;
-    says(expect("threads-waiting:warning")->advice, "device");
+    says(expect("threads-waiting:info")->advice, "device");
     site->wakeups = 10000;
     expect("");
     site->reason = REASON_SOCKET;

@@ -1,5 +1,6 @@
 import java.lang.management.ManagementFactory;
 import java.lang.reflect.Method;
+import java.nio.ByteBuffer;
 import java.util.concurrent.locks.LockSupport;
 import java.util.logging.Logger;
 import java.util.logging.SimpleFormatter;
@@ -32,6 +33,7 @@ public class Chores extends Workload {
 
     static final Pattern WORDS = Pattern.compile("(\\w+\\s?){1,30}");
     static final Object[] ITEMS = new Object[1024];
+    static final ByteBuffer DATA = ByteBuffer.allocateDirect(1 << 20);
     static final Logger LOG = Logger.getAnonymousLogger();
     static volatile Object sink = new Disk();
     static String[] chores;
@@ -42,6 +44,14 @@ public class Chores extends Workload {
             total += i ^ total >> 3;
         }
         return total != 0;
+    }
+
+    static boolean read() {
+        long total = 0;
+        for (int at = 0; at < DATA.capacity(); at += 4) {
+            total += DATA.getInt(at);
+        }
+        return total == 0;
     }
 
     static boolean match() {
@@ -107,6 +117,7 @@ public class Chores extends Workload {
     protected Operation newOperation(int worker) throws Exception {
         switch (chores[worker]) {
         case "sum": return Chores::sum;
+        case "read": return Chores::read;
         case "match": return Chores::match;
         case "log": return Chores::log;
         case "look-up": return Chores::lookUp;

@@ -41,8 +41,8 @@ JIT = [
              effects=SLOW_CODE, flags=["-XX:ReservedCodeCacheSize=5m"], cure=[]),
     Incident("methods excluded", LUCENE, 21, "not-compilable", ["lucene.search", "exclu"],
              workers=1, flags=["-XX:CompileCommand=quiet", EXCLUDE], cure=[]),
-    Incident("recompilation cutoff", LUCENE, 17, "not-compilable", ["RecompilationCutoff"],
-             workers=1, flags=["-XX:PerMethodRecompilationCutoff=0"], cure=[]),
+    Incident("recompilation cutoff", LUCENE, 17, "not-compilable|deopt-storm",
+             ["RecompilationCutoff"], workers=1, flags=["-XX:PerMethodRecompilationCutoff=0"], cure=[]),
 ]
 
 waiting = partial(Incident, clients=32)

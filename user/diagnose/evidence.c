@@ -124,6 +124,12 @@ double evidence_waiting(const struct evidence *evidence)
     return MIN((double)evidence->thread_wait / (double)MAX(wanted, 1), 0.999);
 }
 
+bool evidence_recurs(const struct evidence *evidence, enum work_kind kind)
+{
+    const struct hot_work *work = &evidence->work[kind];
+    return work->slices >= 3 && work->last - work->first >= evidence->length / 2;
+}
+
 bool evidence_may_optimise(const struct evidence *evidence)
 {
     return evidence->health.top_tier >= evidence->tiers.first_optimised;

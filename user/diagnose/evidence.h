@@ -78,8 +78,9 @@ struct work_place {
 
 struct hot_work {
     nanos time;
-    unsigned spells; /* in which it was seen, each at least a twelfth of the window apart */
-    GArray *places;  /* struct work_place, the costliest first */
+    unsigned slices;   /* of the window that have some */
+    nanos first, last; /* the ends of those */
+    GArray *places;    /* struct work_place, the costliest first */
 };
 
 struct compiler_evidence {
@@ -185,6 +186,9 @@ bool evidence_idle(const struct evidence *evidence);
 
 /* Of the time for which its busy threads were ready to run, the share without a CPU. */
 double evidence_waiting(const struct evidence *evidence);
+
+/* Whether that work goes on throughout the window, rather than once. */
+bool evidence_recurs(const struct evidence *evidence, enum work_kind kind);
 
 /* Whether its flags let it optimise. */
 bool evidence_may_optimise(const struct evidence *evidence);

@@ -54,28 +54,25 @@ static void add_places(const GPtrArray *sorted, enum work_kind kind, struct hot_
     g_array_set_size(hot->places, MIN(hot->places->len, HOT_PLACES));
 }
 
-static void count_spells(Works *works, bool *was_seen, struct evidence *evidence)
+static void note_times(const struct slice *slice, struct evidence *evidence)
 {
-    bool seen[WORK_KINDS] = {0};
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, works);
-    for (void *work; g_hash_table_iter_next(&iterator, &work, NULL);)
-        seen[((const struct work *)work)->kind] = true;
-    for (int kind = 0; kind < WORK_KINDS; kind++) {
-        /* One that spans two slices counts once. */
-        was_seen[kind] = seen[kind] && !was_seen[kind];
-        evidence->work[kind].spells += was_seen[kind];
+    g_hash_table_iter_init(&iterator, slice->links->works);
+    for (void *work; g_hash_table_iter_next(&iterator, &work, NULL);) {
+        struct hot_work *hot = &evidence->work[((const struct work *)work)->kind];
+        hot->slices += hot->last != slice->health.time;
+        hot->last = slice->health.time;
+        hot->first = hot->first ?: hot->last;
     }
 }
 
 void gather_work(const struct observer *observer, struct evidence *evidence)
 {
     g_autoptr(GHashTable) works = works_new();
-    bool was_seen[WORK_KINDS] = {0};
-    for (const GList *slice = observer->slices.head->next; slice; slice = slice->next) {
-        Works *more = ((const struct slice *)slice->data)->links->works;
-        works_merge(works, more);
-        count_spells(more, was_seen, evidence);
+    for (const GList *link = observer->slices.head->next; link; link = link->next) {
+        const struct slice *slice = link->data;
+        works_merge(works, slice->links->works);
+        note_times(slice, evidence);
     }
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     GHashTableIter iterator;

@@ -7,10 +7,6 @@
 static const double events_notable = 0.05, breakpoint_notable = 0.02;
 static const double agent_warning = 0.15, agent_critical = 0.5;
 
-enum {
-    REPEATED = 3 /* spells of it during the watch */
-};
-
 nanos breakpoint_cost(const struct evidence *evidence G_GNUC_UNUSED,
                       const struct hot_method *method)
 {
@@ -74,7 +70,7 @@ static nanos redefinition_time(const struct evidence *evidence)
 
 bool keeps_redefining(const struct evidence *evidence)
 {
-    return evidence->work[WORK_REDEFINING].spells >= REPEATED;
+    return evidence_recurs(evidence, WORK_REDEFINING);
 }
 
 /* Most of the work is done on a thread of the VM, which has no method. */
@@ -99,15 +95,19 @@ void rule_class_redefinition(const struct evidence *evidence, struct finding *fi
         ruled_out(finding, "little code is being compiled anew");
         return;
     }
+    if (evidence->work[WORK_REDEFINING].time > 0 && is_warming_up(evidence)) {
+        not_examined(finding, "one was seen, but its cost cannot be told from the warm-up's");
+        return;
+    }
     if (evidence->work[WORK_REDEFINING].time == 0) {
         not_examined(finding, "none was seen, but one before the watch would leave slow code too");
         return;
     }
-    found(finding, grade(share, agent_warning, agent_critical), evidence_cpus(evidence, time),
+    found(finding,
+          keeps_redefining(evidence) ? grade(share, agent_warning, agent_critical) : SEVERITY_INFO,
+          evidence_cpus(evidence, time),
           "An agent %s classes, and the JVM then discards the code that depends on them.",
           keeps_redefining(evidence) ? "keeps redefining" : "has redefined");
-    add_evidence(finding, "Times that it was seen during the watch: %u.",
-                 evidence->work[WORK_REDEFINING].spells);
     name_agent(evidence->work[WORK_REDEFINING].places, finding);
     describe_slow_code(evidence, finding);
     add_advice(finding, keeps_redefining(evidence)

@@ -127,6 +127,9 @@ static void advise_on_storm(const struct evidence *evidence, struct finding *fin
                    "use that class until it ends. Move the work out of the initialiser.",
                    (int)((strrchr(method->name, '.') ?: method->name) - method->name),
                    method->name);
+    else if (traps_for_ever(evidence, method) && method->limits.limit_lowered)
+        add_advice(finding, "Its cutoff for recompilations was lowered. Restart with %s.",
+                   evidence->remedies.no_decompile_limit);
     else if (traps_at_branches(evidence, method))
         add_advice(finding,
                    "The optimiser leaves out branches that it has not seen taken, and this code "
@@ -161,14 +164,16 @@ static void clear_storm(const struct evidence *evidence, struct finding *finding
 /* Its optimised code stays, and only the frame that was running goes back to the interpreter. */
 static nanos interrupted_cost(const struct evidence *evidence, const struct hot_method *method)
 {
-    return optimised_time(evidence, method->tier_time) > 0
+    return optimised_time(evidence, method->tier_time) > 0 && method->new_decompiles == 0 &&
+                   method->new_traps == 0 && discarded(method) < STORM_DECOMPILES
                ? method->uncompiled_time + method->unoptimised_time + method->deopt_time
                : 0;
 }
 
 bool closes_arenas(const struct evidence *evidence)
 {
-    return evidence->work[WORK_CLOSING_ARENA].spells >= STORM_DECOMPILES &&
+    return evidence_recurs(evidence, WORK_CLOSING_ARENA) &&
+           evidence_share(evidence, evidence->work[WORK_CLOSING_ARENA].time) >= storm_share / 3 &&
            evidence_share(evidence, total_cost(evidence, interrupted_cost)) >= storm_share;
 }
 

@@ -79,13 +79,18 @@ static nanos mean_wait(const struct evidence *evidence)
  */
 static bool waits_briefly(const struct evidence *evidence)
 {
-    return mean_wait(evidence) < brief_wait;
+    return mean_wait(evidence) < brief_wait && !is_throttled(evidence);
+}
+
+static bool may_hide_quota(const struct evidence *evidence)
+{
+    return !evidence->quota_known || (!evidence->quotas_above_known && !cpus_are_busy(evidence));
 }
 
 static bool waits_much(const struct evidence *evidence)
 {
     return evidence->waits_known && evidence_waiting(evidence) >= wait_notable &&
-           (!waits_briefly(evidence) || cpus_are_busy(evidence)) &&
+           (!waits_briefly(evidence) || cpus_are_busy(evidence) || may_hide_quota(evidence)) &&
            evidence_cpus(evidence, evidence->thread_wait) >=
                (evidence_idle(evidence) ? least_waiting_if_idle : least_waiting);
 }
@@ -93,10 +98,8 @@ static bool waits_much(const struct evidence *evidence)
 /* The kernel counts a wait for quota as one for a CPU. */
 bool has_unexplained_waits(const struct evidence *evidence)
 {
-    bool may_be_quota =
-        !evidence->quota_known || (!evidence->quotas_above_known && !cpus_are_busy(evidence));
     return waits_much(evidence) && !is_throttled(evidence) && !fills_its_cpus(evidence) &&
-           may_be_quota;
+           may_hide_quota(evidence);
 }
 
 static const char *advice_on_waiting(const struct evidence *evidence)

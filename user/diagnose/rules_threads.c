@@ -272,8 +272,8 @@ static nanos wait_length(const struct evidence *evidence, const struct wait_site
                    (double)MAX(site->wakeups, 1));
 }
 
-/* One thread is enough if all else waits for it: an event loop, or the writer of a journal in a JVM
- * that is otherwise at rest. */
+/* One thread is enough if all else may wait for it: an event loop, or the writer of a journal in a
+ * JVM that is otherwise at rest. That may as well be a backup, so it is no alarm. */
 static bool is_bottleneck(const struct evidence *evidence, const struct wait_site *site)
 {
     bool slow_file = site->reason == REASON_FILE && site->wakeups > 0 &&
@@ -320,7 +320,7 @@ static void report_wait(const struct evidence *evidence, const struct wait_site 
         site->reason == REASON_POOL            ? grade(threads, blocked_warning, blocked_critical)
         : site->at_work && length >= long_wait ? grade(threads, waiting_warning, waiting_critical)
                                                : SEVERITY_INFO;
-    found(finding, MAX(severity, is_bottleneck(evidence, site) ? SEVERITY_WARNING : SEVERITY_INFO),
+    found(finding, MAX(severity, site->on_event_loop ? SEVERITY_WARNING : SEVERITY_INFO),
           MIN(threads, evidence_spare_cpus(evidence)),
           "On average %.0f of %u threads wait %s in %s.", threads, evidence->waits->threads,
           wanted[site->reason], site->method ?: "one place");
@@ -343,14 +343,17 @@ static bool may_be_held_up(const struct evidence *evidence, const struct wait_si
 
 static const struct wait_site *crowded(const struct evidence *evidence, const GPtrArray *sites)
 {
+    const struct wait_site *first = NULL;
     for (guint i = 0; i < sites->len; i++) {
         const struct wait_site *site = sites->pdata[i];
-        if (is_bottleneck(evidence, site) ||
-            average(evidence, site->sightings) >=
-                (site->reason == REASON_POOL ? 1 : waiting_notable))
+        double least = site->reason == REASON_POOL ? 1 : waiting_notable;
+        if (site->on_event_loop && is_bottleneck(evidence, site))
             return site;
+        if (!first &&
+            (is_bottleneck(evidence, site) || average(evidence, site->sightings) >= least))
+            first = site;
     }
-    return NULL;
+    return first;
 }
 
 void rule_threads_waiting(const struct evidence *evidence, struct finding *finding)

@@ -187,7 +187,7 @@ void rule_hot_code(const struct evidence *evidence, struct finding *finding)
         found(
             finding, SEVERITY_INFO,
             evidence_cpus(evidence, time_for(evidence, hottest_own_method(evidence))),
-            "The CPU time goes to the application's own code, rather than to a fault of the JVM.");
+            "The application's own code is hot. No fault of the JVM was found that explains that.");
         describe_places(evidence, own_kinds, G_N_ELEMENTS(own_kinds), finding);
         advise_on_kind(evidence, WORK_LOGGING, "logging",
                        "Log less, and leave the caller's class and line out of the layout.",

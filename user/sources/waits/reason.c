@@ -46,6 +46,7 @@ static const char *const work_waits[] = {
     "sun.nio.fs.LinuxWatchService$Poller.run",
     "java.lang.VirtualThread.takeVirtualThreadListToUnblock",
     "java.lang.ProcessHandleImpl$1.run",
+    "ArrayNotificationBuffer.fetchNotifications",
     "QueuedThreadPool$Runner.idleJobPoll",
     "QueuedThreadPool.idleJobPoll",
     "ReservedThread.reservedWait",
