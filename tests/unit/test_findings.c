@@ -612,6 +612,34 @@ TEST(an_alarm_stands_above_costlier_info)
     expect("huge-method:warning gc-bound:info");
 }
 
+TEST(paging_is_no_hot_code)
+{
+    add_work(WORK_PAGING, "a.B.read", 90);
+    spend(CATEGORY_KERNEL, 90);
+    expect("unexplained:info");
+    evidence->memory.process = (struct memory_limit){
+        .known = true, .limit = 1000 << 20, .held = 700 << 20, .used = 999 << 20};
+    says(expect("memory-limit:critical")->evidence, "only 300 MB");
+}
+
+TEST(a_heap_histogram_is_no_collection)
+{
+    evidence->rise.safepoints = 50;
+    evidence->rise.safepoint_time = evidence->length / 2;
+    spend(CATEGORY_GC, 50);
+    add_work(WORK_INSPECTING, NULL, 50);
+    says(expect("safepoint-pauses:critical")->evidence, "histogram");
+}
+
+TEST(a_collection_that_has_not_ended_is_no_other_pause)
+{
+    evidence->open_pause = SECOND;
+    expect("safepoint-pauses:warning");
+    evidence->open_pause_collects = true;
+    expect("");
+    assert_false(examined("safepoint-pauses"));
+}
+
 TEST(new_classes_are_no_alarm_at_the_start)
 {
     add_work(WORK_FINDING_CLASS, "a.B.plugins", 40);
@@ -738,6 +766,9 @@ int main(void)
         ENTRY(handing_over_requests_is_no_starvation),
         ENTRY(hot_code_stands_beside_small_faults_only),
         ENTRY(an_alarm_stands_above_costlier_info),
+        ENTRY(paging_is_no_hot_code),
+        ENTRY(a_heap_histogram_is_no_collection),
+        ENTRY(a_collection_that_has_not_ended_is_no_other_pause),
         ENTRY(new_classes_are_no_alarm_at_the_start),
         ENTRY(one_thread_can_hold_up_all),
         ENTRY(exceptions_may_hide_in_the_kernel_or_in_failed_stacks),

@@ -49,7 +49,7 @@ static const struct rule_entry {
 
 static const double mattering_share = 0.5; /* of the CPUs in use, for a finding that is only info */
 
-/* A small fault does, if it tells why the hottest code is hot. */
+/* A small fault does if it costs more than the hottest method, or tells why that is hot. */
 static bool matters(const struct evidence *evidence, const struct finding *finding)
 {
     if (finding->outcome != RULE_FOUND || finding->harmless)
@@ -57,6 +57,7 @@ static bool matters(const struct evidence *evidence, const struct finding *findi
     const char *hottest = hottest_own_method(evidence);
     return finding->severity > SEVERITY_INFO ||
            finding->cost >= mattering_share * evidence_cpus(evidence, evidence->cpu) ||
+           (hottest && finding->cost >= evidence_cpus(evidence, own_time_for(evidence, hottest))) ||
            (hottest && finding->methods->len > 0 &&
             g_str_equal(finding->methods->pdata[0], hottest));
 }

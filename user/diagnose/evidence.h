@@ -140,8 +140,9 @@ typedef struct evidence {
     int64_t new_full_events;
     int64_t code_growth; /* in bytes; 0 if unknown */
     struct memory_use memory;
-    struct heap heap;      /* its least use, and the cause of most of the time in collections */
-    nanos open_pause;      /* how long a pause that has not ended has lasted, at least */
+    struct heap heap; /* its least use, and the cause of most of the time in collections */
+    nanos open_pause; /* how long a pause that has not ended has lasted, at least */
+    bool open_pause_collects;
     bool open_pause_waits; /* for a thread to stop */
     /* struct hot_spot where pauses waited for a thread; amounts are shares of those waits. */
     GArray *late_in_loops, *late_in_vm;

@@ -211,6 +211,16 @@ static void summarise_threads(const struct census_taker *taker, const struct cen
     evidence->stalled = (double)census->stalled / MAX(census->censuses, 1);
 }
 
+/* Whether the collector was at work for the last `length`. */
+static bool is_collecting(const struct observer *observer, nanos length)
+{
+    nanos start = observer_health(observer)->time - length, time = 0;
+    for (const GList *link = observer->slices.tail;
+         link != observer->slices.head && slice_of(link)->health.time > start; link = link->prev)
+        time += slice_of(link)->samples.category_time[CATEGORY_GC];
+    return length > 0 && time >= length / 2;
+}
+
 struct evidence *gather_evidence(struct observer *observer)
 {
     struct evidence *evidence = evidence_new();
@@ -253,6 +263,7 @@ struct evidence *gather_evidence(struct observer *observer)
     waits_free(evidence->waits);
     evidence->waits = wait_log_sum(&observer->waits);
     summarise_threads(&observer->census, &census, evidence);
+    evidence->open_pause_collects = is_collecting(observer, evidence->open_pause);
     gather_methods(observer, locations, &census, evidence);
     gather_links(observer, locations, evidence);
     gather_work(observer, evidence);

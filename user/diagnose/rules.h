@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/table.h"
 #include "diagnose/evidence.h"
 #include "diagnose/finding.h"
 
@@ -68,6 +69,7 @@ method_cost huge_cost, barred_cost, storm_cost, breakpoint_cost;
 const struct work_place *costliest_place(const struct evidence *evidence, enum work_kind kind);
 const struct party *party_in(const struct evidence *evidence, enum party_role role);
 void describe_party(const struct party *party, const char *does, struct finding *finding);
+nanos own_time_for(const struct evidence *evidence, const char *method);
 const char *hottest_own_method(const struct evidence *evidence); /* may be NULL */
 bool has_debugger_events(const struct evidence *evidence);
 bool keeps_redefining(const struct evidence *evidence);
@@ -80,6 +82,8 @@ bool is_throw(const struct evidence *evidence, const struct hot_spot *trap); /* 
 bool has_stale_call(const struct evidence *evidence, const struct hot_spot *spot);
 bool compilers_are_hindered(const struct evidence *evidence);
 bool is_warming_up(const struct evidence *evidence);
+bool pages_much(const struct evidence *evidence);
+bool is_cramped(const struct evidence *evidence); /* and a memory limit is why */
 bool is_gc_bound(const struct evidence *evidence);
 double gc_cpu_share(const struct evidence *evidence);
 double gc_pause_share(const struct evidence *evidence); /* of the window */
@@ -100,6 +104,11 @@ bool is_capped_with_counters(const struct evidence *evidence);
 static inline double percent(const struct evidence *evidence, nanos time)
 {
     return 100 * evidence_share(evidence, time);
+}
+
+static inline struct number_text size_text(double bytes)
+{
+    return bytes_text((uint64_t)CLAMP(bytes, 0, 1e18));
 }
 
 static inline double megabytes(int64_t bytes)

@@ -163,7 +163,8 @@ void rule_exception_storm(const struct evidence *evidence, struct finding *findi
           evidence_cpus(evidence, time), "Exceptions take %.0f%% of the CPU time.",
           percent(evidence, time));
     describe_throws(evidence, finding);
-    add_advice(finding, "Test for the case instead of catching its exception.");
+    add_advice(finding, "Test for the case instead of catching its exception. If they are made "
+                        "only for their stack traces, switch that off.");
     if (deopt == 0)
         return;
     add_evidence(finding, "Each makes optimised code fall back to the interpreter: %.0f%% more.",

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Findings about collections, waits for memory, and the limit on it. */
-#include "base/table.h"
+/* Findings about collections, and waits for memory. */
 #include "diagnose/diagnosis.h"
 #include "diagnose/rules.h"
 
@@ -10,16 +9,10 @@ static const double full_share = 0.6;     /* of the heap, at its emptiest */
 static const double cramped_share = 0.1;  /* of the heap's room, allocated between collections */
 static const double high_rate = 20 << 20; /* bytes a second */
 static const double named_share = 0.05;   /* of the bytes */
-static const double limit_notable = 0.85, limit_warning = 0.9, limit_critical = 0.96;
 
 enum {
     LEAST_SIGHTINGS = 3
 };
-
-static struct number_text size(double bytes)
-{
-    return bytes_text((uint64_t)CLAMP(bytes, 0, 1e18));
-}
 
 const struct party *party_in(const struct evidence *evidence, enum party_role role)
 {
@@ -110,7 +103,7 @@ static void name_allocators(const struct evidence *evidence, struct finding *fin
 {
     if (evidence->memory.allocation_rate > 0)
         add_evidence(finding, "It allocates %s a second.",
-                     size((double)evidence->memory.allocation_rate).text);
+                     size_text((double)evidence->memory.allocation_rate).text);
     list_shares(evidence->allocators, "Bytes by method", finding);
     list_shares(evidence->allocated_classes, "By class", finding);
     for (guint i = 0; i < evidence->allocators->len; i++) {
@@ -141,10 +134,19 @@ static void advise_on_rate(const struct evidence *evidence, struct finding *find
         add_advice(finding,
                    "New objects have only %s of the heap: restart with a larger young "
                    "generation.",
-                   size((double)heap->eden_limit).text);
+                   size_text((double)heap->eden_limit).text);
     else
         add_advice(finding, "A larger heap would make collections rarer.");
     add_advice(finding, "`jitctl record -e alloc %d` shows the stacks.", evidence->pid);
+}
+
+static void advise_on_finalisers(const struct evidence *evidence, struct finding *finding)
+{
+    for (guint i = 0; i < evidence->allocated_classes->len; i++)
+        if (g_str_equal(g_array_index(evidence->allocated_classes, struct hot_spot, i).method,
+                        "java.lang.ref.Finalizer"))
+            add_advice(finding, "Many new objects have a finalize() method, which keeps them "
+                                "through a collection: remove it.");
 }
 
 static void advise_on_allocation(const struct evidence *evidence, struct finding *finding)
@@ -152,6 +154,7 @@ static void advise_on_allocation(const struct evidence *evidence, struct finding
     const struct heap *heap = &evidence->heap;
     bool measured = heap->used != HEALTH_UNKNOWN && heap->limit > 0;
     name_allocators(evidence, finding);
+    advise_on_finalisers(evidence, finding);
     if (measured && (double)heap->used >= full_share * (double)heap->limit)
         add_advice(finding,
                    "The heap stays nearly full: restart with a larger one, such as %s%.0fm. If it "
@@ -311,52 +314,4 @@ void rule_gc_bound(const struct evidence *evidence, struct finding *finding)
     describe_collections(evidence, finding);
     advise(evidence, finding);
     describe_stalls(evidence, finding);
-}
-
-static void advise_on_limit(const struct evidence *evidence, struct finding *finding)
-{
-    const struct memory_limit *process = &evidence->memory.process;
-    const struct heap *heap = &evidence->memory.heap;
-    int64_t room = process->limit - process->held;
-    add_advice(finding, "Raise the cgroup's memory limit.");
-    if (process->resident < process->held / 2) {
-        add_advice(finding, "Most of the memory is not this JVM's: look at the cgroup's other "
-                            "processes, and at files in tmpfs.");
-        return;
-    }
-    if (heap->capacity < 0 || heap->limit < 0)
-        return;
-    add_evidence(finding, "Its heap has taken %s of at most %s.", size((double)heap->capacity).text,
-                 size((double)heap->limit).text);
-    if (heap->capacity < process->resident / 2)
-        add_advice(finding, "Most of the JVM's memory is outside the heap: in direct buffers, "
-                            "threads, classes or native libraries.");
-    else if (heap->limit - heap->capacity > room || heap->limit >= process->limit / 10 * 7)
-        add_advice(finding, "Or restart with a smaller heap, if its objects fit: the JVM needs "
-                            "room beside it.");
-}
-
-void rule_memory_limit(const struct evidence *evidence, struct finding *finding)
-{
-    const struct memory_limit *process = &evidence->memory.process;
-    double share = process->limit > 0 ? (double)process->held / (double)process->limit : 0;
-    if (!process->known) {
-        not_examined(finding, "its cgroup cannot be seen");
-    } else if (process->limit <= 0) {
-        ruled_out(finding, "no cgroup that jitctl sees limits its memory");
-    } else if (share < limit_notable) {
-        ruled_out(finding, "its cgroup holds %.0f%% of its memory limit", 100 * share);
-    } else {
-        /* All its work is at stake. */
-        found(finding, grade(share, limit_warning, limit_critical),
-              share >= limit_warning ? evidence_cpus(evidence, evidence->cpu) : 0,
-              "Its cgroup holds %.0f%% of its memory limit, at which the kernel swaps or kills.",
-              100 * share);
-        add_evidence(finding,
-                     "The cgroup holds %s of %s, without files' pages that can be dropped. The JVM "
-                     "has %s resident.",
-                     size((double)process->held).text, size((double)process->limit).text,
-                     size((double)process->resident).text);
-        advise_on_limit(evidence, finding);
-    }
 }

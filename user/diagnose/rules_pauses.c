@@ -2,7 +2,6 @@
 /* Findings about the JVM's pauses. */
 #include "diagnose/rules.h"
 
-static const double collecting_notable = 0.2;                  /* of the CPU time */
 static const double pause_warning = 0.1, pause_critical = 0.4; /* of the window */
 static const double blamed_share = 0.3;                        /* of the waits for a late thread */
 static const double stalled_notable = 0.5;                     /* of the censuses */
@@ -25,7 +24,8 @@ bool has_stalled_threads(const struct evidence *evidence)
 
 double gc_cpu_share(const struct evidence *evidence)
 {
-    nanos time = evidence->samples.category_time[CATEGORY_GC];
+    nanos time =
+        MAX(evidence->samples.category_time[CATEGORY_GC] - evidence->work[WORK_INSPECTING].time, 0);
     return has_samples(evidence) ? evidence_share(evidence, time) : 0;
 }
 
@@ -107,6 +107,12 @@ static void advise_on_operations(const struct evidence *evidence, struct finding
     const struct vm_totals *rise = &evidence->rise;
     nanos held = MAX(rise->safepoint_time - gc_pause_time(evidence), evidence->open_pause);
     bool named = operation && held > 0 && operation->time >= held / 2;
+    if (held > 0 && evidence->work[WORK_INSPECTING].time >= held / 2) {
+        add_evidence(finding,
+                     "In them the JVM walks the heap, for a class histogram or a heap dump.");
+        add_advice(finding, "Stop the tool or agent that asks for those, or run it less often.");
+        return;
+    }
     if (named)
         add_evidence(finding, "Most of their time goes to the JVM's %s.", operation->call);
     if (dumper && held > 0 && dumper->share >= window_share(evidence, held) / 2) {
@@ -123,6 +129,14 @@ static void advise_on_operations(const struct evidence *evidence, struct finding
     }
 }
 
+static bool is_open_collection(const struct evidence *evidence)
+{
+    if (evidence->health.phase != PAUSE_UNKNOWN)
+        return evidence->health.phase == PAUSE_COLLECTING;
+    return evidence->open_pause_collects && !evidence->open_pause_waits &&
+           evidence->work[WORK_INSPECTING].time < evidence->open_pause / 2;
+}
+
 static void report_open_pause(const struct evidence *evidence, struct finding *finding)
 {
     double share = window_share(evidence, evidence->open_pause);
@@ -135,9 +149,7 @@ static void report_open_pause(const struct evidence *evidence, struct finding *f
         return;
     }
     add_evidence(finding, "No thread was seen to be late for the pause (a safepoint).");
-    enum pause_phase phase = evidence->health.phase;
-    if (phase == PAUSE_UNKNOWN ? gc_cpu_share(evidence) >= collecting_notable
-                               : phase == PAUSE_COLLECTING)
+    if (is_open_collection(evidence))
         add_advice(finding, "The collector is at work: see gc-bound.");
     else
         advise_on_operations(evidence, finding);
@@ -199,7 +211,10 @@ static void judge_glances(const struct evidence *evidence, struct finding *findi
 void rule_safepoint_pauses(const struct evidence *evidence, struct finding *finding)
 {
     const struct vm_totals *rise = &evidence->rise;
-    if (evidence->open_pause >= MAX(long_pause, evidence->length / 10)) {
+    /* One collection is gc-bound's to judge, unless it leaves nothing else to see. */
+    if (is_in_long_pause(evidence) ||
+        (evidence->open_pause >= MAX(long_pause, evidence->length / 10) &&
+         !is_open_collection(evidence))) {
         report_open_pause(evidence, finding);
         return;
     }

@@ -75,6 +75,20 @@ static void look_at_runtime(const struct evidence *evidence, struct finding *fin
     add_methods(evidence, finding, runtime_cost);
 }
 
+static void look_at_paging(const struct evidence *evidence, struct finding *finding)
+{
+    if (!pages_much(evidence) || is_cramped(evidence))
+        return;
+    nanos time = evidence->work[WORK_PAGING].time;
+    add_symptom(finding, SEVERITY_INFO, evidence_cpus(evidence, time),
+                "The kernel is busy reading in the JVM's pages, or making room for them.");
+    add_evidence(finding,
+                 "That takes %.0f%% of the CPU time. The host may be short of memory, or a mapped "
+                 "file may be new to it.",
+                 percent(evidence, time));
+    add_method(finding, costliest_place(evidence, WORK_PAGING)->method);
+}
+
 static void look_at_stalls(const struct evidence *evidence, struct finding *finding)
 {
     if (!has_stalled_threads(evidence) || is_gc_bound(evidence) || has_debugger_events(evidence))
@@ -114,6 +128,7 @@ void rule_unexplained(const struct evidence *evidence, struct finding *finding)
     if (has_samples(evidence)) {
         look_at_slow_code(evidence, finding);
         look_at_runtime(evidence, finding);
+        look_at_paging(evidence, finding);
     }
     look_at_stalls(evidence, finding);
     look_at_waits(evidence, finding);

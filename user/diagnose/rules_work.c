@@ -145,7 +145,7 @@ static void advise_on_kind(const struct evidence *evidence, enum work_kind kind,
 static const enum work_kind own_kinds[] = {WORK_OWN, WORK_LOGGING, WORK_REGEX, WORK_FINDING_CLASS,
                                            WORK_DEFINING_CLASS};
 
-static nanos time_for(const struct evidence *evidence, const char *method)
+nanos own_time_for(const struct evidence *evidence, const char *method)
 {
     nanos time = 0;
     const struct work_place *place;
@@ -160,7 +160,7 @@ const char *hottest_own_method(const struct evidence *evidence)
     const char *hottest = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(own_kinds); i++) {
         const struct work_place *place = costliest_place(evidence, own_kinds[i]);
-        if (place && time_for(evidence, place->method) > time_for(evidence, hottest))
+        if (place && own_time_for(evidence, place->method) > own_time_for(evidence, hottest))
             hottest = place->method;
     }
     return hottest;
@@ -186,7 +186,7 @@ void rule_hot_code(const struct evidence *evidence, struct finding *finding)
     } else {
         found(
             finding, SEVERITY_INFO,
-            evidence_cpus(evidence, time_for(evidence, hottest_own_method(evidence))),
+            evidence_cpus(evidence, own_time_for(evidence, hottest_own_method(evidence))),
             "The application's own code is hot. No fault of the JVM was found that explains that.");
         describe_places(evidence, own_kinds, G_N_ELEMENTS(own_kinds), finding);
         advise_on_kind(evidence, WORK_LOGGING, "logging",

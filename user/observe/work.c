@@ -125,27 +125,38 @@ static bool has_prefix(const char *name, const char *const *prefixes)
     return false;
 }
 
-/* Looks at the frames below the innermost Java frame. */
-static bool find_native_work(const struct observation *observation, struct work *work)
+static enum work_kind native_kind(const struct runtime_ops *ops, const struct frame *frame)
+{
+    static const char *const paging[] = {"filemap_fault", "do_swap_page", "try_to_free_", NULL};
+    if (frame->kind == FRAME_KERNEL)
+        return has_prefix(frame->name, paging) ? WORK_PAGING : WORK_OWN;
+    if (frame->kind == FRAME_STUB)
+        return strcasestr(frame->name, "monitor") ? WORK_LOCKING : WORK_OWN;
+    if (has_prefix(frame->name, ops->debugging) ||
+        g_str_has_suffix(frame->file ?: "", "libjdwp.so"))
+        return WORK_DEBUGGER;
+    return has_prefix(frame->name, ops->locking)      ? WORK_LOCKING
+           : has_prefix(frame->name, ops->redefining) ? WORK_REDEFINING
+           : has_prefix(frame->name, ops->inspecting) ? WORK_INSPECTING
+                                                      : WORK_OWN;
+}
+
+/* Of the frames below the innermost Java frame, the outermost sign decides. */
+static void note_native_work(const struct observation *observation, struct work *work)
 {
     const struct runtime_ops *ops = observation->runtime->ops;
     const struct sample *sample = &observation->sample;
+    bool may_operate =
+        ops->operations && !observation->java_frame && sample->category != CATEGORY_GC;
     for (size_t i = 0; i < sample->depth && sample->frames[i] != observation->java_frame; i++) {
         const struct frame *frame = sample->frames[i];
-        if (frame->kind == FRAME_STUB ? strcasestr(frame->name, "monitor") != NULL
-                                      : has_prefix(frame->name, ops->locking))
-            *work = (struct work){WORK_LOCKING, .own = observation->java_frame};
-        else if (has_prefix(frame->name, ops->debugging) ||
-                 g_str_has_suffix(frame->file ?: "", "libjdwp.so"))
-            *work = (struct work){WORK_DEBUGGER, .own = observation->java_frame};
-        else if (!observation->java_frame && has_prefix(frame->name, ops->redefining))
-            *work = (struct work){.kind = WORK_REDEFINING};
-        else if (work->kind == WORK_OWN && ops->operations && !observation->java_frame &&
-                 sample->category != CATEGORY_GC &&
+        enum work_kind kind = native_kind(ops, frame);
+        if (kind != WORK_OWN)
+            work->kind = kind;
+        else if (may_operate && work->kind == WORK_OWN &&
                  g_pattern_match_simple(ops->operations, frame->name))
             *work = (struct work){WORK_OPERATION, .call = frame};
     }
-    return work->kind != WORK_OWN;
 }
 
 static bool add_type_search(Works *works, const struct observation *observation,
@@ -172,9 +183,8 @@ void works_sample(Works *works, const struct observation *observation, struct he
     if (sample->category == CATEGORY_COMPILER ||
         (sample->category == CATEGORY_TIER4 && add_type_search(works, observation, reader)))
         return;
-    struct work work = {WORK_OWN};
-    if (!find_native_work(observation, &work))
-        work = java_work(sample);
+    struct work work = java_work(sample);
+    note_native_work(observation, &work);
     work.time = sample->value;
     if (work.kind != WORK_OWN || (all && work.own))
         add_work(&work, NULL, works);

@@ -17,7 +17,9 @@ enum work_kind {
     WORK_LOCKING,    /* the VM's part in a monitor that threads compete for */
     WORK_TYPE_FOUND, /* a type check went through a class's interfaces, and found its own */
     WORK_TYPE_ABSENT,
-    WORK_OPERATION, /* that the VM does in a pause */
+    WORK_OPERATION,  /* that the VM does in a pause */
+    WORK_INSPECTING, /* the heap, for a tool; the collector's threads help with it */
+    WORK_PAGING,     /* the kernel reads pages back in, or looks for some to drop */
     WORK_KINDS
 };
 

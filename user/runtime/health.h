@@ -118,7 +118,7 @@ struct health {
     struct vm_totals totals;
     bool picks_by_samples; /* its own samples choose what it optimises, and a cap may not show */
     bool shows_type_searches;
-    bool notes_calls;      /* samples, not a profile, tell what its calls meet and expect */
+    bool notes_calls;           /* samples, not a profile, tell what its calls meet and expect */
     const char *unseen[SIGHTS]; /* why this VM does not show that, or NULL; static */
 };
 

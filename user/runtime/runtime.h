@@ -80,6 +80,7 @@ struct runtime_ops {
     const char *const *throwing;
     const char *const *debugging;  /* likewise, of those that give a debugger its events */
     const char *const *redefining; /* of those that replace a class */
+    const char *const *inspecting; /* that walk the heap for a tool */
     const char *const *locking;    /* and of those for monitors */
     const char *operations; /* a pattern for the functions that do a pause's work; may be NULL */
     const struct site_ops *sites;

@@ -50,6 +50,7 @@ static void add_level(struct memory_limit *tightest, const char *directory)
     if (tightest->limit < 0 || limit - held < tightest->limit - tightest->held) {
         tightest->limit = limit;
         tightest->held = held;
+        tightest->used = used;
     }
 }
 
@@ -63,7 +64,7 @@ static int64_t resident_bytes(const struct target *target)
 
 struct memory_limit memory_limit_read(const struct target *target, const char *directory)
 {
-    struct memory_limit result = {resident_bytes(target), .limit = -1, .held = -1};
+    struct memory_limit result = {resident_bytes(target), .limit = -1, .held = -1, .used = -1};
     g_autofree char *level = g_strdup(directory);
     for (int i = 0; level && i < MAX_LEVELS && strchr(level, '/') && cgroup_exists(level); i++) {
         result.known = true;

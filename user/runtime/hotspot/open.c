@@ -38,6 +38,10 @@ static const char *const debugging[] = {
     NULL,
 };
 
+static const char *const inspecting[] = {
+    "HeapInspection::", "ParHeapInspectTask::", "VM_GC_HeapInspection::", "VM_HeapDumper::", NULL,
+};
+
 static const char *const locking[] = {
     "SharedRuntime::complete_monitor_",
     "SharedRuntime::monitor_",
@@ -57,6 +61,7 @@ static const struct runtime_ops ops = {
               TIER_C2},
     .debugging = debugging,
     .redefining = (const char *const[]){"VM_RedefineClasses::", NULL},
+    .inspecting = inspecting,
     .locking = locking,
     .operations = "VM_*::doit",
     .sites = &hotspot_site_ops,
