@@ -42,7 +42,8 @@ JIT = [
     Incident("methods excluded", LUCENE, 21, "not-compilable", ["lucene.search", "exclu"],
              workers=1, flags=["-XX:CompileCommand=quiet", EXCLUDE], cure=[]),
     Incident("recompilation cutoff", LUCENE, 17, "not-compilable|deopt-storm",
-             ["RecompilationCutoff"], workers=1, flags=["-XX:PerMethodRecompilationCutoff=0"], cure=[]),
+             ["RecompilationCutoff"], workers=1, flags=["-XX:PerMethodRecompilationCutoff=0"],
+             cure=[]),
 ]
 
 waiting = partial(Incident, clients=32)

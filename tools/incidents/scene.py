@@ -40,7 +40,7 @@ class Scene(ExitStack):
             self.jvm = self.enter_context(_start(self.program, version, flags, [self.disk]))
             self.meter = self.enter_context(_start(load, 17, [], [workers, self.port, *mode]))
             return
-        args: Sequence[object] = mode if load == "http" else [workers, *mode]
+        args = mode if load == "http" else [str(workers), *mode]
         self.jvm = self.meter = self.enter_context(_start(self.program, version, flags, args))
         if load == "http":
             self.connect(workers)
