@@ -17,6 +17,10 @@ def by_id(entries):
     return {entry["id"]: entry for entry in entries}
 
 
+def faults_in(report):
+    return [finding for finding in report["findings"] if finding["id"] != "hot-code"]
+
+
 def watch_until(jitctl, jvm, satisfied, seconds):
     """A JVM on a loaded machine needs longer to get where it is going, and to show it."""
     for factor in (1, 1, 2, 4):

@@ -4,14 +4,17 @@
 import os
 import re
 import shutil
+import signal
 import statistics
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 from diagnosing import (
     SERIAL,
     by_id,
     confine,
+    faults_in,
     find,
     flags_in,
     give_most_weight,
@@ -23,6 +26,7 @@ from diagnosing import (
 )
 
 from harness import TIER3, Cgroup, Jvm, stripped_jdk, wait_until
+from harness.wait import repeating
 from harness.workloads import ALWAYS_TRAPPING
 
 
@@ -237,7 +241,7 @@ def test_a_thread_that_is_late_for_safepoints(bare, jitctl):
     with Jvm(bare, "Troubles", [SERIAL, *flags_in(finding)], ["spin", "dump"]) as jvm:
         jvm.run_cpu_seconds(0.2)
         jvm.ask("start")
-        watch_until(jitctl, jvm, lambda report: "Troubles.spin" not in str(report["findings"]), 1)
+        watch_until(jitctl, jvm, lambda report: "Troubles.spin" not in str(faults_in(report)), 1)
 
 
 def test_a_pause_that_does_not_end(bare, jitctl):
@@ -254,10 +258,27 @@ def test_a_pause_that_does_not_end(bare, jitctl):
 def test_frequent_safepoints(bare, jitctl):
     with Jvm(bare, "Troubles", [], ["dump-often", *["deep"] * 20]) as jvm:
         jvm.ask("start")
-        (finding,) = find(jitctl, jvm, "safepoint-pauses", seconds=0.5)
-        assert finding["advice"].startswith("The cause is unknown")
+        report_with(jitctl, jvm, "safepoint-pauses", "dumps in Troubles.dumpThreads", seconds=0.5)
         jvm.ask("mend")
         rule_out(jitctl, jvm, "safepoint-pauses", seconds=0.5)
+
+
+@pytest.mark.jdks(only=[8, 17])
+def test_the_log_names_pauses_that_no_thread_asks_for(bare, jitctl):
+    @contextmanager
+    def signalled(*flags):
+        with Jvm(bare, "Troubles", [SERIAL, *flags], ["deep"] * 20) as jvm:
+            with repeating(0.01, lambda: os.kill(jvm.pid, signal.SIGQUIT)):
+                yield jvm
+
+    def logs():
+        return jvm.stderr() + "".join(log.read_text() for log in jvm.directory.glob("*.log"))
+
+    with signalled() as jvm:
+        _, finding = report_with(jitctl, jvm, "safepoint-pauses", "After a restart", seconds=0.5)
+    assert finding["advice"].startswith("The cause is unknown") and not finding["methods"]
+    with signalled(*flags_in(finding)) as jvm:
+        wait_until(lambda: "PrintThreads" in logs(), "the log has it")
 
 
 @pytest.mark.alone

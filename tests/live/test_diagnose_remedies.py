@@ -76,23 +76,17 @@ def test_tune_takes_the_counters_away(any_jdk, jitctl):
 
 
 @pytest.mark.jdks(only=[8, 17])
-@pytest.mark.parametrize(
-    "name, flags, troubles, word",
-    [
-        ("safepoint-pauses", [], ["dump-often", *["deep"] * 20], "ThreadDump"),
-        ("gc-bound", ["-XX:-UsePerfData", "-Xmx36m"], ["garbage"], "Allocation Failure"),
-    ],
-)
-def test_the_log_names_an_unknown_cause(jdk, jitctl, name, flags, troubles, word):
+def test_the_log_names_an_unknown_cause(jdk, jitctl):
     def logs():
         return jvm.stderr() + "".join(log.read_text() for log in jvm.directory.glob("*.log"))
 
-    with Jvm(jdk, "Troubles", [SERIAL, *flags], troubles) as jvm:
+    flags = [SERIAL, "-XX:-UsePerfData", "-Xmx36m"]
+    with Jvm(jdk, "Troubles", flags, ["garbage"]) as jvm:
         jvm.ask("start")
-        _, finding = report_with(jitctl, jvm, name, "After a restart", seconds=0.5)
-    with Jvm(jdk, "Troubles", [SERIAL, *flags, *flags_in(finding)], troubles) as jvm:
+        _, finding = report_with(jitctl, jvm, "gc-bound", "After a restart", seconds=0.5)
+    with Jvm(jdk, "Troubles", [*flags, *flags_in(finding)], ["garbage"]) as jvm:
         jvm.ask("start")
-        wait_until(lambda: word in logs(), "the log has it")
+        wait_until(lambda: "Allocation Failure" in logs(), "the log has it")
 
 
 @pytest.mark.alone

@@ -1,14 +1,12 @@
 # SPDX-License-Identifier: MIT
 """The findings that say what the CPU time is spent on, and for whom."""
 
-import threading
-from contextlib import contextmanager
-
 import pytest
 from diagnosing import SERIAL, by_id, line_of, report_with, rule_out
 
 from harness import Jvm, workload_jar
 from harness.exporter import Exporter
+from harness.wait import repeating
 
 
 @pytest.mark.alone
@@ -94,22 +92,12 @@ def test_the_taker_of_thread_dumps(jdk, jitctl):
     assert finding["methods"] == ["Chores.dumpThreads"] and "unknown" not in finding["advice"]
 
 
-@contextmanager
 def retransforming(jvm, name):
-    ended = threading.Event()
-
     def order():
-        while not ended.wait(0.1):
-            (jvm.directory / "order").write_text(name)
-            (jvm.directory / "order").rename(jvm.directory / "retransform")
+        (jvm.directory / "order").write_text(name)
+        (jvm.directory / "order").rename(jvm.directory / "retransform")
 
-    thread = threading.Thread(target=order)
-    thread.start()
-    try:
-        yield
-    finally:
-        ended.set()
-        thread.join()
+    return repeating(0.1, order)
 
 
 def test_an_agent_that_keeps_redefining(any_jdk, jitctl, tmp_path):

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Waiting for a condition rather than for a time."""
 
+import threading
 import time
-from typing import Callable, Optional, TypeVar
+from contextlib import contextmanager
+from typing import Callable, Iterator, Optional, TypeVar
 
 T = TypeVar("T")
 
@@ -21,3 +23,21 @@ def wait_until(
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout:g} s until {what}")
         time.sleep(interval)
+
+
+@contextmanager
+def repeating(pause: float, action: Callable[[], object]) -> Iterator[None]:
+    """Calls `action` on another thread, with that many seconds between two calls."""
+    ended = threading.Event()
+
+    def run() -> None:
+        while not ended.wait(pause):
+            action()
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()

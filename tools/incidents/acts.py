@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Callable
 
 from harness import Cgroup
+from harness.wait import repeating
 
 from .scene import Scene
 
@@ -23,19 +24,6 @@ DEBUGGABLE = f"-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address={DE
 def plant(fault: str, argument: object = "") -> Act:
     """One that the Java side knows."""
     return lambda scene: scene.meter.ask(f"plant {fault} {argument}".strip())
-
-
-def repeat(scene: Scene, pause: float, action: Callable[[], object]) -> None:
-    ended = threading.Event()
-
-    def run() -> None:
-        while not ended.wait(pause):
-            action()
-
-    thread = threading.Thread(target=run)
-    thread.start()
-    scene.callback(thread.join)
-    scene.callback(ended.set)
 
 
 class _Backend(socketserver.ThreadingTCPServer):
@@ -71,7 +59,7 @@ def slow_log_reader(scene: Scene) -> None:
         with suppress(BlockingIOError):
             os.read(reader, 4096)
 
-    repeat(scene, 0.1, read)
+    scene.enter_context(repeating(0.1, read))
     plant("Logging.to", pipe)(scene)
 
 
@@ -116,6 +104,6 @@ def retransform(name: str, pause: float) -> Act:
             draft.write_text(name)
             draft.rename(draft.with_name("retransform"))
 
-        repeat(scene, pause, order)
+        scene.enter_context(repeating(pause, order))
 
     return act

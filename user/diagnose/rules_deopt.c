@@ -127,15 +127,15 @@ static void advise_on_storm(const struct evidence *evidence, struct finding *fin
                    "use that class until it ends. Move the work out of the initialiser.",
                    (int)((strrchr(method->name, '.') ?: method->name) - method->name),
                    method->name);
-    else if (traps_for_ever(evidence, method) && method->limits.limit_lowered)
-        add_advice(finding, "Its cutoff for recompilations was lowered. Restart with %s.",
-                   evidence->remedies.no_decompile_limit);
     else if (traps_at_branches(evidence, method))
         add_advice(finding,
                    "The optimiser leaves out branches that it has not seen taken, and this code "
                    "keeps taking such branches. Restarting with %s stops such guesses everywhere, "
                    "at some cost in peak speed.",
                    evidence->remedies.no_speculation);
+    else if (traps_for_ever(evidence, method) && method->limits.limit_lowered)
+        add_advice(finding, "Its cutoff for recompilations was lowered. Restart with %s.",
+                   evidence->remedies.no_decompile_limit);
     else if (keeps_trapping(evidence, method) || method->new_traps > 0)
         add_advice(finding, "The cause is unknown.");
     else
