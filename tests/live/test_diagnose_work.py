@@ -87,7 +87,8 @@ def test_the_closer_of_shared_arenas(jdk, jitctl):
 
 
 def test_the_taker_of_thread_dumps(jdk, jitctl):
-    with Jvm(jdk, "Chores", [SERIAL], ["dump", *["rest"] * 50]) as jvm:
+    """It asks for the threads' locks too, for which the JVM walks the heap."""
+    with Jvm(jdk, "Chores", [SERIAL, "-Dobjects=2000000"], ["dump", "rest"]) as jvm:
         _, finding = report_with(jitctl, jvm, "safepoint-pauses", "asks for thread dumps")
     assert finding["methods"] == ["Chores.dumpThreads"] and "unknown" not in finding["advice"]
 

@@ -37,6 +37,7 @@ public class Chores extends Workload {
     static final Logger LOG = Logger.getAnonymousLogger();
     static volatile Object sink = new Disk();
     static String[] chores;
+    static Object[] kept;
 
     static boolean sum() {
         long total = 0;
@@ -140,6 +141,8 @@ public class Chores extends Workload {
         LOG.setUseParentHandlers(false);
         LOG.addHandler(new StreamHandler(new java.io.FileOutputStream("/dev/null"), new SimpleFormatter()));
         chores = arguments;
+        kept = new Object[Integer.getInteger("objects", 0)];
+        java.util.Arrays.setAll(kept, i -> new Object());
         new Chores().serve(chores.length);
     }
 }

@@ -38,8 +38,12 @@ static const char *const debugging[] = {
     NULL,
 };
 
+/* Not HeapInspection itself, which a thread dump uses to find locks. */
 static const char *const inspecting[] = {
-    "HeapInspection::", "ParHeapInspectTask::", "VM_GC_HeapInspection::", "VM_HeapDumper::", NULL,
+    "ParHeapInspectTask::",
+    "VM_GC_HeapInspection::",
+    "VM_HeapDumper::",
+    NULL,
 };
 
 static const char *const locking[] = {
