@@ -170,15 +170,19 @@ static uint32_t newest_body(const struct runtime *runtime, const GArray *methods
     return newest;
 }
 
+static bool has_new_code(const struct run *run, const struct attempt *attempt)
+{
+    g_autoptr(GArray) methods = treatment_all(&attempt->treatment);
+    return newest_body(run->repairer->runtime, methods) > run->newest_body;
+}
+
 /* The cost also falls when the application merely turns to other work. */
 static enum verdict verdict_on(const struct run *run, const struct attempt *attempt)
 {
     const struct repaired *entry = entry_of(run, attempt);
     if (entry->after > worked_share * entry->before)
         return VERDICT_FAILED;
-    g_autoptr(GArray) methods = treatment_all(&attempt->treatment);
-    return newest_body(run->repairer->runtime, methods) > run->newest_body ? VERDICT_WORKED
-                                                                           : VERDICT_UNKNOWN;
+    return has_new_code(run, attempt) ? VERDICT_WORKED : VERDICT_UNKNOWN;
 }
 
 /* Returns whether there is nothing more to wait for. */
@@ -240,6 +244,14 @@ static void discard_harm(struct run *run, const struct attempt *attempt)
     leave(run, attempt->repair->finding, reason, false);
 }
 
+/* Where a flag was to admit methods and none was compiled, a fall in their share is chance. */
+static bool won_nothing(const struct run *run, const struct attempt *attempt)
+{
+    const struct repaired *entry = entry_of(run, attempt);
+    return entry->after >= 0.9 * entry->before ||
+           (attempt->treatment.admits && !has_new_code(run, attempt));
+}
+
 /* A flag that wins nothing goes back too: it would only be a surprise later. */
 static bool take_back_failures(struct run *run, const char *harm, GError **error)
 {
@@ -250,8 +262,8 @@ static bool take_back_failures(struct run *run, const char *harm, GError **error
             continue;
         if (harm)
             entry->taken_back = harm;
-        else if (entry->verdict == VERDICT_FAILED && entry->after >= 0.9 * entry->before &&
-                 !interrupt_requested())
+        else if (entry->verdict == VERDICT_FAILED && !interrupt_requested() &&
+                 won_nothing(run, attempt))
             entry->taken_back = "it won nothing";
         if (!entry->taken_back)
             continue;
