@@ -6,8 +6,9 @@
 enum {
     HOT_CALLS = 64,
     HOT_THROWS = 8,
-    MAX_TARGETS = 2,   /* that the optimiser inlines at one call */
-    SMALL_METHOD = 100 /* bytes; the call is then much of its cost */
+    CALLEE_SAMPLES = 20, /* which miss one of three equal callees once in 1,000 times */
+    MAX_TARGETS = 2,     /* that the optimiser inlines at one call */
+    SMALL_METHOD = 100   /* bytes; the call is then much of its cost */
 };
 
 static const double examined_share = 0.02; /* of the CPU time, for one call */
@@ -128,6 +129,8 @@ static void examine_call(struct observer *observer, Locations *locations, const 
         .address = call->caller,
         .bci = call->bci,
         .time = targets.small_time + dispatch,
+        .few_callees = evidence_share(evidence, targets.time) * (double)evidence->samples.samples <
+                       CALLEE_SAMPLES,
     };
     if (evidence_share(evidence, stale.time) >= examined_share &&
         targets.other_time <= targets.time / 200 &&
