@@ -76,3 +76,11 @@ void text_release(void *interned)
     HOLD(&interning);
     g_ref_string_release(interned);
 }
+
+bool text_has_prefix(const char *text, const char *const *prefixes)
+{
+    for (; prefixes && *prefixes; prefixes++)
+        if (**prefixes == *text && g_str_has_prefix(text, *prefixes))
+            return true;
+    return false;
+}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "observe/links.h"
 
+#include "base/text.h"
 #include "profile/code_owner.h"
 
 enum {
@@ -102,9 +103,8 @@ static bool makes_an_exception(const struct frame *frame)
 
 static bool throws(const struct runtime_ops *ops, const struct frame *frame)
 {
-    for (const char *const *name = ops->throwing; name && *name; name++)
-        if (g_str_has_prefix(frame->name, *name))
-            return true;
+    if (text_has_prefix(frame->name, ops->throwing))
+        return true;
     return frame->kind == FRAME_STUB &&
            (strcasestr(frame->name, "exception") || strcasestr(frame->name, "rethrow"));
 }

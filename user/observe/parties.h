@@ -5,7 +5,7 @@
 #include "observe/dumped.h"
 
 enum party_role {
-    PARTY_COLLECTS,      /* of System.gc() */
+    PARTY_COLLECTS,      /* by calling System.gc() */
     PARTY_AWAITS_DIRECT, /* for direct memory, which only a collection frees */
     PARTY_DUMPS,         /* it asks for other threads' stacks, or for a search for deadlocks */
     PARTY_IN_NATIVE,     /* it runs a native method, which may have an array pinned */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "observe/wait_reason.h"
 
+#include "base/text.h"
 #include "sources/waits/reason.h"
 
 // clang-format off
@@ -80,10 +81,8 @@ static bool is_in_request(const struct dumped_stack *stack)
 {
     for (size_t i = 0; i < stack->depth; i++) {
         const char *name = stack->frames[i]->name;
-        for (const char *const *request = requests; *request; request++)
-            if (**request == *name && g_str_has_prefix(name, *request))
-                return true;
-        if (strstr(name, "Statement.execute") || g_str_has_suffix(name, ".onMessage"))
+        if (text_has_prefix(name, requests) || strstr(name, "Statement.execute") ||
+            g_str_has_suffix(name, ".onMessage"))
             return true;
     }
     return false;

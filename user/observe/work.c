@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "observe/work.h"
 
+#include "base/text.h"
 #include "profile/code_owner.h"
 
 // clang-format off
@@ -117,28 +118,20 @@ static struct work java_work(const struct sample *sample)
     return work;
 }
 
-static bool has_prefix(const char *name, const char *const *prefixes)
-{
-    for (; prefixes && *prefixes; prefixes++)
-        if (g_str_has_prefix(name, *prefixes))
-            return true;
-    return false;
-}
-
 static enum work_kind native_kind(const struct runtime_ops *ops, const struct frame *frame)
 {
     static const char *const paging[] = {"filemap_fault", "do_swap_page", "try_to_free_", NULL};
     if (frame->kind == FRAME_KERNEL)
-        return has_prefix(frame->name, paging) ? WORK_PAGING : WORK_OWN;
+        return text_has_prefix(frame->name, paging) ? WORK_PAGING : WORK_OWN;
     if (frame->kind == FRAME_STUB)
         return strcasestr(frame->name, "monitor") ? WORK_LOCKING : WORK_OWN;
-    if (has_prefix(frame->name, ops->debugging) ||
+    if (text_has_prefix(frame->name, ops->debugging) ||
         g_str_has_suffix(frame->file ?: "", "libjdwp.so"))
         return WORK_DEBUGGER;
-    return has_prefix(frame->name, ops->locking)      ? WORK_LOCKING
-           : has_prefix(frame->name, ops->redefining) ? WORK_REDEFINING
-           : has_prefix(frame->name, ops->inspecting) ? WORK_INSPECTING
-                                                      : WORK_OWN;
+    return text_has_prefix(frame->name, ops->locking)      ? WORK_LOCKING
+           : text_has_prefix(frame->name, ops->redefining) ? WORK_REDEFINING
+           : text_has_prefix(frame->name, ops->inspecting) ? WORK_INSPECTING
+                                                           : WORK_OWN;
 }
 
 /* Of the frames below the innermost Java frame, the outermost sign decides. */

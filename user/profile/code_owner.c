@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "profile/code_owner.h"
 
+#include "base/text.h"
+
 // clang-format off
 static const char *const parking[] = {
     "java.lang.Object.wait", "java.lang.Thread.sleep", "java.util.concurrent.locks.",
@@ -23,19 +25,11 @@ static const char *const libraries[] = {
 };
 // clang-format on
 
-static bool has_prefix(const char *name, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (**prefixes == *name && g_str_has_prefix(name, *prefixes))
-            return true;
-    return false;
-}
-
 enum code_owner code_owner_of(const char *method)
 {
-    if (has_prefix(method, jdk))
-        return has_prefix(method, parking) ? CODE_PARKING : CODE_JDK;
-    return has_prefix(method, libraries) ? CODE_LIBRARY : CODE_APPLICATION;
+    if (text_has_prefix(method, jdk))
+        return text_has_prefix(method, parking) ? CODE_PARKING : CODE_JDK;
+    return text_has_prefix(method, libraries) ? CODE_LIBRARY : CODE_APPLICATION;
 }
 
 const struct frame *stack_own_method(const struct stack *stack)
