@@ -374,10 +374,10 @@ TEST(a_stale_call_is_not_megamorphic)
     struct stale_call call = {.method = g_strdup("a.B.visit"), g_strdup("a.C"), .time = total / 2};
     g_array_append_val(evidence->stale_calls, call);
     says(expect("stale-profile:warning")->evidence, "only a.C");
-    g_array_index(evidence->stale_calls, struct stale_call, 0).few_callees = true;
+    g_array_index(evidence->stale_calls, struct stale_call, 0).is_doubtful = true;
     expect("megamorphic-call:warning");
     assert_false(examined("stale-profile"));
-    g_array_index(evidence->stale_calls, struct stale_call, 0).few_callees = false;
+    g_array_index(evidence->stale_calls, struct stale_call, 0).is_doubtful = false;
     evidence->has_callers = false;
     expect("");
     assert_false(examined("stale-profile") || examined("exception-storm"));

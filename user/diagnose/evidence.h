@@ -59,7 +59,6 @@ struct stale_call {
     int bci, line;
     double profiled_share; /* of those classes; 0, and they are a method, if the VM notes calls */
     nanos time;            /* in dispatch and in its callees, which are small */
-    bool few_callees;      /* were sampled, so that a third class may have been missed */
     bool is_doubtful;      /* the samples neither prove nor refute it */
 };
 

@@ -129,7 +129,7 @@ static void examine_call(struct observer *observer, Locations *locations, const 
         .address = call->caller,
         .bci = call->bci,
         .time = targets.small_time + dispatch,
-        .few_callees = evidence_share(evidence, targets.time) * (double)evidence->samples.samples <
+        .is_doubtful = evidence_share(evidence, targets.time) * (double)evidence->samples.samples <
                        CALLEE_SAMPLES,
     };
     if (evidence_share(evidence, stale.time) >= examined_share &&

@@ -13,7 +13,7 @@ static const nanos least_stale_time = 100 * MILLISECOND; /* or a third class may
 bool is_stale(const struct evidence *evidence, const struct stale_call *call)
 {
     return !call->is_doubtful && evidence_share(evidence, call->time) >= stale_notable &&
-           call->time >= least_stale_time && !call->few_callees;
+           call->time >= least_stale_time;
 }
 
 bool has_stale_call(const struct evidence *evidence, const struct hot_spot *spot)
