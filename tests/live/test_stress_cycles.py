@@ -66,14 +66,14 @@ def cycle_under_churn(jitctl, jvm, collector, count):
 
 @pytest.mark.parametrize("collector", scaled([None], COLLECTORS), ids=scaled(["seeded"], None))
 def test_cycles_under_churn(jdk, collector, jitctl, tmp_path, tally):
-    """2,000 cycles on a JDK, shared among its collectors. In a short run the seed picks one."""
+    """10,000 cycles on a JDK, shared among its collectors. In a short run the seed picks one."""
     collectors = collectors_of(jdk)
     collector = collector or collectors[(SEED + jdk.version // 4) % len(collectors)]
     if collector not in collectors:
         pytest.skip(f"{jdk} has no {collector}GC")
     with churning(jdk, collector, tmp_path) as jvm:
         jvm.run_operations(3, PATIENCE)
-        count = scaled(30, math.ceil(2000 / len(collectors)))
+        count = scaled(30, math.ceil(10_000 / len(collectors)))
         totals = cycle_under_churn(jitctl, jvm, collector, count)
         assert_free(jvm.pid)
         jvm.run_operations(3, PATIENCE)

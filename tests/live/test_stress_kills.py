@@ -63,7 +63,7 @@ def kill_at_a_random_call(jitctl, jvm, command, chance, measured):
 
 
 def test_kills_leave_the_jvm_running_and_restorable(jdk, jitctl, tmp_path, tally):
-    tally(kill_often(jdk, jitctl, tmp_path, scaled(8, 100)))
+    tally(kill_often(jdk, jitctl, tmp_path, scaled(8, 400)))
 
 
 def kill_often(jdk, jitctl, tmp_path, count):
