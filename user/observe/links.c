@@ -122,15 +122,14 @@ static bool is_throwing(const struct observation *observation)
 static void sample_throw(struct links *links, const struct sample *sample)
 {
     struct throw_link link = {.time = sample->value};
-    int best = -1;
-    for (size_t i = 0; i < sample->depth && best < CODE_APPLICATION; i++) {
+    struct naming naming = {0};
+    for (size_t i = 0; i < sample->depth && !naming_is_settled(&naming); i++) {
         const struct frame *frame = sample->frames[i];
         if (frame->kind != FRAME_JAVA || (!link.thrower && makes_an_exception(frame)))
             continue;
         link.thrower = link.thrower ?: frame;
-        int owner = (int)code_owner_of(frame->name);
-        link.user = owner > best ? frame : link.user;
-        best = MAX(best, owner);
+        if (naming_prefers(&naming, frame->name))
+            link.user = frame;
     }
     if (link.thrower)
         add_throw(&link, NULL, links->throws);

@@ -66,14 +66,10 @@ static const struct sign {
 size_t application_frame(const struct dumped_stack *stack)
 {
     size_t found = 0;
-    int best = -1;
-    for (size_t i = 0; i < stack->depth && best < CODE_APPLICATION; i++) {
-        int owner = (int)code_owner_of(stack->frames[i]->name);
-        if (owner > best) {
-            best = owner;
+    struct naming naming = {0};
+    for (size_t i = 0; i < stack->depth && !naming_is_settled(&naming); i++)
+        if (naming_prefers(&naming, stack->frames[i]->name))
             found = i;
-        }
-    }
     return found;
 }
 

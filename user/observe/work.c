@@ -97,19 +97,19 @@ static struct work java_work(const struct sample *sample)
 {
     struct work work = {WORK_OWN};
     const struct frame *callee = NULL;
-    int best = -1;
+    struct naming naming = {0};
     bool in_initialiser = false;
-    for (size_t i = 0; i < sample->depth && best < CODE_APPLICATION; i++) {
+    for (size_t i = 0; i < sample->depth && !naming_is_settled(&naming); i++) {
         const struct frame *frame = sample->frames[i];
         if (frame->kind != FRAME_JAVA)
             continue;
         in_initialiser |= g_str_has_suffix(frame->name, ".<clinit>");
         enum work_kind kind = in_initialiser ? WORK_OWN : kind_of(frame->name);
-        int owner = kind == WORK_OWN ? (int)code_owner_of(frame->name) : -1;
+        if (kind != WORK_OWN)
+            naming = (struct naming){0};
         if (kind != WORK_OWN && (kind != WORK_FINDING_CLASS || work.kind != WORK_DEFINING_CLASS))
             work.kind = kind;
-        if (owner > best || kind != WORK_OWN) {
-            best = owner;
+        if (kind != WORK_OWN || naming_prefers(&naming, frame->name)) {
             work.own = frame;
             work.call = callee;
         }

@@ -32,17 +32,22 @@ enum code_owner code_owner_of(const char *method)
     return text_has_prefix(method, libraries) ? CODE_LIBRARY : CODE_APPLICATION;
 }
 
+bool naming_prefers(struct naming *naming, const char *method)
+{
+    enum code_owner owner = code_owner_of(method);
+    if (naming->has_frame && owner <= naming->owner)
+        return false;
+    *naming = (struct naming){true, owner};
+    return true;
+}
+
 const struct frame *stack_own_method(const struct stack *stack)
 {
     const struct frame *found = stack->frame;
-    int best = -1;
-    for (const struct stack *at = stack; at && best < CODE_APPLICATION; at = at->caller) {
-        int owner = at->frame->kind == FRAME_JAVA ? (int)code_owner_of(at->frame->name) : -1;
-        if (owner > best) {
-            best = owner;
+    struct naming naming = {0};
+    for (const struct stack *at = stack; at && !naming_is_settled(&naming); at = at->caller)
+        if (at->frame->kind == FRAME_JAVA && naming_prefers(&naming, at->frame->name))
             found = at->frame;
-        }
-    }
     return found;
 }
 

@@ -14,6 +14,20 @@ enum code_owner {
 
 enum code_owner code_owner_of(const char *method);
 
+/* A walk outwards from a leaf, to the innermost of the frames most worth naming. Starts as {0}. */
+struct naming {
+    bool has_frame;
+    enum code_owner owner;
+};
+
+/* Whether `method` is more worth naming than all that the walk has met. */
+bool naming_prefers(struct naming *naming, const char *method);
+
+static inline bool naming_is_settled(const struct naming *naming)
+{
+    return naming->owner == CODE_APPLICATION;
+}
+
 /* The innermost of the Java frames that are most worth naming, or else the leaf. */
 const struct frame *stack_own_method(const struct stack *stack);
 
