@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Looks closely at the calls and the throws that stand out in an observer's window. */
+#include "diagnose/callees.h"
 #include "diagnose/gather.h"
 #include "runtime/inspect.h"
 
@@ -36,34 +37,6 @@ static GArray *sorted(GHashTable *table, guint element_size, GCompareFunc compar
     return array;
 }
 
-/* What one call has led to during the watch. */
-struct targets {
-    taddr methods[MAX_TARGETS]; /* the costliest */
-    nanos time, small_time;     /* in those */
-    nanos other_time;
-};
-
-static struct targets targets_of(const GArray *calls, const struct call_link *place)
-{
-    struct targets targets = {0};
-    for (guint i = 0; i < calls->len; i++) {
-        const struct call_link *call = &g_array_index(calls, struct call_link, i);
-        if (call->caller != place->caller || call->bci != place->bci)
-            continue;
-        size_t slot = 0;
-        while (slot < MAX_TARGETS && targets.methods[slot] && targets.methods[slot] != call->callee)
-            slot++;
-        if (slot == MAX_TARGETS) {
-            targets.other_time += call->time;
-            continue;
-        }
-        targets.methods[slot] = call->callee;
-        targets.time += call->time;
-        targets.small_time += call->small_time;
-    }
-    return targets;
-}
-
 /* The class of the receivers, if the method is small and tells it; else NULL. An inherited method
  * may serve many classes, but then the call would go through a dispatch stub. */
 static char *class_met(struct observer *observer, taddr method, bool dispatches)
@@ -93,7 +66,7 @@ static void add_class(struct stale_call *stale, const struct profile_point *poin
 }
 
 /* The optimiser inlines for two classes if the profile has no more, and for one that has 90%. */
-static bool compare_with_profile(struct observer *observer, const struct targets *targets,
+static bool compare_with_profile(struct observer *observer, const struct callees *callees,
                                  bool dispatches, struct stale_call *stale)
 {
     g_autoptr(MethodProfile) profile =
@@ -101,8 +74,8 @@ static bool compare_with_profile(struct observer *observer, const struct targets
     const struct profile_point *point = profile_point_at(profile, stale->bci);
     if (!point || !point->dynamic || point->other.value == 0)
         return false;
-    for (size_t i = 0; i < MAX_TARGETS && targets->methods[i]; i++) {
-        g_autofree char *name = class_met(observer, targets->methods[i], dispatches);
+    for (size_t i = 0; i < MIN(callees->count, MAX_TARGETS); i++) {
+        g_autofree char *name = class_met(observer, callees->top[i].method, dispatches);
         if (!name)
             return false;
         add_class(stale, point, name);
@@ -123,18 +96,18 @@ static bool is_listed(const GArray *calls, guint end)
 static void examine_call(struct observer *observer, Locations *locations, const GArray *calls,
                          const struct call_link *call, struct evidence *evidence)
 {
-    struct targets targets = targets_of(calls, call);
+    struct callees callees = callees_of(calls, call->caller, call->bci);
+    nanos met = callees_first_two(&callees);
     nanos dispatch = locations_get(locations, call->caller, call->bci, AMOUNT_DISPATCH);
     struct stale_call stale = {
         .address = call->caller,
         .bci = call->bci,
-        .time = targets.small_time + dispatch,
-        .is_doubtful = evidence_share(evidence, targets.time) * (double)evidence->samples.samples <
-                       CALLEE_SAMPLES,
+        .time = callees.top[0].small_time + callees.top[1].small_time + dispatch,
+        .is_doubtful =
+            evidence_share(evidence, met) * (double)evidence->samples.samples < CALLEE_SAMPLES,
     };
-    if (evidence_share(evidence, stale.time) >= examined_share &&
-        targets.other_time <= targets.time / 200 &&
-        compare_with_profile(observer, &targets, dispatch > 0, &stale))
+    if (evidence_share(evidence, stale.time) >= examined_share && callees.time - met <= met / 200 &&
+        compare_with_profile(observer, &callees, dispatch > 0, &stale))
         stale.method = gather_name(observer, call->caller);
     if (stale.method)
         g_array_append_val(evidence->stale_calls, stale);

@@ -3,52 +3,16 @@
  * Judges calls from samples alone, for a VM whose profile is not read. Such a VM spends time in
  * dispatch even for one class, so the callees that were sampled must show how many there are.
  */
+#include "diagnose/callees.h"
 #include "diagnose/gather.h"
 
 enum {
     /* One brief callee may get an eighth of the samples of another that runs as often. */
     LEAST_CALLEE_SAMPLES = 100,
     LEAST_THIRD_SAMPLES = 3,
-    LISTED = 6,
 };
 
 static const double examined_share = 0.02; /* of the CPU time, for one call */
-
-/* The methods that one call has reached, the costliest first. */
-struct callees {
-    struct callee {
-        taddr method;
-        nanos time;
-    } top[LISTED];
-    size_t count;
-    nanos time; /* of all, listed or not */
-};
-
-static int by_time(const void *a, const void *b)
-{
-    const struct callee *left = a, *right = b;
-    return (left->time < right->time) - (left->time > right->time);
-}
-
-static struct callees callees_of(const GArray *calls, taddr method, int bci)
-{
-    struct callees callees = {0};
-    for (guint i = 0; i < calls->len; i++) {
-        const struct call_link *call = &g_array_index(calls, struct call_link, i);
-        if (call->caller != method || call->bci != bci)
-            continue;
-        size_t at = 0;
-        while (at < callees.count && callees.top[at].method != call->callee)
-            at++;
-        callees.time += call->time;
-        if (at == LISTED)
-            continue;
-        callees.count = MAX(callees.count, at + 1);
-        callees.top[at] = (struct callee){call->callee, callees.top[at].time + call->time};
-    }
-    qsort(callees.top, callees.count, sizeof *callees.top, by_time);
-    return callees;
-}
 
 static nanos time_of(const struct evidence *evidence, int64_t samples)
 {
@@ -57,7 +21,7 @@ static nanos time_of(const struct evidence *evidence, int64_t samples)
 
 static bool are_many(const struct evidence *evidence, const struct callees *callees)
 {
-    nanos rest = callees->time - callees->top[0].time - callees->top[1].time;
+    nanos rest = callees->time - callees_first_two(callees);
     return rest >= MAX(callees->time / 20, time_of(evidence, LEAST_THIRD_SAMPLES));
 }
 
