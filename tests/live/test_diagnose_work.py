@@ -4,7 +4,7 @@
 import pytest
 from diagnosing import SERIAL, by_id, line_of, report_with, rule_out
 
-from harness import Jvm, workload_jar
+from harness import Jvm, retransformer_agent
 from harness.exporter import Exporter
 from harness.wait import repeating
 
@@ -102,9 +102,7 @@ def retransforming(jvm, name):
 
 
 def test_an_agent_that_keeps_redefining(any_jdk, jitctl, tmp_path):
-    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
-    agent = workload_jar("Retransformer", tmp_path / "agent.jar", manifest)
-    with Jvm(any_jdk, "H2", [f"-javaagent:{agent}"], [1]) as jvm:
+    with Jvm(any_jdk, "H2", [retransformer_agent(tmp_path)], [1]) as jvm:
         assert "class-redefinition" not in by_id(
             jitctl.json("diagnose", jvm.pid, "-d", 1)["findings"]
         )

@@ -33,7 +33,7 @@ from fixing import (
 from stress import in_own_mounts
 from tables import Tables
 
-from harness import BUILD, Jvm, wait_until, workload_jar
+from harness import BUILD, Jvm, retransformer_agent, wait_until
 from harness.deny import OLD_KERNEL
 from harness.jdk import copy_jdk, stripped_jdk
 from harness.workloads import workload_classes
@@ -111,9 +111,7 @@ def test_code_from_a_better_profile_is_kept(jdk, jitctl):
 
 def test_what_goes_with_a_discard_is_named(any_jdk, jitctl, tmp_path):
     """Beside an agent, the JVM also discards each body that inlines the method."""
-    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
-    agent = workload_jar("Retransformer", tmp_path / "agent.jar", manifest)
-    with start(any_jdk, "Faults", "stale-inlined", f"-javaagent:{agent}", "-Xbatch") as jvm:
+    with start(any_jdk, "Faults", "stale-inlined", retransformer_agent(tmp_path), "-Xbatch") as jvm:
         jvm.ask("pollute")
         make_stale(jitctl, jvm)
         made = repaired(jitctl, jvm, "stale-profile")["steps"]
@@ -125,8 +123,7 @@ def test_what_goes_with_a_discard_is_named(any_jdk, jitctl, tmp_path):
 @pytest.mark.parametrize("has_agent", [False, True])
 def test_jvm_ti_is_used_only_where_an_agent_has_it(jdk, jitctl, has_agent, tmp_path):
     """Its first use slows virtual threads for good. An agent could free a method meanwhile."""
-    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
-    agent = [f"-javaagent:{workload_jar('Retransformer', tmp_path / 'a.jar', manifest)}"]
+    agent = [retransformer_agent(tmp_path)]
     flags = [*APART, "-Xlog:safepoint:stderr", *agent[:has_agent]]
     with start(jdk, "Faults", "loops", *flags, prefix=AHEAD) as jvm:
         first = wait_for_tier(jvm, "Faults::threeLoops", 4)

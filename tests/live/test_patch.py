@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 
-from harness import TIER3, Cgroup, Jvm, application, process_state, wait_until, workload_jar
+from harness import TIER3, Cgroup, Jvm, application, process_state, retransformer_agent, wait_until
 from inside import Memory, journal_edits, journal_path
 from isas import HOST
 
@@ -130,10 +130,8 @@ def retransform(jvm, name):
 
 
 def test_survives_collections_deoptimisation_and_an_agent(jdk, jitctl, tmp_path):
-    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
-    agent = workload_jar("Retransformer", tmp_path / "agent.jar", manifest)
     workload = "H2" if jdk.version >= 11 else "Javac"
-    with Jvm(jdk, workload, [TIER3, f"-javaagent:{agent}"], [1]) as jvm:
+    with Jvm(jdk, workload, [TIER3, retransformer_agent(tmp_path)], [1]) as jvm:
         jvm.run_operations(5)
         patched = jitctl.json("patch", jvm.pid, "--all")
         assert patched["methods"] > 500
@@ -208,9 +206,7 @@ def test_restore_from_another_mount_namespace(loop, jitctl):
 @pytest.mark.jdks(min=21)
 def test_restore_writes_nothing_to_freed_bodies(jdk, jitctl, tmp_path):
     """From 21 on, a collection frees a discarded body, and its header still looks alive."""
-    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
-    agent = workload_jar("Retransformer", tmp_path / "agent.jar", manifest)
-    with Jvm(jdk, "Loop", [TIER3, f"-javaagent:{agent}"], [1]) as jvm:
+    with Jvm(jdk, "Loop", [TIER3, retransformer_agent(tmp_path)], [1]) as jvm:
         step = next(b for b in warm_loop(jitctl, jvm) if b["method"] == "Loop$Add.apply")
         jitctl("patch", jvm.pid, "Loop$Add.apply")
         jvm.ask("pause")

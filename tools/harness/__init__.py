@@ -9,7 +9,7 @@ from .paths import BUILD, ROOT
 from .process import cpu_seconds, process_state, thread_names
 from .program import Background, Jitctl, Result
 from .wait import wait_until
-from .workloads import application, workload_classes, workload_jar
+from .workloads import application, retransformer_agent, workload_classes, workload_jar
 
 __all__ = [
     "BUILD",
@@ -31,6 +31,7 @@ __all__ = [
     "jprofiled",
     "nearest_jdk",
     "process_state",
+    "retransformer_agent",
     "stripped_jdk",
     "thread_names",
     "wait_until",

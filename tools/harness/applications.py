@@ -17,7 +17,7 @@ from .jdk import Jdk, nearest_jdk
 from .jvm import Jvm
 from .paths import ROOT
 from .program import Jitctl
-from .workloads import SOURCES, library_jars, workload_classpath, workload_jar
+from .workloads import SOURCES, library_jars, retransformer_agent, workload_classpath, workload_jar
 
 WORKERS = 2
 SCRATCH = tempfile.TemporaryDirectory(prefix="jitctl-field-")
@@ -84,10 +84,8 @@ def flags(*words: str) -> Callable[[Application, ExitStack], Options]:
 
 
 def with_agent(application: Application, stack: ExitStack) -> Options:
-    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
     directory = stack.enter_context(tempfile.TemporaryDirectory())
-    jar = workload_jar("Retransformer", Path(directory, "agent.jar"), manifest)
-    return {"flags": [f"-javaagent:{jar}"]}
+    return {"flags": [retransformer_agent(Path(directory))]}
 
 
 @cache

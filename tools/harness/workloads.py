@@ -105,3 +105,9 @@ def workload_jar(name: str, jar: Path, manifest: Mapping[str, str]) -> Path:
         for path in classes.rglob("*.class"):
             archive.write(path, path.relative_to(classes))
     return jar
+
+
+def retransformer_agent(directory: Path) -> str:
+    """Packs the Retransformer as agent.jar there, and returns the flag that loads it."""
+    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
+    return f"-javaagent:{workload_jar('Retransformer', directory / 'agent.jar', manifest)}"

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Sequence
 
-from harness import BUILD, ROOT, Jdk, nearest_jdk, workload_jar
+from harness import BUILD, ROOT, Jdk, nearest_jdk, retransformer_agent
 from harness.workloads import JARS, LIBRARIES, SOURCES
 
 SPARK = Path("/var/cache/jitctl/spark")
@@ -109,6 +109,5 @@ def _classes() -> Path:
         os.pathsep.join(map(str, sorted(jars))),
     ]
     subprocess.run([*javac, "-sourcepath", SOURCES, "-d", CLASSES, *sources], check=True)
-    manifest = {"Premain-Class": "Retransformer", "Can-Retransform-Classes": "true"}
-    workload_jar("Retransformer", AGENT, manifest)
+    retransformer_agent(AGENT.parent)
     return CLASSES
