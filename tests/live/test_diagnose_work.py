@@ -4,7 +4,7 @@
 import pytest
 from diagnosing import SERIAL, by_id, line_of, report_with, rule_out
 
-from harness import Jvm, retransformer_agent
+from harness import Jvm, retransformer_agent, stripped_jdk
 from harness.exporter import Exporter
 from harness.wait import repeating
 
@@ -91,6 +91,17 @@ def test_the_taker_of_thread_dumps(jdk, jitctl):
     with Jvm(jdk, "Chores", [SERIAL, "-Dobjects=2000000"], ["dump", "rest"]) as jvm:
         _, finding = report_with(jitctl, jvm, "safepoint-pauses", "asks for thread dumps")
     assert finding["methods"] == ["Chores.dumpThreads"] and "unknown" not in finding["advice"]
+
+
+@pytest.mark.parametrize("stripped", [False, True], ids=["symbols", "stripped"])
+def test_heap_histograms_are_no_collections(any_jdk, jitctl, tmp_path, stripped):
+    """The collector's threads walk the heap for them."""
+    jdk = stripped_jdk(any_jdk, tmp_path) if stripped else any_jdk
+    flags = ["-XX:+UseG1GC", "-Xms512m", "-Xmn256m", "-Dobjects=2000000"]
+    with Jvm(jdk, "Chores", flags, ["count"]) as jvm:
+        jvm.run_operations(3)
+        report, _ = report_with(jitctl, jvm, "safepoint-pauses", "critical")
+    assert "gc-bound" not in by_id(report["findings"])
 
 
 def retransforming(jvm, name):

@@ -111,8 +111,11 @@ TEST(a_heap_histogram_is_no_collection)
     evidence->rise.safepoints = 50;
     evidence->rise.safepoint_time = evidence->length / 2;
     spend(CATEGORY_GC, 50);
+    says(expect("safepoint-pauses:critical")->advice, "unknown");
+    assert_false(examined("gc-bound"));
     add_work(WORK_INSPECTING, NULL, 50);
     says(expect("safepoint-pauses:critical")->evidence, "histogram");
+    assert_true(examined("gc-bound"));
 }
 
 TEST(a_collection_that_has_not_ended_is_no_other_pause)

@@ -6,6 +6,7 @@ import java.util.logging.Logger;
 import java.util.logging.SimpleFormatter;
 import java.util.logging.StreamHandler;
 import java.util.regex.Pattern;
+import javax.management.ObjectName;
 
 /** Each argument names the work of one thread. */
 public class Chores extends Workload {
@@ -107,6 +108,13 @@ public class Chores extends Workload {
         return ManagementFactory.getThreadMXBean().dumpAllThreads(true, true).length > 0;
     }
 
+    /** With -all, the JVM does not collect first. */
+    static boolean countObjects() throws Exception {
+        return ManagementFactory.getPlatformMBeanServer().invoke(
+            new ObjectName("com.sun.management:type=DiagnosticCommand"), "gcClassHistogram",
+            new Object[] {new String[] {"-all"}}, new String[] {String[].class.getName()}) != null;
+    }
+
     static boolean rest(int depth) {
         if (depth == 0) {
             LockSupport.park();
@@ -127,6 +135,7 @@ public class Chores extends Workload {
         case "one": return Chores::checkOne;
         case "absent": return Chores::checkAbsent;
         case "dump": return Chores::dumpThreads;
+        case "count": return Chores::countObjects;
         case "rest": return () -> rest(300);
         default:
             Method open = Class.forName("java.lang.foreign.Arena").getMethod(chores[worker]);

@@ -85,6 +85,7 @@ bool is_warming_up(const struct evidence *evidence);
 bool pages_much(const struct evidence *evidence);
 bool is_cramped(const struct evidence *evidence); /* and a memory limit is why */
 bool is_gc_bound(const struct evidence *evidence);
+double gc_threads_share(const struct evidence *evidence); /* which may not all be collecting */
 double gc_cpu_share(const struct evidence *evidence);
 double gc_pause_share(const struct evidence *evidence); /* of the window */
 bool is_in_long_pause(const struct evidence *evidence);

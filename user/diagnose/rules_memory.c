@@ -283,6 +283,8 @@ static void clear_gc(const struct evidence *evidence, struct finding *finding, d
         (evidence->samples.category_time[CATEGORY_GC] + evidence->open_pause > 0 ||
          evidence->glances.seen[PAUSE_COLLECTING] > 0))
         not_examined(finding, "the length of its pauses cannot be read");
+    else if (gc_threads_share(evidence) >= gc_notable)
+        not_examined(finding, "its threads are busy, but perhaps for the other pauses");
     else if (is_in_long_pause(evidence))
         not_examined(finding, "the JVM is in a long pause");
     else if (has_stalled_threads(evidence))

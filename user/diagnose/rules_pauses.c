@@ -22,13 +22,6 @@ bool has_stalled_threads(const struct evidence *evidence)
     return evidence->censuses >= 3 && evidence->stalled >= stalled_notable;
 }
 
-double gc_cpu_share(const struct evidence *evidence)
-{
-    nanos time =
-        MAX(evidence->samples.category_time[CATEGORY_GC] - evidence->work[WORK_INSPECTING].time, 0);
-    return has_samples(evidence) ? evidence_share(evidence, time) : 0;
-}
-
 /* Some collectors count their concurrent work too. None counts the start and end of its pauses,
  * which matter where nearly every pause is a short collection. */
 static nanos gc_pause_time(const struct evidence *evidence)
@@ -39,6 +32,34 @@ static nanos gc_pause_time(const struct evidence *evidence)
     bool only_gc = rise->collections >= rise->safepoints - rise->safepoints / 10 &&
                    (held - counted) / MAX(rise->collections, 1) <= pause_overhead;
     return only_gc && rise->collections > 0 ? MAX(counted, held) : counted;
+}
+
+/* The collector's threads also work in other pauses, such as a heap histogram's. Only the VM's
+ * symbols tell the two apart. Without them, where those pauses outweigh the collector's own, all
+ * the time that fits into them is in doubt. */
+static nanos doubtful_gc_time(const struct evidence *evidence)
+{
+    const struct vm_totals *rise = &evidence->rise;
+    if (rise->safepoint_time == HEALTH_UNKNOWN ||
+        evidence->work[WORK_OPERATION].time + evidence->work[WORK_INSPECTING].time > 0)
+        return 0;
+    nanos own = gc_pause_time(evidence);
+    nanos other = rise->safepoint_time - rise->safepoint_sync_time - own;
+    bool outweigh = other > own && window_share(evidence, other) >= pause_warning;
+    return outweigh ? other * evidence->cpus : 0;
+}
+
+double gc_threads_share(const struct evidence *evidence)
+{
+    nanos time =
+        MAX(evidence->samples.category_time[CATEGORY_GC] - evidence->work[WORK_INSPECTING].time, 0);
+    return has_samples(evidence) ? evidence_share(evidence, time) : 0;
+}
+
+double gc_cpu_share(const struct evidence *evidence)
+{
+    return MAX(gc_threads_share(evidence) - evidence_share(evidence, doubtful_gc_time(evidence)),
+               0);
 }
 
 double gc_pause_share(const struct evidence *evidence)
