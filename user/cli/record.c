@@ -331,7 +331,7 @@ const struct command record_command = {
              "  For alloc, the interval grows to keep to 1,000 samples a second, or 10,000 at\n"
              "    50k or less. From the seventh second on, it keeps to 40% of that. JDK 8\n"
              "    without G1 has 500.\n"
-             "  A stack is cut at 4,096 frames or 512 KB, and a kernel stack at 75 frames.\n"
+             "  A stack is cut at 4,096 frames or 512 KB, and a kernel stack at 79 frames.\n"
              "  A virtual thread's frames in the heap are cut at 128 KB or four chunks.\n"
              "  For wall and lock, the first 32,768 threads are followed.\n"
              "  Copying the stacks of short waits takes at most 3% of a CPU.\n"
