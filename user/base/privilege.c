@@ -16,17 +16,22 @@
  * - `CHECKPOINT_RESTORE` gives the symbols of a deleted or replaced library, in the commands that
  *   sample. It would let an intruder open any mapped file, and choose process ids.
  * - `SYS_NICE` runs a stop at real-time priority, in the commands that write. `trace` uses it too.
- *   It would let an intruder starve other processes.
+ *   An exporter without `--tune` drops it. It would let an intruder starve other processes.
  * - `SETUID` and `SETGID` hand the helper to a JVM as its user, in `fix`, `record --exact` and
  *   `restore`. They would let an intruder become any user.
  * - `DAC_OVERRIDE` and `FOWNER` write `-o FILE`, the history or journals in another user's
- *   directory. The exporter drops them once its storage is open. On AArch64, the first stays to
- *   write edits. They would let an intruder write any file.
- * - `CHOWN` leaves a replaced file with its owner, and goes once the output is open.
+ *   directory. Without `-o`, they stay only for the other two. The exporter drops them once its
+ *   storage is open. On AArch64, the first stays to write edits. They would let an intruder write
+ *   any file.
+ * - `CHOWN` leaves a replaced file with its owner, and goes once the output is open. It would let
+ * an intruder take over any file.
  * - `IPC_LOCK` and `SYSLOG` map larger buffers and name kernel frames without BPF. They go once
- *   sampling has started.
- * - `KILL` ends a recorded command that has changed its user.
- * - `NET_BIND_SERVICE` binds a port below 1024, and then goes.
+ *   sampling has started. They would let an intruder pin memory, and read the kernel's log and
+ *   addresses.
+ * - `KILL` ends a recorded command that has changed its user. It would let an intruder signal any
+ *   process.
+ * - `NET_BIND_SERVICE` binds a port below 1024, and then goes. It would let an intruder pose as a
+ *   system service.
  *
  * Where the narrow one is missing, a wide one is kept: `SYS_ADMIN` for `BPF` and `PERFMON`, and
  * `DAC_OVERRIDE` for `DAC_READ_SEARCH`. `CapPrm` in `/proc/PID/task/TID/status` shows what a thread

@@ -119,6 +119,7 @@ const struct command counters_command = {
              "    JDK 25 does the opposite\n"
              "  traps: totals by reason stop at 255; by line, the VM keeps only some reasons\n\n"
              "Limits:\n"
+             "  A method that is only interpreted, or only inlined, has tier 0.\n"
              "  Totals wrap at 2^29 on JDK 8 and 11, and at 2^31 later. + marks one that may\n"
              "    have. Rates are not affected.\n"
              "  It follows at most 1,048,576 counts at a time.\n",

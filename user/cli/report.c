@@ -80,6 +80,7 @@ const struct command report_command = {
              "  A file's content tells its format, and it may be gzipped. - is standard input.\n"
              "  Without -e it reads the first of cpu, wall, lock, alloc and call that a file\n"
              "    has. Different measures are not added up.\n"
+             "  -e takes several, with commas, for an output that can hold them.\n"
              "  With a filter, shares are of what was kept.\n\n"
              "Limits:\n"
              "  A file may unpack to 1 GB, and a stack may have 65,536 frames.\n"

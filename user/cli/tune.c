@@ -138,6 +138,7 @@ const struct command tune_command = {
              "Limits:\n"
              "  A hot method's count has risen in the last 5s. A --min-overhead of 0 also asks\n"
              "    for recompilation without waiting for samples.\n"
+             "  --age-cutoff counts from when tune first saw a body, or last switched it on.\n"
              "  At most 8 requests for recompilation are open, and none is made while the\n"
              "    optimiser's queue has a method for each thread.\n"
              "  A body stays as it is for 2s after a switch. Each time that it has to go on\n"

@@ -5,7 +5,8 @@
  * ## Flame graph
  *
  * One file, which loads nothing else. The root is at the top. Colours are tiers, paler for inlined
- * frames.
+ * frames. A method that ran in several tiers has a stripe for each. The strip above the graph shows
+ * the tiers over time.
  *
  * - Arrow keys move, Enter zooms in, Backspace zooms out, and Home resets.
  * - `C` copies a frame's name, and Shift+`C` its stack.

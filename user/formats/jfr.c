@@ -11,10 +11,11 @@
  *   two up. Only this one says how much time it stands for. The `cpu-time` views of `jfr` need it,
  *   while Mission Control and Pyroscope ignore it. `biased` is always false.
  * - `jdk.CPUTimeSamplesLost`: lost samples.
- * - `profiler.WallClockSample`: `wall`, as async-profiler writes it.
+ * - `profiler.WallClockSample`: `wall`, as async-profiler writes it. `jfrconv --wall` reads it.
  * - `jdk.JavaMonitorEnter`, `jdk.ThreadPark`: a sampled part of a wait for a lock. Of the owner,
- *   other readers see only a monitor's thread.
- * - `jdk.ObjectAllocationSample`: `alloc`.
+ *   other readers see only a monitor's thread. `jfrconv --lock` reads both events.
+ * - `jdk.ObjectAllocationSample`: `alloc`. `jfrconv --alloc --total` reads it, and so does
+ *   `jfr view allocation-by-site`.
  * - `jdk.MethodTrace`: a call that `trace` reports.
  * - `jitctl.Labels`: before samples, their pid, tier, value, idleness and a lock owner's stack.
  * - `jdk.JVMInformation`, `jdk.GCTLABConfiguration`: for each JVM, in each chunk but the first.

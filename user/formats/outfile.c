@@ -9,7 +9,7 @@
  *   `%%` is a percent sign.
  * - `-`, `/dev/stdout`, `/dev/fd/N` and named pipes are written directly.
  * - A symbolic link anywhere in the path is followed only if it belongs to root or to jitctl's
- *   user.
+ *   user. Under `sudo`, that is root.
  * - Another user's file or pipe is written only in a directory of that user's. A file stays theirs,
  *   which takes `CAP_CHOWN`.
  */

@@ -12,7 +12,8 @@
  * - `collections`, `pause_seconds`: during the watch. ZGC and Shenandoah count pauses or phases.
  * - `total_collections`, `total_pause_seconds`: since the JVM's start.
  * - `last_cause`: of a collection, in the VM's words.
- * - `metaspace_bytes`, `loaded_classes`: the former as of the last collection.
+ * - `metaspace_bytes`, `loaded_classes`: the former as of the last collection, so it is unknown
+ *   before the first.
  * - `resident_bytes`: of the process. ZGC without generations counts its heap three times.
  * - `cgroup_used_bytes`, `cgroup_limit_bytes`: of its cgroup or the one above with the least room,
  *   without files' pages. They are `null` if there is no limit.
