@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* What tracing has counted and cost so far. */
+/*
+ * What tracing has counted and cost so far.
+ *
+ * The guard charges each hit with the cost that jitctl measured at its start. It pauses the probe
+ * once a CPU's hits have used up their credit.
+ */
 #pragma once
 
 #include "capture.h"

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""How long `patch --all --max-pause` stops a JVM with many threads, as seen from inside it."""
+"""How long `patch --all --max-pause` stops a JVM with many threads, as seen from inside it.
+
+There are five rounds, on H2 beside parked threads.
+"""
 
 import json
 import re

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* What the loaders of the BPF programs share. */
+/*
+ * What the loaders of the BPF programs share.
+ *
+ * The programs need BTF, ring buffers, task storage and bpf_task_pt_regs, which Linux 5.15 has. The
+ * sweep needs bpf_loop and bpf_copy_from_user_task, from 5.18. Waits need an iterator over one
+ * thread, from 6.1.
+ */
 #pragma once
 
 #include <linux/perf_event.h>

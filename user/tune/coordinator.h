@@ -2,6 +2,11 @@
 /*
  * Tunes one JVM. Its owner is the analysis thread: it feeds it samples and steps it. Patching is
  * the dispatcher's, which many coordinators may share. For one thread at a time.
+ *
+ * From a decision to a write: on this thread, body_table.c updates each body's facts, and policy.c
+ * and choose.c decide. A worker of dispatcher.c has the runtime copy the body, and isa/ find its
+ * sites. It saves the journal through patch/patcher.c. The stop's own thread (target/stop.c) then
+ * verifies and writes (patch/apply.c).
  */
 #pragma once
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* JFR from jitctl, the JDK or async-profiler. A first pass finds the period and what was measured.
+/*
+ * JFR from jitctl, the JDK or async-profiler. A first pass finds the period and what was measured.
+ *
+ * The JDK samples only a few threads at once, so its jdk.ExecutionSample stands for no fixed time.
  */
 #include <string.h>
 

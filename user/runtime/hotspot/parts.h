@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* What each part of jitctl needs of the VM's tables, beyond the layout that all of them do. */
+/*
+ * What each part of jitctl needs of the VM's tables, beyond the layout that all of them do.
+ *
+ * No entry of the tables is silently optional. If one is missing, `check` names it, and that part
+ * refuses or says "unknown".
+ */
 #pragma once
 
 #include "runtime/hotspot/hotspot.h"

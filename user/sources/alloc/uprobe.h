@@ -2,6 +2,8 @@
 /*
  * Probes on functions of one process's library. The kernel puts a breakpoint instruction into that
  * process's copy of the code, and takes it out when the descriptors close, however jitctl ends.
+ *
+ * A uprobe takes no debug register, so it works beside `trace`.
  */
 #pragma once
 

@@ -10,6 +10,10 @@
  * timed nor counted. At a call site, the VM can throw between a body's exit and that site, for
  * Thread.stop or an overflow into the reserved stack. That call is then ended by the next return
  * there at the same depth.
+ *
+ * One more breakpoint, in the VM's deoptimiser, shows that a call at a call site or on a virtual
+ * thread has not ended unseen. At a call site, the first call and those on virtual threads are not
+ * timed.
  */
 #pragma once
 

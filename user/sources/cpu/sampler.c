@@ -4,6 +4,8 @@
  * a running JVM is recorded. A process that has ended by then gives a failed stack with only the
  * kernel's frames. So does code first met in a JVM's last delay, and the VM's generated code before
  * its first thread exists.
+ *
+ * A place that is first met in that last delay can lack its line, even if its method is known.
  */
 #include "sources/cpu/sampler.h"
 

@@ -5,6 +5,9 @@
  * Events on the target's threads would spare other processes the interrupts, but they tax each of
  * its context switches, miss threads that live less than a period, and cannot change their period
  * once inherited.
+ *
+ * That clock needs no PMU. A CPU that comes online is covered within two seconds, or six periods if
+ * that is longer.
  */
 #pragma once
 

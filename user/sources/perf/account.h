@@ -2,6 +2,9 @@
 /*
  * Holds a process's samples against its CPU time. A thread's own clocks each need a whole period on
  * one CPU, so they miss brief threads; and an ordinary user's never fire in the kernel.
+ *
+ * An emulator on a busy host skips timer interrupts, so that time counts as lost here. BPF misses
+ * it too, but does not count it.
  */
 #pragma once
 
