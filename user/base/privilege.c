@@ -20,11 +20,11 @@
  * - `SETUID` and `SETGID` hand the helper to a JVM as its user, in `fix`, `record --exact` and
  *   `restore`. They would let an intruder become any user.
  * - `DAC_OVERRIDE` and `FOWNER` write `-o FILE`, the history or journals in another user's
- *   directory. Without `-o`, they stay only for the other two. The exporter drops them once its
- *   storage is open. On AArch64, the first stays to write edits. They would let an intruder write
- *   any file.
+ *   directory. `record`, `trace` and `diagnose` keep them for a file only with `-o`. The exporter
+ *   drops them once its storage is open. On AArch64, the first stays to write edits. They would let
+ *   an intruder write any file.
  * - `CHOWN` leaves a replaced file with its owner, and goes once the output is open. It would let
- * an intruder take over any file.
+ *   an intruder take over any file.
  * - `IPC_LOCK` and `SYSLOG` map larger buffers and name kernel frames without BPF. They go once
  *   sampling has started. They would let an intruder pin memory, and read the kernel's log and
  *   addresses.
