@@ -225,8 +225,8 @@ TEST(a_stale_call_is_not_megamorphic)
     g_array_append_val(evidence->stale_calls, call);
     says(expect("stale-profile:warning")->evidence, "only a.C");
     g_array_index(evidence->stale_calls, struct stale_call, 0).is_doubtful = true;
-    expect("megamorphic-call:warning");
-    assert_false(examined("stale-profile"));
+    expect("");
+    assert_false(examined("stale-profile") || examined("megamorphic-call"));
     g_array_index(evidence->stale_calls, struct stale_call, 0).is_doubtful = false;
     evidence->has_callers = false;
     expect("");

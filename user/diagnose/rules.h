@@ -79,7 +79,9 @@ nanos exception_time(const struct evidence *evidence); /* 0 unless it is a storm
 const struct hot_spot *costliest_trap(const struct evidence *evidence,
                                       const struct hot_method *method);
 bool is_throw(const struct evidence *evidence, const struct hot_spot *trap); /* may be NULL */
-bool has_stale_call(const struct evidence *evidence, const struct hot_spot *spot);
+/* NULL unless that call was seen to meet few classes, which is not yet proof that it does. */
+const struct stale_call *stale_call_at(const struct evidence *evidence,
+                                       const struct hot_spot *spot);
 bool compilers_are_hindered(const struct evidence *evidence);
 bool is_warming_up(const struct evidence *evidence);
 bool pages_much(const struct evidence *evidence);

@@ -16,14 +16,14 @@ bool is_stale(const struct evidence *evidence, const struct stale_call *call)
            call->time >= least_stale_time;
 }
 
-bool has_stale_call(const struct evidence *evidence, const struct hot_spot *spot)
+const struct stale_call *stale_call_at(const struct evidence *evidence, const struct hot_spot *spot)
 {
     for (guint i = 0; i < evidence->stale_calls->len; i++) {
         const struct stale_call *call = &g_array_index(evidence->stale_calls, struct stale_call, i);
-        if (call->address == spot->address && call->bci == spot->bci && is_stale(evidence, call))
-            return true;
+        if (call->address == spot->address && call->bci == spot->bci)
+            return call;
     }
-    return false;
+    return NULL;
 }
 
 static void describe_stale(const struct evidence *evidence, struct finding *finding,

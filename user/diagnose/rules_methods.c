@@ -184,10 +184,19 @@ void rule_not_compilable(const struct evidence *evidence, struct finding *findin
 static void clear_calls(const struct evidence *evidence, struct finding *finding, double sampled)
 {
     double spread = 0;
-    for (guint i = 0; i < evidence->calls->len; i++)
-        if (!has_stale_call(evidence, &g_array_index(evidence->calls, struct hot_spot, i)))
-            spread += g_array_index(evidence->calls, struct hot_spot, i).amount;
-    if (spread >= call_notable * sampled)
+    const char *doubtful = NULL;
+    for (guint i = 0; i < evidence->calls->len; i++) {
+        const struct hot_spot *spot = &g_array_index(evidence->calls, struct hot_spot, i);
+        const struct stale_call *stale = stale_call_at(evidence, spot);
+        if (stale && is_stale(evidence, stale))
+            continue;
+        spread += spot->amount;
+        doubtful = doubtful ?: spot->amount >= call_notable * sampled ? spot->method : NULL;
+    }
+    if (doubtful)
+        not_examined(finding, "a call in %s dispatches much, but few of its callees were sampled",
+                     doubtful);
+    else if (spread >= call_notable * sampled)
         not_examined(finding, "dispatch takes %.0f%% of the CPU time, spread over several calls",
                      100 * spread / sampled);
     else if (evidence->polymorphic)
@@ -208,7 +217,7 @@ void rule_megamorphic_call(const struct evidence *evidence, struct finding *find
     double sampled = evidence_cpus(evidence, evidence->samples.value), cost = 0;
     const struct hot_spot *calls = (const struct hot_spot *)evidence->calls->data, *first = NULL;
     for (guint i = 0; i < evidence->calls->len && calls[i].amount >= call_notable * sampled; i++) {
-        if (has_stale_call(evidence, &calls[i]))
+        if (stale_call_at(evidence, &calls[i]))
             continue;
         first = first ?: &calls[i];
         cost += calls[i].amount;
