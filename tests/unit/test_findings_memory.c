@@ -109,8 +109,12 @@ TEST(paging_is_no_hot_code)
 TEST(a_heap_histogram_is_no_collection)
 {
     evidence->rise.safepoints = 50;
+    spend(CATEGORY_GC, 25);
+    evidence->rise.safepoint_time = evidence->length / 15;
+    expect("");
+    assert_false(examined("gc-bound"));
+    spend(CATEGORY_GC, 25);
     evidence->rise.safepoint_time = evidence->length / 2;
-    spend(CATEGORY_GC, 50);
     says(expect("safepoint-pauses:critical")->advice, "unknown");
     assert_false(examined("gc-bound"));
     add_work(WORK_INSPECTING, NULL, 50);

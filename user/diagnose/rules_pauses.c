@@ -45,8 +45,7 @@ static nanos doubtful_gc_time(const struct evidence *evidence)
         return 0;
     nanos own = gc_pause_time(evidence);
     nanos other = rise->safepoint_time - rise->safepoint_sync_time - own;
-    bool outweigh = other > own && window_share(evidence, other) >= pause_warning;
-    return outweigh ? other * evidence->cpus : 0;
+    return other > own ? other * evidence->cpus : 0;
 }
 
 double gc_threads_share(const struct evidence *evidence)
