@@ -28,6 +28,7 @@ struct attempt {
     struct treatment treatment;
     guint entry;      /* in the report */
     guint first, end; /* of the repairer's steps */
+    bool compiled;    /* at some look; the code may have been discarded since */
 };
 
 struct run {
@@ -190,8 +191,10 @@ static bool judge(struct run *run, const struct evidence *now)
 {
     bool settled = true;
     for (guint i = 0; i < run->attempts->len; i++) {
-        const struct attempt *attempt = &g_array_index(run->attempts, struct attempt, i);
+        struct attempt *attempt = &g_array_index(run->attempts, struct attempt, i);
         struct repaired *entry = entry_of(run, attempt);
+        if (attempt->treatment.admits && !attempt->compiled)
+            attempt->compiled = has_new_code(run, attempt);
         if (attempt->treatment.prevents) {
             entry->verdict = now->health.compiler_off ? VERDICT_FAILED : VERDICT_WORKED;
         } else if (now->samples.samples >= LEAST_SAMPLES && entry->symptom) {
@@ -248,8 +251,7 @@ static void discard_harm(struct run *run, const struct attempt *attempt)
 static bool won_nothing(const struct run *run, const struct attempt *attempt)
 {
     const struct repaired *entry = entry_of(run, attempt);
-    return entry->after >= 0.9 * entry->before ||
-           (attempt->treatment.admits && !has_new_code(run, attempt));
+    return entry->after >= 0.9 * entry->before || (attempt->treatment.admits && !attempt->compiled);
 }
 
 /* A flag that wins nothing goes back too: it would only be a surprise later. */
