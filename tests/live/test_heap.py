@@ -4,10 +4,11 @@
 import subprocess
 
 import pytest
-from diagnosing import SERIAL, find, report_with, rule_out
+from diagnosing import SERIAL, by_id, find, report_with, rule_out, watch_until
 
 from harness import Cgroup, Jvm
 from harness.exporter import Exporter
+from harness.wait import repeating
 
 G1 = "-XX:+UseG1GC"
 MB = 1 << 20
@@ -83,6 +84,23 @@ def test_a_critical_region_that_stalls_allocation(jdk, jitctl):
         _, finding = report_with(jitctl, jvm, "gc-bound", "Deflater.deflateBytes")
     assert finding["methods"][0] == "Shortages.compress"
     assert "critical region" in finding["evidence"] and "-Xmx" not in finding["advice"]
+
+
+def test_a_full_cgroup_is_ruled_out_until_it_reads_pages_again(any_jdk, jitctl, tmp_path):
+    def dd(*operands):
+        subprocess.run([*group.prefix, "dd", "bs=1M", *operands], check=True, capture_output=True)
+
+    def doubts(report):
+        return "pages again, at" in str(by_id(report["not_examined"]).get("memory-limit"))
+
+    with Cgroup("memory") as group:
+        group.limit_memory(96 * MB)
+        with Jvm(any_jdk, "Idle", ["-Xmx16m", SERIAL], prefix=group.prefix) as jvm:
+            dd("if=/dev/zero", f"of={tmp_path}/file", "count=128", "oflag=dsync")
+            rule_out(jitctl, jvm, "memory-limit", seconds=0.3)
+            with repeating(0.05, lambda: dd(f"if={tmp_path}/file", "of=/dev/null")):
+                watch_until(jitctl, jvm, doubts, seconds=1)
+    (tmp_path / "file").unlink()
 
 
 def test_a_jvm_near_the_limit_of_a_cgroup_above(any_jdk, jitctl, tmp_path):

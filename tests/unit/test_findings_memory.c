@@ -103,7 +103,17 @@ TEST(paging_is_no_hot_code)
     expect("unexplained:info");
     evidence->memory.process = (struct memory_limit){
         .known = true, .limit = 1000 << 20, .held = 700 << 20, .used = 999 << 20};
+    evidence->memory.span = evidence->length;
+    expect("unexplained:info");
+    assert_true(examined("memory-limit"));
+    evidence->memory.recent_refaults = HEALTH_UNKNOWN;
+    expect("unexplained:info");
+    assert_false(examined("memory-limit"));
+    evidence->memory.recent_refaults = 100000;
     says(expect("memory-limit:critical")->evidence, "only 300 MB");
+    evidence->work[WORK_PAGING].time = 0;
+    expect("");
+    assert_false(examined("memory-limit"));
 }
 
 TEST(a_heap_histogram_is_no_collection)

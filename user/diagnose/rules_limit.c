@@ -4,6 +4,7 @@
 
 static const double paging_notable = 0.3, paging_critical = 0.65; /* of the CPU time */
 static const double limit_notable = 0.85, limit_warning = 0.9, limit_critical = 0.96;
+static const double refaults_notable = 250; /* pages a second */
 
 static void advise_on_limit(const struct evidence *evidence, struct finding *finding)
 {
@@ -34,11 +35,32 @@ bool pages_much(const struct evidence *evidence)
            evidence_share(evidence, evidence->work[WORK_PAGING].time) >= paging_notable;
 }
 
+/* Any cgroup that reads files fills up in the end, so alone this is no fault. */
+static bool is_full(const struct memory_limit *process)
+{
+    return process->limit > 0 && (double)process->used >= limit_warning * (double)process->limit;
+}
+
+static bool reads_again(const struct memory_use *memory)
+{
+    return (double)memory->recent_refaults > refaults_notable * to_seconds(memory->span);
+}
+
 bool is_cramped(const struct evidence *evidence)
 {
-    const struct memory_limit *process = &evidence->memory.process;
-    return pages_much(evidence) && process->limit > 0 &&
-           (double)process->used >= limit_warning * (double)process->limit;
+    const struct memory_use *memory = &evidence->memory;
+    return pages_much(evidence) && is_full(&memory->process) && reads_again(memory);
+}
+
+static void clear_limit(const struct memory_use *memory, struct finding *finding, double share)
+{
+    if (is_full(&memory->process) && memory->recent_refaults == HEALTH_UNKNOWN)
+        not_examined(finding,
+                     "its cgroup is full, and the kernel does not say if it reads pages again");
+    else if (is_full(&memory->process) && reads_again(memory))
+        not_examined(finding, "its cgroup is full and reads pages again, at an unknown cost");
+    else
+        ruled_out(finding, "its cgroup holds %.0f%% of its memory limit", 100 * share);
 }
 
 static void report_paging(const struct evidence *evidence, struct finding *finding)
@@ -68,7 +90,7 @@ void rule_memory_limit(const struct evidence *evidence, struct finding *finding)
     } else if (is_cramped(evidence)) {
         report_paging(evidence, finding);
     } else if (share < limit_notable) {
-        ruled_out(finding, "its cgroup holds %.0f%% of its memory limit", 100 * share);
+        clear_limit(&evidence->memory, finding, share);
     } else {
         /* All its work is at stake. */
         found(finding, grade(share, limit_warning, limit_critical),

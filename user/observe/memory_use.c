@@ -129,8 +129,8 @@ static void count(struct memory_watch *watch, const struct health *health)
             before.pause_time + MIN(rise(watch->totals.collection_time, totals->collection_time),
                                     rise(watch->totals.safepoint_time, totals->safepoint_time));
     watch->totals = *totals;
-    watch->counted =
-        (struct memory_mark){health->time, paused, totals->collections, use->allocated};
+    watch->counted = (struct memory_mark){health->time, paused, totals->collections, use->allocated,
+                                          use->process.refaults};
     if (first)
         watch->marks[0] = watch->marks[1] = watch->counted;
 
@@ -140,6 +140,7 @@ static void count(struct memory_watch *watch, const struct health *health)
     use->span = health->time - from->time;
     use->recent_collections = rise(from->collections, totals->collections);
     use->recent_pause_time = rise(from->pause_time, paused);
+    use->recent_refaults = rise(from->refaults, use->process.refaults);
     if (watch->reader && use->span > 0) {
         use->allocation_rate = per_second(use->allocated - from->allocated, use->span);
         rank_threads(watch);

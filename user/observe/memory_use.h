@@ -24,6 +24,7 @@ struct memory_use {
     nanos span;
     int64_t recent_collections;
     nanos recent_pause_time;
+    int64_t recent_refaults;
     int64_t allocation_rate;
     struct allocator {
         char name[64]; /* cut short; the threads that share it are one entry */
@@ -43,7 +44,7 @@ struct memory_watch {
     GHashTable *threads; /* by tid */
     struct memory_mark {
         nanos time, pause_time;
-        int64_t collections, allocated;
+        int64_t collections, allocated, refaults;
     } marks[2], counted;     /* where the older and the newer stretch begin, and the last count */
     struct vm_totals totals; /* at the last count */
     char *directory;

@@ -29,10 +29,21 @@ static int64_t read_number(const char *directory, const char *v2, const char *v1
 }
 
 /* In v1, only the totals take in the groups below. */
-static int64_t statistic(const char *text, const char *key)
+static int64_t field(const char *text, const char *key)
 {
     g_autofree char *total = g_strconcat("total_", key, NULL);
-    return MAX(number(file_field(text, total) ?: file_field(text, key)), 0);
+    return number(file_field(text, total) ?: file_field(text, key));
+}
+
+static int64_t statistic(const char *text, const char *key)
+{
+    return MAX(field(text, key), 0);
+}
+
+static int64_t refaults(const char *text)
+{
+    int64_t of_files = field(text, "workingset_refault_file ");
+    return of_files < 0 ? -1 : of_files + statistic(text, "workingset_refault_anon ");
 }
 
 static void add_level(struct memory_limit *tightest, const char *directory)
@@ -51,6 +62,7 @@ static void add_level(struct memory_limit *tightest, const char *directory)
         tightest->limit = limit;
         tightest->held = held;
         tightest->used = used;
+        tightest->refaults = refaults(text);
     }
 }
 
@@ -64,7 +76,8 @@ static int64_t resident_bytes(const struct target *target)
 
 struct memory_limit memory_limit_read(const struct target *target, const char *directory)
 {
-    struct memory_limit result = {resident_bytes(target), .limit = -1, .held = -1, .used = -1};
+    struct memory_limit result = {resident_bytes(target), .limit = -1, .held = -1, .used = -1,
+                                  .refaults = -1};
     g_autofree char *level = g_strdup(directory);
     for (int i = 0; level && i < MAX_LEVELS && strchr(level, '/') && cgroup_exists(level); i++) {
         result.known = true;
