@@ -350,8 +350,14 @@ static const struct frame *keep_text(const struct vm_frame *frame)
     return (const void *)g_strdup_printf("%s:%u/%u", name + 1, frame->line, frame->tier);
 }
 
+enum start {
+    AT_ONCE,
+    RETURNING,
+    AFTER_A_LOST_WALK
+};
+
 /* From the top: a call-in, `outer` interpreted, `hot` compiled, and `outer` interpreted again. */
-static char *walk_stack(taddr return_address, bool returning)
+static char *walk_stack(taddr return_address, enum start how)
 {
     const struct j9_layout *layout = &world->vm.layout;
     taddr start = take(1024), end = start + 1024;
@@ -367,6 +373,7 @@ static char *walk_stack(taddr return_address, bool returning)
     put(j2i + layout->j2i.return_sp, hot_sp | 2);
     put(j2i + layout->j2i.exit_helper, EXIT_HELPER);
 
+    bool returning = how == RETURNING;
     struct j9_locations locations;
     j9_locations_init(&locations, &world->vm,
                       &(struct walker_options){&world->memory, 16, keep_text, g_free});
@@ -378,6 +385,11 @@ static char *walk_stack(taddr return_address, bool returning)
                                &(struct stack_copy){0},
                                returning ? 0 : inner_base,
                                .frames = frames};
+    if (how == AFTER_A_LOST_WALK) {
+        const struct j9_location *hot = j9_compiled_location(&locations, world->code + 50, true);
+        assert_false(j9_walk_compiled(&sample, hot, start, hot->frame_made));
+        assert_true(frames->len > 0);
+    }
     struct j9_registers registers = {j2i, inner, world->outer, bytecodes};
     bool whole = (returning ? j9_walk_returning : j9_walk_interpreted)(&sample, registers);
     g_ptr_array_add(frames, whole ? NULL : "lost");
@@ -389,15 +401,15 @@ static char *walk_stack(taddr return_address, bool returning)
 
 static char *walk_mixed_stack(taddr return_address)
 {
-    return walk_stack(return_address, false);
+    return walk_stack(return_address, AT_ONCE);
 }
 
 static void a_frame_that_is_returning_is_known_by_its_helper(void **state G_GNUC_UNUSED)
 {
-    g_autofree char *unknown = walk_stack(world->code + 100, true);
+    g_autofree char *unknown = walk_stack(world->code + 100, RETURNING);
     assert_string_equal(unknown, "lost");
     world->vm.jit_library = (struct j9_range){EXIT_HELPER, EXIT_HELPER + 1};
-    g_autofree char *known = walk_stack(world->code + 100, true);
+    g_autofree char *known = walk_stack(world->code + 100, RETURNING);
     assert_string_equal(known, "outer:2/0 hot:2/2 outer:99/0");
 }
 
@@ -409,6 +421,12 @@ static void a_walk_passes_between_the_interpreter_and_compiled_code(void **state
     assert_string_equal(own, "outer:2/0 hot:2/2 outer:99/0");
     assert_string_equal(inlined, "outer:2/0 inlined:99/2 hot:102/2 outer:99/0");
     assert_string_equal(astray, "lost");
+}
+
+static void a_lost_walk_leaves_no_frames_to_the_next(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *stack = walk_stack(world->code + 100, AFTER_A_LOST_WALK);
+    assert_string_equal(stack, "outer:2/0 hot:2/2 outer:99/0");
 }
 
 static void a_frame_that_its_caller_does_not_call_is_not_believed(void **state G_GNUC_UNUSED)
@@ -631,6 +649,7 @@ int main(void)
         TEST(block_counts_are_derived),
         TEST(a_walk_passes_between_the_interpreter_and_compiled_code),
         TEST(a_frame_that_is_returning_is_known_by_its_helper),
+        TEST(a_lost_walk_leaves_no_frames_to_the_next),
         TEST(a_frame_that_its_caller_does_not_call_is_not_believed),
         TEST(a_leaf_has_only_the_methods_of_the_maps_on_both_sides),
         TEST(damage_gives_no_false_body),

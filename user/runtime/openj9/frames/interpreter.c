@@ -20,10 +20,11 @@ bool j9_try_caller(struct walker *walker, taddr pc, taddr sp)
     const struct j9_location *location = j9_walker_owner(walker, pc) == OWNER_CODE_CACHE
                                              ? j9_compiled_location(&walker->locations, pc, false)
                                              : NULL;
-    guint before = sample->frames->len;
-    if (location && j9_walk_compiled(sample, location, sp, true))
+    if (!location)
+        return false;
+    if (j9_walk_compiled(sample, location, sp, true))
         return true;
-    j9_take_back(sample, before);
+    j9_take_back(sample);
     return false;
 }
 
@@ -100,7 +101,6 @@ static bool walk_from_return(struct walker *walker)
 {
     if (!spent_return_address(walker, walker->registers.sp))
         return false;
-    j9_take_back(&walker->sample, 0);
     return j9_walk_interpreted(&walker->sample, walker->sample.entry.i2j);
 }
 

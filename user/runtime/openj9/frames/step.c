@@ -12,6 +12,13 @@ enum {
     MAX_STUB_SLOTS = 64,
 };
 
+static void add_stub(struct walker *walker)
+{
+    j9_take_back(&walker->sample);
+    g_ptr_array_add(walker->sample.frames, (void *)walker->stub);
+    walker->sample.stubs++;
+}
+
 /* Helpers and stubs keep no frames that could be unwound. Their caller is the first return address
  * on the stack, or in the thread, from which all the rest follows. */
 static bool walk_from_stub(struct walker *walker, taddr sp, bool may_have_popped)
@@ -46,14 +53,11 @@ static bool walk_on_java_stack(struct walker *walker, const struct cursor *curso
         return true;
     if (location && j9_walk_compiled(&walker->sample, location, sp, location->frame_made))
         return true;
-    if (location && walker->described) {
-        j9_take_back(&walker->sample, 0);
-        return j9_walk_compiled(&walker->sample, location, sp, !location->frame_made);
-    }
     if (location)
-        return false;
+        return walker->described &&
+               j9_walk_compiled(&walker->sample, location, sp, !location->frame_made);
     if (cursor->running)
-        g_ptr_array_add(walker->sample.frames, (void *)walker->stub);
+        add_stub(walker);
     return j9_walk_in_crossing(walker, pc, sp) ||
            walk_from_stub(walker, sp, owner == OWNER_HELPER) || j9_walk_from_thread(walker);
 }
@@ -65,7 +69,7 @@ static bool walk_on_native_stack(struct walker *walker, const struct cursor *cur
         return j9_walk_from_thread(walker);
     taddr sp = walker->registers.sp;
     if (owner == OWNER_HELPER && cursor->running)
-        g_ptr_array_add(walker->sample.frames, (void *)walker->stub);
+        add_stub(walker);
     return j9_walk_in_crossing(walker, cursor_pc(cursor), sp) ||
            j9_try_caller(walker, cursor_pc(cursor), sp) ||
            walk_from_stub(walker, sp, owner == OWNER_HELPER) || j9_walk_from_thread(walker);
@@ -123,16 +127,17 @@ static enum step_end step_innermost(struct walker *walker, struct stack_copy *st
     if (!walker->described)
         sample->java = *stack;
     sample->native = stack;
-    j9_take_back(sample, 0);
+    sample->stubs = 0;
+    j9_take_back(sample);
 
     bool whole = walk(walker, cursor, owner);
     stack->overrun |= sample->java.overrun;
     walker->end = whole ? STEP_FIRST : STEP_LOST;
 
-    guint stubs = sample->frames->len > 0 && sample->frames->pdata[0] == walker->stub;
-    walker->given = sample->caller ? stubs + (guint)sample->innermost->count : sample->frames->len;
+    walker->given =
+        sample->caller ? sample->stubs + (guint)sample->innermost->count : sample->frames->len;
     *step = step_over(sample, 0, walker->given, sample->innermost);
-    step->stubs = stubs;
+    step->stubs = sample->stubs;
     step->interprets = owner == OWNER_INTERPRETER || owner == OWNER_INTERPRETER_GLUE;
     step->call = note_call(walker, cursor);
     step->dispatches = step->call.sign == SIGN_DISPATCHING;

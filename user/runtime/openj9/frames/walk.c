@@ -66,7 +66,6 @@ struct walk {
     unsigned doubts;
     const struct j9_location *unproven;
     bool is_refuted;
-    guint first_frame;
 };
 
 static taddr slot(struct walk *walk, taddr base, int64_t index)
@@ -254,12 +253,13 @@ static void step_interpreted(struct walk *walk)
         step_method(walk);
 }
 
+/* A walk that got lost keeps its frames, for a failed stack. They are no callees of the next. */
 static struct walk start_walk(struct j9_sample *sample, struct j9_registers registers,
                               unsigned doubts)
 {
-    return (struct walk){sample,           sample->j2i,
-                         sample->entry,    .registers = registers,
-                         .doubts = doubts, .first_frame = sample->frames->len};
+    j9_take_back(sample);
+    return (struct walk){sample, sample->j2i, sample->entry, .registers = registers,
+                         .doubts = doubts};
 }
 
 /* A null pc ends the stack only at its top: elsewhere it is a slot that was misread. */
@@ -271,7 +271,7 @@ static bool finish(struct walk *walk)
     if (walk->at == AT_END && java->address + java->size - walk->registers.sp <= 16UL * SLOT)
         return true;
     if (walk->is_refuted || walk->doubts)
-        j9_take_back(walk->sample, walk->first_frame);
+        j9_take_back(walk->sample);
     return false;
 }
 

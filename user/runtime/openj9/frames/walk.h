@@ -28,14 +28,15 @@ struct j9_sample {
     struct stack_copy java, *native;
     taddr j2i; /* the frame in which compiled code last called the interpreter */
     struct j9_entry entry;
-    GPtrArray *frames;                            /* each walk appends to them */
-    const struct j9_location *innermost, *caller; /* and sets these, unless they are set */
+    GPtrArray *frames;
+    guint stubs; /* the first frames; each walk replaces the rest */
+    const struct j9_location *innermost, *caller; /* and sets these */
 };
 
-/* Keeps only the first `count` frames, which must be none of a method's. */
-static inline void j9_take_back(struct j9_sample *sample, guint count)
+/* Drops what the last walk found. */
+static inline void j9_take_back(struct j9_sample *sample)
 {
-    g_ptr_array_set_size(sample->frames, (gint)count);
+    g_ptr_array_set_size(sample->frames, (gint)sample->stubs);
     sample->innermost = sample->caller = NULL;
 }
 
