@@ -429,6 +429,32 @@ static void a_lost_walk_leaves_no_frames_to_the_next(void **state G_GNUC_UNUSED)
     assert_string_equal(stack, "outer:2/0 hot:2/2 outer:99/0");
 }
 
+static void a_stale_return_address_is_no_return(void **state G_GNUC_UNUSED)
+{
+    taddr start = take(1024), sp = start + 512, pc = 0x9990;
+    struct j9_registers call = {sp + 16, sp + 64, world->outer, pc};
+    struct j9_sample sample = {.i2j_returns = {I2J_RETURN},
+                               .java = {start, world->bytes + (start - BASE), 1024, false},
+                               .entry.i2j = call};
+    struct j9_registers caller = {sp, call.arguments, world->outer, pc};
+    struct j9_registers ended = {sp, sp - 64, world->inlined, pc};
+    assert_false(j9_has_returned(&sample, caller));
+    put(sp - 8, I2J_RETURN);
+    assert_true(j9_has_returned(&sample, caller));
+    assert_true(j9_has_returned(&sample, ended));
+
+    /* The interpreter has gone on, in the same frame or in a callee's. */
+    caller.pc += 3;
+    assert_false(j9_has_returned(&sample, caller));
+    assert_false(j9_has_returned(&sample, (struct j9_registers){sp, sp + 8, world->inlined, pc}));
+
+    /* Compiled code is further out, or is still in the call and has called the interpreter. */
+    sample.j2i = sp + 128;
+    assert_true(j9_has_returned(&sample, ended));
+    sample.j2i = sp - 8;
+    assert_false(j9_has_returned(&sample, ended));
+}
+
 static void a_frame_that_its_caller_does_not_call_is_not_believed(void **state G_GNUC_UNUSED)
 {
     put_call(world->hot, 0, "other");
@@ -650,6 +676,7 @@ int main(void)
         TEST(a_walk_passes_between_the_interpreter_and_compiled_code),
         TEST(a_frame_that_is_returning_is_known_by_its_helper),
         TEST(a_lost_walk_leaves_no_frames_to_the_next),
+        TEST(a_stale_return_address_is_no_return),
         TEST(a_frame_that_its_caller_does_not_call_is_not_believed),
         TEST(a_leaf_has_only_the_methods_of_the_maps_on_both_sides),
         TEST(damage_gives_no_false_body),

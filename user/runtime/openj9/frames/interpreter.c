@@ -99,9 +99,8 @@ static taddr spent_return_address(struct walker *walker, taddr sp)
 /* Compiled code has returned to the interpreter, which has yet to take up its frame. */
 static bool walk_from_return(struct walker *walker)
 {
-    if (!spent_return_address(walker, walker->registers.sp))
-        return false;
-    return j9_walk_interpreted(&walker->sample, walker->sample.entry.i2j);
+    return j9_has_returned(&walker->sample, walker->registers) &&
+           j9_walk_interpreted(&walker->sample, walker->sample.entry.i2j);
 }
 
 bool j9_walk_in_crossing(struct walker *walker, taddr pc, taddr sp)

@@ -306,6 +306,25 @@ bool j9_walk_returning(struct j9_sample *sample, struct j9_registers registers)
     return finish(&walk);
 }
 
+/*
+ * The address under `sp` is no proof, since earlier returns leave theirs all over the free stack.
+ * A return also ends every frame that was made during the call. So the other registers are those
+ * with which the interpreter called, or of a frame that now lies under `sp`.
+ */
+bool j9_has_returned(const struct j9_sample *sample, struct j9_registers registers)
+{
+    const struct j9_registers *i2j = &sample->entry.i2j;
+    struct stack_copy java = sample->java;
+    uint64_t word;
+    if (!stack_word(&java, registers.sp - SLOT, &word) ||
+        !j9_returns_to_interpreter(sample, &sample->entry, word, registers.sp) ||
+        (sample->j2i && sample->j2i < i2j->sp))
+        return false;
+    return registers.arguments < registers.sp ||
+           (registers.arguments == i2j->arguments && registers.literals == i2j->literals &&
+            registers.pc == i2j->pc);
+}
+
 /* The registers keep their values when such a frame is popped, but then no longer agree. */
 bool j9_has_transition(struct j9_sample *sample, struct j9_registers registers)
 {

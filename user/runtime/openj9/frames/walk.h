@@ -57,6 +57,10 @@ bool j9_walk_returning(struct j9_sample *sample, struct j9_registers registers);
 bool j9_returns_to_interpreter(const struct j9_sample *sample, const struct j9_entry *entry,
                                taddr pc, taddr sp);
 
+/* Whether the thread's `registers` are as a return from compiled code to the interpreter leaves
+ * them. */
+bool j9_has_returned(const struct j9_sample *sample, struct j9_registers registers);
+
 /* Whether `registers` describe a frame that compiled code has made for a call into the VM. */
 bool j9_has_transition(struct j9_sample *sample, struct j9_registers registers);
 
