@@ -66,7 +66,6 @@ struct walk {
     unsigned doubts;
     const struct j9_location *unproven;
     bool is_refuted;
-    guint first_frame;
 };
 
 static taddr slot(struct walk *walk, taddr base, int64_t index)
@@ -254,12 +253,13 @@ static void step_interpreted(struct walk *walk)
         step_method(walk);
 }
 
+/* A walk that got lost keeps its frames, for a failed stack. They are no callees of the next. */
 static struct walk start_walk(struct j9_sample *sample, struct j9_registers registers,
                               unsigned doubts)
 {
-    return (struct walk){sample,           sample->j2i,
-                         sample->entry,    .registers = registers,
-                         .doubts = doubts, .first_frame = sample->frames->len};
+    j9_take_back(sample);
+    return (struct walk){sample, sample->j2i, sample->entry, .registers = registers,
+                         .doubts = doubts};
 }
 
 /* A null pc ends the stack only at its top: elsewhere it is a slot that was misread. */
@@ -271,7 +271,7 @@ static bool finish(struct walk *walk)
     if (walk->at == AT_END && java->address + java->size - walk->registers.sp <= 16UL * SLOT)
         return true;
     if (walk->is_refuted || walk->doubts)
-        j9_take_back(walk->sample, walk->first_frame);
+        j9_take_back(walk->sample);
     return false;
 }
 
@@ -304,6 +304,25 @@ bool j9_walk_returning(struct j9_sample *sample, struct j9_registers registers)
         j9_within(vm->jit_library, helper))
         walk.j2i = base;
     return finish(&walk);
+}
+
+/*
+ * The address under `sp` is no proof, since earlier returns leave theirs all over the free stack.
+ * A return also ends every frame that was made during the call. So the other registers are those
+ * with which the interpreter called, or of a frame that now lies under `sp`.
+ */
+bool j9_has_returned(const struct j9_sample *sample, struct j9_registers registers)
+{
+    const struct j9_registers *i2j = &sample->entry.i2j;
+    struct stack_copy java = sample->java;
+    uint64_t word;
+    if (!stack_word(&java, registers.sp - SLOT, &word) ||
+        !j9_returns_to_interpreter(sample, &sample->entry, word, registers.sp) ||
+        (sample->j2i && sample->j2i < i2j->sp))
+        return false;
+    return registers.arguments < registers.sp ||
+           (registers.arguments == i2j->arguments && registers.literals == i2j->literals &&
+            registers.pc == i2j->pc);
 }
 
 /* The registers keep their values when such a frame is popped, but then no longer agree. */
