@@ -8,7 +8,7 @@ from dumps import by_name, cycles, settled
 from stacks import count, record
 from stress import EVERY_JDK
 
-from harness import Jvm, nearest_jdk
+from harness import Jvm, find_jdks, nearest_jdk
 
 COMPACT = "-XX:+UseCompactObjectHeaders"
 SETUPS = [
@@ -23,8 +23,10 @@ setups = pytest.mark.parametrize("version, flags", SETUPS)
 
 
 def virtuals(version, flags, *scenes, carriers=16):
+    if all(jdk.version < version for jdk in find_jdks()):
+        pytest.skip(f"no JDK {version} or later is installed")
     flags = [*flags.split(), "-Xmx128m", f"-Djdk.virtualThreadScheduler.parallelism={carriers}"]
-    return Jvm(nearest_jdk(version, least=21), "Virtuals", flags, scenes)
+    return Jvm(nearest_jdk(version, least=version), "Virtuals", flags, scenes)
 
 
 def assert_has_the_jvms_frames(jvm, thread):
