@@ -220,6 +220,7 @@ taddr j9_method_entry(const struct openj9 *vm, struct memory *memory, taddr meth
     return entry & NOT_COMPILED ? 0 : entry;
 }
 
+/* The VM marks a method alike whether -Xjit excludes it or its first compilation failed. */
 bool j9_method_is_barred(const struct openj9 *vm, struct memory *memory, taddr method)
 {
     return (int64_t)memory_u64(memory, method + vm->layout.method.entry) == NEVER_COMPILED;
