@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-# `make stress` runs tests/live/test_stress_*.py at full length. tests/stress/ has their programs.
+# `make stress` runs tests/live/test_stress_*.py at full length, in 45 minutes on two CPUs.
+# tests/stress/ has their programs.
 #
 # `make test` runs them briefly, with seed 1; this takes a new seed, or SEED=n. A seed fixes the
 # choices, but not the timing. Two mutants of jitctl, each with one safeguard taken out, show that
