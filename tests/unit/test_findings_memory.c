@@ -141,6 +141,17 @@ TEST(a_collection_that_has_not_ended_is_no_other_pause)
     assert_false(examined("safepoint-pauses"));
 }
 
+TEST(a_heap_histogram_that_has_not_ended_is_no_collection)
+{
+    spend(CATEGORY_GC, 90);
+    evidence->open_pause = evidence->length;
+    evidence->open_pause_collects = true;
+    expect("safepoint-pauses:critical gc-bound:critical");
+    evidence->health.collectors_rest = true;
+    says(expect("safepoint-pauses:critical")->advice, "unknown");
+    assert_false(examined("gc-bound"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +162,7 @@ int main(void)
         ENTRY(looks_at_pauses_count_only_beyond_chance),
         ENTRY(paging_is_no_hot_code),
         ENTRY(a_heap_histogram_is_no_collection),
+        ENTRY(a_heap_histogram_that_has_not_ended_is_no_collection),
         ENTRY(a_collection_that_has_not_ended_is_no_other_pause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

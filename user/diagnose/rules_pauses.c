@@ -45,6 +45,8 @@ static nanos doubtful_gc_time(const struct evidence *evidence)
         return 0;
     nanos own = gc_pause_time(evidence);
     nanos other = rise->safepoint_time - rise->safepoint_sync_time - own;
+    if (evidence->health.collectors_rest && !evidence->open_pause_waits)
+        other += evidence->open_pause;
     return other > own ? other * evidence->cpus : 0;
 }
 
@@ -154,6 +156,7 @@ static bool is_open_collection(const struct evidence *evidence)
     if (evidence->health.phase != PAUSE_UNKNOWN)
         return evidence->health.phase == PAUSE_COLLECTING;
     return evidence->open_pause_collects && !evidence->open_pause_waits &&
+           !evidence->health.collectors_rest &&
            evidence->work[WORK_INSPECTING].time < evidence->open_pause / 2;
 }
 

@@ -114,6 +114,7 @@ struct health {
     int paused; /* 1 from the request for a pause of all threads to its end, else 0; or unknown */
     enum pause_phase phase; /* with the next: only of a VM that keeps no totals of its pauses */
     uint64_t pause_id;      /* differs from one pause to the next; 0 if unknown */
+    bool collectors_rest;   /* none is in a pause of its own; false if unknown */
     struct heap heap;
     struct vm_totals totals;
     bool picks_by_samples; /* its own samples choose what it optimises, and a cap may not show */

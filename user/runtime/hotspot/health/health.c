@@ -183,6 +183,22 @@ static struct vm_totals read_totals(const struct reader *reader)
     return totals;
 }
 
+/* Each collector notes when it last began a pause, and when it last ended one. */
+static bool collectors_rest(const struct reader *reader)
+{
+    bool known = false;
+    for (int i = 0; i < MAX_COLLECTORS; i++) {
+        char name[48];
+        g_snprintf(name, sizeof name, "sun.gc.collector.%d.lastExitTime", i);
+        int64_t ended = counter(reader, name);
+        g_snprintf(name, sizeof name, "sun.gc.collector.%d.lastEntryTime", i);
+        if (counter(reader, name) > ended)
+            return false;
+        known |= ended != HEALTH_UNKNOWN;
+    }
+    return known;
+}
+
 static int read_paused(struct reader *reader)
 {
     return reader->has_threads
@@ -200,6 +216,7 @@ static void read_health(struct health_reader *base, struct health *health)
         .code = codespace_read(reader->vm, reader->memory),
         .trivial_tier = TIER_C1_PLAIN,
         .paused = read_paused(reader),
+        .collectors_rest = collectors_rest(reader),
         .heap = heap_read(reader->vm, reader->memory, reader->perfdata),
         .totals = read_totals(reader),
         .shows_type_searches = reader->scan.code[0],
