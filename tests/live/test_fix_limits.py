@@ -80,6 +80,18 @@ def test_a_repair_that_does_harm_is_taken_back(any_jdk, jitctl):
         assert flag(jvm, "DontCompileHugeMethods") == "true" and not has_journal(jitctl)
 
 
+def test_harm_is_taken_back_though_the_load_ends(any_jdk, jitctl):
+    flags = ["-XX:-OmitStackTraceInFastThrow"]
+    with start(any_jdk, "Faults", "huge-null", *flags, prefix=AHEAD) as jvm:
+        with jitctl.start("fix", "--json", jvm.pid, "huge-method", "-d", 1) as run:
+            wait_until(lambda: has_journal(jitctl), "the flag is set")
+            jvm.run_cpu_seconds(5)
+            jvm.ask("pause")
+            (repair,) = run.wait(status=1).json()["repairs"]
+        assert "falling back" in repair["taken_back"]
+        assert flag(jvm, "DontCompileHugeMethods") == "true"
+
+
 def test_a_fault_that_only_passes_is_not_said_to_be_cured(any_jdk, jitctl):
     flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Troubles::huge"]
     with start(any_jdk, "Troubles", "huge-until-split", *flags, prefix=AHEAD) as jvm:

@@ -291,7 +291,8 @@ static bool follow(struct run *run, nanos duration, GError **error)
             return false;
         look = has_samples(now) ? look : MIN(2 * look, longest_look);
         bool settled = judge(run, now);
-        harm = find_harm(run, now);
+        /* A look with few samples does not show that the harm has passed. */
+        harm = find_harm(run, now) ?: has_samples(now) ? NULL : harm;
         good = settled && !harm ? good + 1 : 0;
         if (now->optimiser.task_method || now->baseline.task_method)
             end = MIN(MAX(end, clock_now() + longest_look), start + 3 * patience);
