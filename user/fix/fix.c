@@ -205,7 +205,11 @@ static bool judge(struct run *run, const struct evidence *now)
                 attempt->repair->go_on(run->repairer);
             settled &= gone && entry->verdict != VERDICT_UNKNOWN;
         } else if (entry->symptom) {
-            settled &= evidence_idle(now) && evidence_waiting(now) < starved_share;
+            bool rests = evidence_idle(now) && evidence_waiting(now) < starved_share;
+            /* Under a fixed load, the new code may be why it has so little to do. */
+            if (rests && entry->verdict == VERDICT_FAILED && has_new_code(run, attempt))
+                entry->verdict = VERDICT_UNKNOWN;
+            settled &= rests;
         }
     }
     return settled;
