@@ -132,6 +132,16 @@ TEST(a_heap_histogram_is_no_collection)
     assert_true(examined("gc-bound"));
 }
 
+TEST(short_pauses_hide_no_collector_under_a_quota)
+{
+    spend(CATEGORY_GC, 90);
+    evidence->cpus = 96;
+    evidence->quota.cpus = 2;
+    evidence->rise.safepoints = 5;
+    evidence->rise.safepoint_time = evidence->length / 100;
+    expect("gc-bound:critical");
+}
+
 TEST(a_collection_that_has_not_ended_is_no_other_pause)
 {
     evidence->open_pause = SECOND;
@@ -163,6 +173,7 @@ int main(void)
         ENTRY(paging_is_no_hot_code),
         ENTRY(a_heap_histogram_is_no_collection),
         ENTRY(a_heap_histogram_that_has_not_ended_is_no_collection),
+        ENTRY(short_pauses_hide_no_collector_under_a_quota),
         ENTRY(a_collection_that_has_not_ended_is_no_other_pause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,8 @@
 /* Findings about the JVM's pauses. */
 #include "diagnose/rules.h"
 
+#include <math.h>
+
 static const double pause_warning = 0.1, pause_critical = 0.4; /* of the window */
 static const double blamed_share = 0.3;                        /* of the waits for a late thread */
 static const double stalled_notable = 0.5;                     /* of the censuses */
@@ -47,7 +49,7 @@ static nanos doubtful_gc_time(const struct evidence *evidence)
     nanos other = rise->safepoint_time - rise->safepoint_sync_time - own;
     if (evidence->health.collectors_rest && !evidence->open_pause_waits)
         other += evidence->open_pause;
-    return other > own ? other * evidence->cpus : 0;
+    return other > own ? other * (nanos)ceil(evidence_allowed_cpus(evidence)) : 0;
 }
 
 double gc_threads_share(const struct evidence *evidence)
