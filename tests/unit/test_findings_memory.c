@@ -104,8 +104,8 @@ TEST(paging_is_no_hot_code)
     evidence->memory.process = (struct memory_limit){
         .known = true, .limit = 1000 << 20, .held = 700 << 20, .used = 999 << 20};
     evidence->memory.span = evidence->length;
-    expect("unexplained:info");
-    assert_true(examined("memory-limit"));
+    says(expect("unexplained:info")->evidence, "Its cgroup");
+    assert_false(examined("memory-limit"));
     evidence->memory.recent_refaults = HEALTH_UNKNOWN;
     expect("unexplained:info");
     assert_false(examined("memory-limit"));
@@ -114,6 +114,9 @@ TEST(paging_is_no_hot_code)
     evidence->work[WORK_PAGING].time = 0;
     expect("");
     assert_false(examined("memory-limit"));
+    evidence->memory.recent_refaults = 0;
+    expect("");
+    assert_true(examined("memory-limit"));
 }
 
 TEST(a_heap_histogram_is_no_collection)

@@ -52,13 +52,16 @@ bool is_cramped(const struct evidence *evidence)
     return pages_much(evidence) && is_full(&memory->process) && reads_again(memory);
 }
 
-static void clear_limit(const struct memory_use *memory, struct finding *finding, double share)
+static void clear_limit(const struct evidence *evidence, struct finding *finding, double share)
 {
+    const struct memory_use *memory = &evidence->memory;
     if (is_full(&memory->process) && memory->recent_refaults == HEALTH_UNKNOWN)
         not_examined(finding,
                      "its cgroup is full, and the kernel does not say if it reads pages again");
     else if (is_full(&memory->process) && reads_again(memory))
         not_examined(finding, "its cgroup is full and reads pages again, at an unknown cost");
+    else if (is_full(&memory->process) && pages_much(evidence))
+        not_examined(finding, "its cgroup is full and pages much, but perhaps for new files");
     else
         ruled_out(finding, "its cgroup holds %.0f%% of its memory limit", 100 * share);
 }
@@ -90,7 +93,7 @@ void rule_memory_limit(const struct evidence *evidence, struct finding *finding)
     } else if (is_cramped(evidence)) {
         report_paging(evidence, finding);
     } else if (share < limit_notable) {
-        clear_limit(&evidence->memory, finding, share);
+        clear_limit(evidence, finding, share);
     } else {
         /* All its work is at stake. */
         found(finding, grade(share, limit_warning, limit_critical),

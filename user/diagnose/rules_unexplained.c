@@ -83,9 +83,10 @@ static void look_at_paging(const struct evidence *evidence, struct finding *find
     add_symptom(finding, SEVERITY_INFO, evidence_cpus(evidence, time),
                 "The kernel is busy reading in the JVM's pages, or making room for them.");
     add_evidence(finding,
-                 "That takes %.0f%% of the CPU time. The host may be short of memory, or a mapped "
-                 "file may be new to it.",
-                 percent(evidence, time));
+                 "That takes %.0f%% of the CPU time. %s may be short of memory, or a mapped file "
+                 "may be new to it.",
+                 percent(evidence, time),
+                 evidence->memory.process.limit > 0 ? "Its cgroup or the host" : "The host");
     add_method(finding, costliest_place(evidence, WORK_PAGING)->method);
 }
 
