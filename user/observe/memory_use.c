@@ -129,8 +129,9 @@ static void count(struct memory_watch *watch, const struct health *health)
             before.pause_time + MIN(rise(watch->totals.collection_time, totals->collection_time),
                                     rise(watch->totals.safepoint_time, totals->safepoint_time));
     watch->totals = *totals;
-    watch->counted = (struct memory_mark){health->time, paused, totals->collections, use->allocated,
-                                          use->process.refaults};
+    watch->counted = (struct memory_mark){health->time,          paused,
+                                          totals->collections,   use->allocated,
+                                          use->process.refaults, use->process.level};
     if (first)
         watch->marks[0] = watch->marks[1] = watch->counted;
 
@@ -140,7 +141,9 @@ static void count(struct memory_watch *watch, const struct health *health)
     use->span = health->time - from->time;
     use->recent_collections = rise(from->collections, totals->collections);
     use->recent_pause_time = rise(from->pause_time, paused);
-    use->recent_refaults = rise(from->refaults, use->process.refaults);
+    use->recent_refaults = from->level == use->process.level
+                               ? rise(from->refaults, use->process.refaults)
+                               : HEALTH_UNKNOWN;
     if (watch->reader && use->span > 0) {
         use->allocation_rate = per_second(use->allocated - from->allocated, use->span);
         rank_threads(watch);

@@ -45,6 +45,7 @@ struct memory_watch {
     struct memory_mark {
         nanos time, pause_time;
         int64_t collections, allocated, refaults;
+        int level;           /* of the cgroup that counted the refaults */
     } marks[2], counted;     /* where the older and the newer stretch begin, and the last count */
     struct vm_totals totals; /* at the last count */
     char *directory;

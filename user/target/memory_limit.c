@@ -46,7 +46,7 @@ static int64_t refaults(const char *text)
     return of_files < 0 ? -1 : of_files + statistic(text, "workingset_refault_anon ");
 }
 
-static void add_level(struct memory_limit *tightest, const char *directory)
+static void add_level(struct memory_limit *tightest, const char *directory, int level)
 {
     int64_t limit = read_number(directory, "memory.max", "memory.limit_in_bytes");
     if (limit <= 0 || limit >= no_limit)
@@ -59,6 +59,7 @@ static void add_level(struct memory_limit *tightest, const char *directory)
                            statistic(text, "slab_reclaimable "),
                        0);
     if (tightest->limit < 0 || limit - held < tightest->limit - tightest->held) {
+        tightest->level = level;
         tightest->limit = limit;
         tightest->held = held;
         tightest->used = used;
@@ -81,7 +82,7 @@ struct memory_limit memory_limit_read(const struct target *target, const char *d
     g_autofree char *level = g_strdup(directory);
     for (int i = 0; level && i < MAX_LEVELS && strchr(level, '/') && cgroup_exists(level); i++) {
         result.known = true;
-        add_level(&result, level);
+        add_level(&result, level, i);
         *strrchr(level, '/') = '\0';
     }
     return result;

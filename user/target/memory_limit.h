@@ -9,6 +9,7 @@ struct memory_limit {
     bool known; /* whether there is a limit */
     /* Of its cgroup or one above, whichever has the least room; -1 if none has a limit. */
     int64_t limit;
+    int level;        /* how far above its own that cgroup is */
     int64_t held;     /* by all of that cgroup, without the files' pages that the kernel can drop */
     int64_t used;     /* with them */
     int64_t refaults; /* pages that it dropped and read again; -1 if the kernel does not say */
