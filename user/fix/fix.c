@@ -28,7 +28,8 @@ struct attempt {
     struct treatment treatment;
     guint entry;      /* in the report */
     guint first, end; /* of the repairer's steps */
-    bool compiled;    /* at some look; the code may have been discarded since */
+    /* The highest id among its methods' bodies so far, and when its verdict's look began. */
+    uint32_t newest, judged;
 };
 
 struct run {
@@ -171,46 +172,47 @@ static uint32_t newest_body(const struct runtime *runtime, const GArray *methods
     return newest;
 }
 
-static bool has_new_code(const struct run *run, const struct attempt *attempt)
-{
-    g_autoptr(GArray) methods = treatment_all(&attempt->treatment);
-    return newest_body(run->repairer->runtime, methods) > run->newest_body;
-}
-
 /* The cost also falls when the application merely turns to other work. */
-static enum verdict verdict_on(const struct run *run, const struct attempt *attempt)
+static enum verdict verdict_on(const struct repaired *entry, bool has_new_code)
 {
-    const struct repaired *entry = entry_of(run, attempt);
     if (entry->after > worked_share * entry->before)
         return VERDICT_FAILED;
-    return has_new_code(run, attempt) ? VERDICT_WORKED : VERDICT_UNKNOWN;
+    return has_new_code ? VERDICT_WORKED : VERDICT_UNKNOWN;
 }
 
-/* Returns whether there is nothing more to wait for. */
+/* Returns whether there is nothing more to wait for, as does the next. */
+static bool judge_cost(struct run *run, struct attempt *attempt, const struct evidence *now)
+{
+    struct repaired *entry = entry_of(run, attempt);
+    g_autoptr(GArray) methods = treatment_all(&attempt->treatment);
+    uint32_t known = MAX(attempt->newest, run->newest_body);
+    uint32_t newest = newest_body(run->repairer->runtime, methods);
+    attempt->newest = MAX(known, newest);
+    if (now->samples.samples < LEAST_SAMPLES) {
+        /* Under a fixed load, code that came later may be why it has so little to do. */
+        if (entry->verdict == VERDICT_FAILED && attempt->newest > attempt->judged)
+            entry->verdict = VERDICT_UNKNOWN;
+        return evidence_idle(now) && evidence_waiting(now) < starved_share;
+    }
+    attempt->judged = known;
+    entry->after = share_of(attempt, now);
+    entry->verdict = verdict_on(entry, newest > run->newest_body);
+    bool gone = entry->after <= MAX(gone_share * entry->before, 0.01);
+    if (!gone && attempt->repair->go_on)
+        attempt->repair->go_on(run->repairer);
+    return gone && entry->verdict != VERDICT_UNKNOWN;
+}
+
 static bool judge(struct run *run, const struct evidence *now)
 {
     bool settled = true;
     for (guint i = 0; i < run->attempts->len; i++) {
         struct attempt *attempt = &g_array_index(run->attempts, struct attempt, i);
         struct repaired *entry = entry_of(run, attempt);
-        if (attempt->treatment.admits && !attempt->compiled)
-            attempt->compiled = has_new_code(run, attempt);
-        if (attempt->treatment.prevents) {
+        if (attempt->treatment.prevents)
             entry->verdict = now->health.compiler_off ? VERDICT_FAILED : VERDICT_WORKED;
-        } else if (now->samples.samples >= LEAST_SAMPLES && entry->symptom) {
-            entry->after = share_of(attempt, now);
-            entry->verdict = verdict_on(run, attempt);
-            bool gone = entry->after <= MAX(gone_share * entry->before, 0.01);
-            if (!gone && attempt->repair->go_on)
-                attempt->repair->go_on(run->repairer);
-            settled &= gone && entry->verdict != VERDICT_UNKNOWN;
-        } else if (entry->symptom) {
-            bool rests = evidence_idle(now) && evidence_waiting(now) < starved_share;
-            /* Under a fixed load, the new code may be why it has so little to do. */
-            if (rests && entry->verdict == VERDICT_FAILED && has_new_code(run, attempt))
-                entry->verdict = VERDICT_UNKNOWN;
-            settled &= rests;
-        }
+        else if (entry->symptom)
+            settled &= judge_cost(run, attempt, now);
     }
     return settled;
 }
@@ -255,7 +257,8 @@ static void discard_harm(struct run *run, const struct attempt *attempt)
 static bool won_nothing(const struct run *run, const struct attempt *attempt)
 {
     const struct repaired *entry = entry_of(run, attempt);
-    return entry->after >= 0.9 * entry->before || (attempt->treatment.admits && !attempt->compiled);
+    return entry->after >= 0.9 * entry->before ||
+           (attempt->treatment.admits && attempt->newest <= run->newest_body);
 }
 
 /* A flag that wins nothing goes back too: it would only be a surprise later. */
