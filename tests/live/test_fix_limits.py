@@ -80,13 +80,13 @@ def test_a_repair_that_does_harm_is_taken_back(any_jdk, jitctl):
         assert flag(jvm, "DontCompileHugeMethods") == "true" and not has_journal(jitctl)
 
 
-def test_harm_is_taken_back_though_the_load_ends(any_jdk, jitctl):
+def test_harm_is_taken_back_though_the_load_turns_elsewhere(any_jdk, jitctl):
     flags = ["-XX:-OmitStackTraceInFastThrow"]
-    with start(any_jdk, "Faults", "huge-null", *flags, prefix=AHEAD) as jvm:
+    with start(any_jdk, "Faults", "huge-null-until-start", *flags, prefix=AHEAD) as jvm:
         with jitctl.start("fix", "--json", jvm.pid, "huge-method", "-d", 1) as run:
-            wait_until(lambda: has_journal(jitctl), "the flag is set")
-            jvm.run_cpu_seconds(5)
-            jvm.ask("pause")
+            wait_for_tier(jvm, "Faults::hugeWithNull", 4)
+            jvm.run_cpu_seconds(3)
+            jvm.ask("start")
             (repair,) = run.wait(status=1).json()["repairs"]
         assert "falling back" in repair["taken_back"]
         assert flag(jvm, "DontCompileHugeMethods") == "true"

@@ -220,6 +220,8 @@ public class Faults extends Workload {
             return () -> measureNames() && measureOne();
         case "huge-null":
             return () -> hugeWithNull(sink);
+        case "huge-null-until-start":
+            return () -> shapes == ALIKE ? threeLoops() : hugeWithNull(sink);
         case "parse":
             return () -> !isNumber("many");
         case "loops":

@@ -15,13 +15,16 @@ static const struct repair *const repairs[] = {
 };
 
 enum {
-    LEAST_SAMPLES = 20 /* for a verdict */
+    LEAST_SAMPLES = 20, /* for a verdict */
+    GOOD_LOOKS = 2,
 };
 
 static const double starved_share = 0.5; /* of its threads' time, waiting for a CPU */
 static const nanos longest_look = 2 * SECOND, least_patience = 8 * SECOND;
 static const double gone_share = 0.1, worked_share = 0.5; /* of the cost before */
 static const double least_harm = 0.05;                    /* of the CPU time */
+static const nanos sure_traps = 50 * MILLISECOND;
+static const char falls_back[] = "the new code kept falling back to the interpreter";
 
 struct attempt {
     const struct repair *repair;
@@ -41,6 +44,8 @@ struct run {
     struct diagnosis *diagnosis;
     GArray *attempts;
     uint32_t newest_body; /* its id, before any repair */
+    const char *harm;
+    unsigned looks_due; /* without that harm, to show that it has passed */
 };
 
 static void attempt_clear(void *element)
@@ -230,7 +235,7 @@ static const char *find_harm(const struct run *run, const struct evidence *now)
     double traps =
         evidence_share(now, now->deopt_time) - evidence_share(before, before->deopt_time);
     if (has_samples(now) && traps >= MAX(won, least_harm))
-        return "the new code kept falling back to the interpreter";
+        return falls_back;
 
     g_autoptr(Diagnosis) diagnosis = diagnose(now);
     const struct finding *full = finding_of(diagnosis, code_cache_repair.finding);
@@ -238,6 +243,28 @@ static const char *find_harm(const struct run *run, const struct evidence *now)
     return is_new && full->cost >= MAX(won, least_harm) * evidence_cpus(now, now->cpu)
                ? "the code cache filled"
                : NULL;
+}
+
+static bool runs_repaired_code(const struct run *run, const struct evidence *now)
+{
+    for (guint i = 0; i < run->attempts->len; i++)
+        if (!treatment_ran(now, &g_array_index(run->attempts, struct attempt, i).treatment))
+            return false;
+    return has_samples(now);
+}
+
+/* Harm also seems to pass when the load ends, or turns to other code. Returns whether this look
+ * found none. */
+static bool follow_harm(struct run *run, const struct evidence *now)
+{
+    const char *harm = find_harm(run, now);
+    if (harm && (harm != falls_back || now->deopt_time >= sure_traps))
+        run->looks_due = GOOD_LOOKS;
+    else if (!harm && run->looks_due > 0 && runs_repaired_code(run, now))
+        run->looks_due--;
+    if (harm || run->looks_due == 0)
+        run->harm = harm;
+    return !harm;
 }
 
 /* With the flag as it was, the JVM runs those methods as it did before. */
@@ -262,8 +289,9 @@ static bool won_nothing(const struct run *run, const struct attempt *attempt)
 }
 
 /* A flag that wins nothing goes back too: it would only be a surprise later. */
-static bool take_back_failures(struct run *run, const char *harm, GError **error)
+static bool take_back_failures(struct run *run, GError **error)
 {
+    const char *harm = run->harm;
     for (guint i = 0; i < run->attempts->len; i++) {
         const struct attempt *attempt = &g_array_index(run->attempts, struct attempt, i);
         struct repaired *entry = entry_of(run, attempt);
@@ -291,20 +319,18 @@ static bool follow(struct run *run, nanos duration, GError **error)
 {
     nanos patience = MAX(least_patience, 4 * duration), start = clock_now(), end = start + patience;
     nanos look = MIN(duration, longest_look);
-    const char *harm = NULL;
-    for (unsigned good = 0; good < 2 && clock_now() < end && !interrupt_requested();) {
+    for (unsigned good = 0;
+         (good < GOOD_LOOKS || run->harm) && clock_now() < end && !interrupt_requested();) {
         g_autoptr(Evidence) now = watch_for(run->watch, look, error);
         if (!now)
             return false;
         look = has_samples(now) ? look : MIN(2 * look, longest_look);
         bool settled = judge(run, now);
-        /* A look with few samples does not show that the harm has passed. */
-        harm = find_harm(run, now) ?: has_samples(now) ? NULL : harm;
-        good = settled && !harm ? good + 1 : 0;
+        good = follow_harm(run, now) && settled ? good + 1 : 0;
         if (now->optimiser.task_method || now->baseline.task_method)
             end = MIN(MAX(end, clock_now() + longest_look), start + 3 * patience);
     }
-    return take_back_failures(run, harm, error);
+    return take_back_failures(run, error);
 }
 
 bool fix_run(struct repairer *repairer, const char *const *names, nanos duration,

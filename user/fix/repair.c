@@ -27,6 +27,15 @@ nanos treatment_slow_time(const struct evidence *evidence, const struct treatmen
     return time;
 }
 
+bool treatment_ran(const struct evidence *evidence, const struct treatment *treatment)
+{
+    g_autoptr(GArray) all = treatment_all(treatment);
+    for (guint i = 0; i < evidence->methods->len; i++)
+        if (methods_have(all, g_array_index(evidence->methods, struct hot_method, i).address))
+            return true;
+    return all->len == 0;
+}
+
 bool is_worth_it(const struct evidence *evidence, nanos cost)
 {
     return evidence_share(evidence, cost) >= least_share;

@@ -38,6 +38,9 @@ extern const struct repair stale_profile_repair, tier_capped_repair, code_cache_
  */
 nanos treatment_slow_time(const struct evidence *evidence, const struct treatment *treatment);
 
+/* Whether samples fell in any of its methods; true if it names none. */
+bool treatment_ran(const struct evidence *evidence, const struct treatment *treatment);
+
 /* Its methods and the others. */
 GArray *treatment_all(const struct treatment *treatment);
 
