@@ -141,7 +141,10 @@ TEST(short_pauses_hide_no_collector_under_a_quota)
     evidence->cpus = 96;
     evidence->quota.cpus = 2;
     evidence->rise.safepoints = 5;
-    evidence->rise.safepoint_time = evidence->length / 100;
+    evidence->rise.safepoint_time = evidence->length / 25;
+    expect("");
+    assert_false(examined("gc-bound"));
+    evidence->rise.collections = 1;
     expect("gc-bound:critical");
 }
 

@@ -49,7 +49,9 @@ static nanos doubtful_gc_time(const struct evidence *evidence)
     nanos other = rise->safepoint_time - rise->safepoint_sync_time - own;
     if (evidence->health.collectors_rest && !evidence->open_pause_waits)
         other += evidence->open_pause;
-    return other > own ? other * (nanos)ceil(evidence_allowed_cpus(evidence)) : 0;
+    /* A short pause can use more CPUs than a quota gives. */
+    double cpus = rise->collections > 0 ? evidence_allowed_cpus(evidence) : evidence->cpus;
+    return other > own ? other * (nanos)ceil(cpus) : 0;
 }
 
 double gc_threads_share(const struct evidence *evidence)
