@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include "fix/report.h"
 #include "base/stable.h"
-#include "fix/fix.h"
 
 static void clear_repaired(void *element)
 {
