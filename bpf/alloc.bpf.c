@@ -216,7 +216,7 @@ int jitctl_allocate(struct pt_regs *context)
     struct task_struct *task = bpf_get_current_task_btf();
     const struct sampled_target *target = target_of(task);
     struct alloc_jvm *jvm = jvm_of(target);
-    if (!target || !jvm)
+    if (!target || !jvm || !jvm->is_open)
         return 0;
     __sync_fetch_and_add(&jvm->hits, 1);
     struct account *account = account_of(task);
@@ -265,7 +265,7 @@ int jitctl_take(struct bpf_perf_event_data *context)
     if (!target || !jvm || context->addr != jvm->layout.eden_top)
         return 0;
     __sync_fetch_and_add(&jvm->hits, ALLOC_WATCHPOINT_COST);
-    struct account *account = account_of(task);
+    struct account *account = jvm->is_open ? account_of(task) : NULL;
     if (account && read_taking(context, &jvm->layout, &account->request))
         count(jvm, task, target->pid, interrupted_sp(context), account);
     if (bpf_ktime_get_ns() < jvm->deadline)

@@ -35,6 +35,7 @@ struct alloc_jvm {
     __u64 since;    /* the start of this recording */
     __u64 deadline; /* after which a watchpoint switches itself off, as jitctl must be stopped */
     __u64 window;   /* goes up each time the probe is put back */
+    __u64 is_open;  /* else the probe is on its way in or out, and a hit does not count */
     __u64 scale;    /* of the bytes that are seen, which also stand for the unseen */
     __u64 interval; /* scaled bytes between samples */
     __u64 wanted_class; /* the next object of this class and size is to be sampled; or 0 */

@@ -53,6 +53,13 @@ def test_small_objects_that_bypass_the_vm(jdk, jitctl):
             assert_right(measure(jitctl, jvm, SHAPES["small"], 12_000))
 
 
+@pytest.mark.jdks(only=[8])
+def test_a_probe_that_is_slow_to_go_in(jdk, jitctl):
+    """The kernel takes longer over the watchpoint than a window lasts, once the pace settles."""
+    with allocators(jdk, ["-XX:+UseSerialGC"]) as jvm, debug_registers():
+        assert_right(measure(jitctl, jvm, SHAPES["small"], 4000, seconds=3 * ENOUGH))
+
+
 def test_the_interpreter(any_jdk, jitctl):
     with allocators(any_jdk, ["-Xint", "-XX:+UseG1GC"]) as jvm:
         measured = measure(jitctl, jvm, (1024, 1024), 2000, seconds=ENOUGH)

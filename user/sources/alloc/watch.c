@@ -40,20 +40,23 @@ static struct alloc_cycle read_totals(const struct alloc_watch *watch)
         shared->seen};
 }
 
+/* Each part may keep the kernel for longer than a window lasts, so none counts until all are in. */
 static bool put_in(struct alloc_watch *watch)
 {
-    const struct alloc_probe *probe = watch->probe;
-    if (!uprobe_set(&watch->probe->uprobe))
+    struct alloc_probe *probe = watch->probe;
+    if (probe->eden_program >= 0)
+        watch->eden = breakpoint_watch(watch->shared->layout.eden_top, probe->eden_program, NULL);
+    if (!uprobe_set(&probe->uprobe))
         return false;
     watch->expiries = watch->shared->expiries;
-    if (probe->eden_program >= 0)
-        watch->eden = breakpoint_watch(watch->shared->layout.eden_top, probe->eden_program,
-                                       &probe->traits, NULL);
+    breakpoint_enable(watch->eden, &probe->traits);
+    watch->shared->is_open = true;
     return true;
 }
 
 static void take_out(struct alloc_watch *watch)
 {
+    watch->shared->is_open = false;
     g_clear_pointer(&watch->eden, breakpoint_clear);
     uprobe_clear(&watch->probe->uprobe);
 }
@@ -124,6 +127,7 @@ struct alloc_watch *alloc_watch_start(const struct target *target, struct alloc_
     shared->window = 0;
     if (!put_in(watch)) {
         uprobe_refused(errno, error);
+        take_out(watch);
         return NULL;
     }
     watch->sees_eden = watch->eden;

@@ -33,14 +33,12 @@ static struct perf_event_attr attributes_of(uint32_t type, taddr address)
 }
 
 /* The kernel switches it off after `overflows` of them, unless that is 0. */
-static int open_event(uint32_t type, taddr address, pid_t tid, int cpu, int program, int overflows)
+static void enable(int event, int overflows)
 {
-    int event = kernel_open_event(attributes_of(type, address), tid, cpu, program);
-    if (event >= 0 && overflows)
+    if (overflows)
         ioctl(event, PERF_EVENT_IOC_REFRESH, overflows);
-    else if (event >= 0)
+    else
         ioctl(event, PERF_EVENT_IOC_ENABLE, 0);
-    return event;
 }
 
 static bool no_registers(GError **error)
@@ -75,10 +73,11 @@ static int by_value(const void *a, const void *b)
 static int64_t hit_self(int program, struct breakpoint_traits *traits)
 {
     void (*volatile function)(void) = probed_function;
-    int overflows = traits->self_disabling ? 1 : TOO_MANY_HITS;
-    auto_close int event = open_event(HW_BREAKPOINT_X, (taddr)function, 0, -1, program, overflows);
+    auto_close int event =
+        kernel_open_event(attributes_of(HW_BREAKPOINT_X, (taddr)function), 0, -1, program);
     if (event < 0)
         return -1;
+    enable(event, traits->self_disabling ? 1 : TOO_MANY_HITS);
 
     nanos costs[PROBE_HITS];
     for (size_t i = 0; i < PROBE_HITS; i++) {
@@ -111,15 +110,14 @@ bool breakpoint_probe(int program, struct breakpoint_traits *traits, GError **er
     return hits >= PROBE_HITS || no_registers(error);
 }
 
-static struct breakpoint *set(uint32_t type, taddr address, int program,
-                              const struct breakpoint_traits *traits, GError **error)
+static struct breakpoint *reserve(uint32_t type, taddr address, int program, GError **error)
 {
     int cpus = kernel_count_cpus("tracing", TRACE_POINTS, error);
     if (!cpus)
         return NULL;
     struct breakpoint *breakpoint = g_malloc0(sizeof *breakpoint + (size_t)cpus * sizeof(int));
     for (int cpu = 0; cpu < cpus; cpu++) {
-        int event = open_event(type, address, -1, cpu, program, traits->self_disabling);
+        int event = kernel_open_event(attributes_of(type, address), -1, cpu, program);
         if (event >= 0) {
             breakpoint->events[breakpoint->count++] = event;
         } else if (errno != ENODEV) {
@@ -131,16 +129,23 @@ static struct breakpoint *set(uint32_t type, taddr address, int program,
     return breakpoint;
 }
 
+void breakpoint_enable(const struct breakpoint *breakpoint, const struct breakpoint_traits *traits)
+{
+    for (int i = 0; breakpoint && i < breakpoint->count; i++)
+        enable(breakpoint->events[i], traits->self_disabling);
+}
+
 struct breakpoint *breakpoint_set(taddr address, int program,
                                   const struct breakpoint_traits *traits, GError **error)
 {
-    return set(HW_BREAKPOINT_X, address, program, traits, error);
+    struct breakpoint *breakpoint = reserve(HW_BREAKPOINT_X, address, program, error);
+    breakpoint_enable(breakpoint, traits);
+    return breakpoint;
 }
 
-struct breakpoint *breakpoint_watch(taddr address, int program,
-                                    const struct breakpoint_traits *traits, GError **error)
+struct breakpoint *breakpoint_watch(taddr address, int program, GError **error)
 {
-    return set(HW_BREAKPOINT_W, address, program, traits, error);
+    return reserve(HW_BREAKPOINT_W, address, program, error);
 }
 
 struct breakpoint *breakpoint_group(pid_t tid, const struct probe_point points[TRACE_POINTS],

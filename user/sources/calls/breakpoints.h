@@ -23,9 +23,10 @@ bool breakpoint_probe(int program, struct breakpoint_traits *traits, GError **er
 /* One address, on every CPU that is online. Fails with ERROR_BUSY if a CPU has no free register. */
 struct breakpoint *breakpoint_set(taddr address, int program,
                                   const struct breakpoint_traits *traits, GError **error);
-/* The same for writes of the word at an address. */
-struct breakpoint *breakpoint_watch(taddr address, int program,
-                                    const struct breakpoint_traits *traits, GError **error);
+/* The same for writes of the word at an address, but off. This takes the kernel milliseconds, and
+ * switching it on does not. */
+struct breakpoint *breakpoint_watch(taddr address, int program, GError **error);
+void breakpoint_enable(const struct breakpoint *breakpoint, const struct breakpoint_traits *traits);
 
 /* One thread's own, on the points up to the first that is unused. They all go off for good when the
  * program returns 1 for the first. Fails with NULL and errno. */
