@@ -26,6 +26,16 @@ def plant(fault: str, argument: object = "") -> Act:
     return lambda scene: scene.meter.ask(f"plant {fault} {argument}".strip())
 
 
+def plant_paused(fault: str) -> Act:
+    """For one that would spoil the operations under way."""
+
+    def act(scene: Scene) -> None:
+        for command in ("pause", f"plant {fault}", "resume"):
+            scene.meter.ask(command)
+
+    return act
+
+
 class _Backend(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 256

@@ -143,7 +143,8 @@ OWN_CODE = [
              report="grobidOrg/grobid/issues/867"),
     Incident("replaceAll in a loop", NETTY_STORE, 11, "hot-code", ["Work.escape", "replaceAll"],
              plant("Work.replacing")),
-    Incident("missing index", ACCOUNTS, 17, "hot-code", ["Accounts.findByMail"], plant("no-index")),
+    Incident("missing index", ACCOUNTS, 17, "hot-code", ["Accounts.findByMail"],
+             acts.plant_paused("no-index")),
 ]
 
 QUOTAS = [
