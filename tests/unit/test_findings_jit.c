@@ -233,6 +233,15 @@ TEST(a_stale_call_is_not_megamorphic)
     assert_false(examined("stale-profile") || examined("exception-storm"));
 }
 
+TEST(a_stale_call_of_a_getter_costs_its_caller_too)
+{
+    struct stale_call call = {.method = g_strdup("a.B.visit"), g_strdup("a.C"), .time = total / 3};
+    g_array_append_val(evidence->stale_calls, call);
+    expect("stale-profile:info");
+    g_array_index(evidence->stale_calls, struct stale_call, 0).trivial_time = call.time;
+    expect("stale-profile:warning");
+}
+
 TEST(a_cache_without_flushing_is_named_before_it_fills)
 {
     evidence->health.code.never_flushed = true;
@@ -307,6 +316,7 @@ int main(void)
         ENTRY(a_lost_request_counts_only_if_nothing_was_compiled),
         ENTRY(barred_methods_are_ranked_and_told_apart),
         ENTRY(a_stale_call_is_not_megamorphic),
+        ENTRY(a_stale_call_of_a_getter_costs_its_caller_too),
         ENTRY(a_cache_without_flushing_is_named_before_it_fills),
         ENTRY(a_few_deoptimisations_are_no_storm),
         ENTRY(dispatch_counts_by_call_not_in_sum),

@@ -59,6 +59,7 @@ struct stale_call {
     int bci, line;
     double profiled_share; /* of those classes; 0, and they are a method, if the VM notes calls */
     nanos time;            /* in dispatch and in its callees, which are small */
+    nanos trivial_time;    /* the part of that in callees that do no work of their own */
     bool is_doubtful;      /* the samples neither prove nor refute it */
 };
 

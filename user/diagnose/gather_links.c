@@ -54,6 +54,13 @@ static char *class_met(struct observer *observer, taddr method, bool dispatches)
     return name;
 }
 
+static bool is_trivial(struct observer *observer, taddr method)
+{
+    struct method_limits limits;
+    health_method_limits(observer->reader, method, &limits);
+    return limits.is_trivial;
+}
+
 static void add_class(struct stale_call *stale, const struct profile_point *point, const char *name)
 {
     for (guint i = 0; i < point->outcomes->len; i++) {
@@ -79,6 +86,8 @@ static bool compare_with_profile(struct observer *observer, const struct callees
         if (!name)
             return false;
         add_class(stale, point, name);
+        if (is_trivial(observer, callees->top[i].method))
+            stale->trivial_time += callees->top[i].small_time;
     }
     stale->line = point->line;
     return stale->profiled_share < 0.9;

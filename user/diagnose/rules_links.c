@@ -46,16 +46,19 @@ static void describe_stale(const struct evidence *evidence, struct finding *find
                  percent(evidence, call->time));
 }
 
+/* The samples do not show what a call costs its caller. That is about what a trivial callee takes.
+ */
 void rule_stale_profile(const struct evidence *evidence, struct finding *finding)
 {
     if (lacks_callers(evidence, finding))
         return;
-    nanos total = 0;
+    nanos total = 0, in_callers = 0;
     for (guint i = 0; i < evidence->stale_calls->len; i++) {
         const struct stale_call *call = &g_array_index(evidence->stale_calls, struct stale_call, i);
         if (!is_stale(evidence, call))
             continue;
         total += call->time;
+        in_callers += call->trivial_time;
         if (finding->methods->len < DESCRIBED)
             describe_stale(evidence, finding, call);
         add_method(finding, call->method);
@@ -69,7 +72,7 @@ void rule_stale_profile(const struct evidence *evidence, struct finding *finding
         ruled_out(finding,
                   "no hot call of a small method meets fewer classes than it was built for");
     } else {
-        found(finding, grade(evidence_share(evidence, total), stale_warning, 2),
+        found(finding, grade(evidence_share(evidence, total + in_callers), stale_warning, 2),
               evidence_cpus(evidence, total),
               "A hot call in %s was compiled for classes that it no longer meets.",
               (const char *)finding->methods->pdata[0]);

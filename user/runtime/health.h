@@ -156,6 +156,7 @@ struct method_limits {
     bool past_cutoff;        /* by that limit, or by the one on recompilations for a single trap */
     bool recompiles_spent;   /* it is so near to either that the VM recompiles it for no trap */
     bool of_one_class;       /* no class inherits it */
+    bool is_trivial;         /* no longer than a getter, and it calls nothing */
     bool has_breakpoint;
     bool in_initialiser; /* its class's static initialiser has begun, and not ended */
 };

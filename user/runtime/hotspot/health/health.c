@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "runtime/hotspot/frames/bytecodes.h"
 #include "runtime/hotspot/health/census.h"
 #include "runtime/hotspot/health/codespace.h"
 #include "runtime/hotspot/health/compilers.h"
@@ -7,12 +8,14 @@
 #include "runtime/hotspot/vm/conventions.h"
 #include "runtime/hotspot/vm/lines.h"
 #include "runtime/hotspot/vm/metadata.h"
+#include "runtime/hotspot/vm/methoddata.h"
 #include "runtime/hotspot/vm/perfdata.h"
 
 enum {
     CACHE_PAGES = 16,
     MAX_COLLECTORS = 4,
     HUGE_METHOD_LIMIT = 8000, /* a constant of product builds */
+    TRIVIAL_SIZE = 6,         /* bytes of bytecode; the default of MaxTrivialSize */
     DEFAULT_CUTOFF = 400,
     ACC_INTERFACE = 0x200,
 };
@@ -337,6 +340,16 @@ static bool has_breakpoint(const struct reader *reader, taddr method)
     return counters && count.exists && field_u16(reader->memory, counters, count) > 0;
 }
 
+static bool is_trivial(const struct reader *reader, taddr start, uint32_t size)
+{
+    uint8_t code[TRIVIAL_SIZE], stops[TRIVIAL_SIZE + 1] = {0};
+    if (size == 0 || size > TRIVIAL_SIZE || !memory_read(reader->memory, start, code, size))
+        return false;
+    struct route_query query = {code, size, stops, .has_values = has_value_objects(reader->vm)};
+    auto_routes struct routes routes;
+    return routes_find(&query, &routes) && routes_to(&routes, BCI_RETURN) == ROUTE_PLAIN;
+}
+
 static void read_limits(struct health_reader *base, taddr method, struct method_limits *limits)
 {
     struct reader *reader = fresh(base);
@@ -346,13 +359,14 @@ static void read_limits(struct health_reader *base, taddr method, struct method_
         .decompile_limit = MAX(flag(reader, "PerMethodRecompilationCutoff", 4, -1), HEALTH_UNKNOWN),
     };
     limits->limit_lowered = limits->decompile_limit < DEFAULT_CUTOFF;
-    taddr start;
+    taddr start = 0;
     if (!reader->has_lines ||
         !method_bytecodes(&reader->lines, reader->memory, method, &start, &limits->bytecode_size))
         limits->bytecode_size = 0;
     read_marks(reader, method, limits);
     read_cutoffs(reader, method, limits);
     limits->of_one_class = is_of_one_class(reader, method);
+    limits->is_trivial = is_trivial(reader, start, limits->bytecode_size);
     limits->in_initialiser = is_in_initialiser(reader, method);
     limits->has_breakpoint = has_breakpoint(reader, method);
     limits->request_lost = is_request_lost(reader, method);
