@@ -9,7 +9,7 @@ figures are of the installed package: JITCTL=/usr/bin/jitctl.
 
 Each recording covers 5 s of the JVM's CPU time at -i 1ms, and async-profiler samples a third
 stretch together with jitctl. The exporter keeps no history. It watches all seven from their start,
-at 20 requests a second each, and up to two other JVMs for a few minutes at a time.
+at 20 requests a second each.
 """
 
 
