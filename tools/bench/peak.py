@@ -5,7 +5,7 @@ Whether a JVM that jitctl has changed during its warm-up still reaches the peak 
 Two JVMs that were left alone can differ by a tenth, so several are compared. Speed is operations a
 CPU second of the worker, and the JVMs take turns, so that they meet the same noise.
 
-`patch --all --force` or `tune` is in force for 3 s of CPU time. After 24 s the JVM is compared with
+`patch --all --force` or `tune` is in force for 3 s of CPU time. Once warm, the JVM is compared with
 three twins, in nine turns. LateHeat is the path that turns hot only later.
 """
 
@@ -20,7 +20,8 @@ from harness.turns import starved
 
 from . import Series, alternate, print_table
 
-WARM_UP, FROZEN, TURN = 24, 3, 0.3  # CPU seconds
+FROZEN, TURN = 3, 0.3  # CPU seconds
+WARM_UP = {"H2": 24, "Rhino": 24, "Javac": 54}  # after 24 s, javac is still a fifth below its peak
 TWINS, ROUNDS = 3, 9
 
 Treatment = Callable[[Jitctl, Jvm], ContextManager[object]]
@@ -70,7 +71,7 @@ def warmed(stack: ExitStack, jitctl: Jitctl, name: str, treatment: Treatment, at
     jvm.run_cpu_seconds(at)
     with treatment(jitctl, jvm):
         jvm.run_cpu_seconds(FROZEN)
-    jvm.run_cpu_seconds(WARM_UP - jvm.cpu_seconds(), timeout=600)
+    jvm.run_cpu_seconds(WARM_UP[name] - jvm.cpu_seconds(), timeout=600)
     jvm.ask("pause")
     return jvm
 
