@@ -177,13 +177,14 @@ static __always_inline struct account *account_of(struct task_struct *task)
     return bpf_task_storage_get(&accounts, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
-static __always_inline void count(struct alloc_jvm *jvm, struct task_struct *task, __u32 pid,
-                                  __u64 sp, struct account *account)
+/* Returns the bytes that it has seen. */
+static __always_inline __u64 count(struct alloc_jvm *jvm, struct task_struct *task, __u32 pid,
+                                   __u64 sp, struct account *account)
 {
     const struct request *request = &account->request;
     if (account->since != jvm->since || account->thread != request->thread) {
         if (!is_own_thread(&jvm->layout, request->thread, sp))
-            return;
+            return 0;
         open_account(account, jvm, task, request);
     }
 
@@ -191,7 +192,7 @@ static __always_inline void count(struct alloc_jvm *jvm, struct task_struct *tas
     __u64 value = draw(account, bytes * jvm->scale / ALLOC_UNIT_SCALE, jvm->interval);
     bool surveyed = is_surveyed(jvm, request);
     if (!is_wanted(jvm, request) && !value && !surveyed)
-        return;
+        return bytes;
 
     struct sample_head head = {.time = bpf_ktime_get_ns(), .value = value};
     head.flags = SAMPLE_ALLOCATES;
@@ -208,6 +209,7 @@ static __always_inline void count(struct alloc_jvm *jvm, struct task_struct *tas
         __sync_fetch_and_add(&jvm->lost, 1);
         __sync_fetch_and_add(&jvm->lost_bytes, value);
     }
+    return bytes;
 }
 
 SEC("uprobe")
@@ -267,7 +269,8 @@ int jitctl_take(struct bpf_perf_event_data *context)
     __sync_fetch_and_add(&jvm->hits, ALLOC_WATCHPOINT_COST);
     struct account *account = jvm->is_open ? account_of(task) : NULL;
     if (account && read_taking(context, &jvm->layout, &account->request))
-        count(jvm, task, target->pid, interrupted_sp(context), account);
+        __sync_fetch_and_add(&jvm->taken,
+                             count(jvm, task, target->pid, interrupted_sp(context), account));
     if (bpf_ktime_get_ns() < jvm->deadline)
         return 0;
     __sync_fetch_and_add(&jvm->expiries, 1);

@@ -32,7 +32,7 @@ struct alloc_layout {
 struct alloc_jvm {
     /* Set by user space. */
     struct alloc_layout layout;
-    __u64 since;    /* the start of this recording */
+    __u64 since;    /* the start of this recording, or of the watchpoint's part in it */
     __u64 deadline; /* after which a watchpoint switches itself off, as jitctl must be stopped */
     __u64 window;   /* goes up each time the probe is put back */
     __u64 is_open;  /* else the probe is on its way in or out, and a hit does not count */
@@ -42,9 +42,14 @@ struct alloc_jvm {
     __u32 wanted_size_class;
     __u32 survey_period; /* one full buffer in so many is picked to be read */
 
+    /* Between user space's threads. */
+    __u32 misses;   /* the VM counts many bytes that the probe has not seen */
+    __u32 sees_all; /* while the probe is in */
+
     /* Totals. */
     __u64 hits; /* a watchpoint's count several times */
     __u64 refills, expiries;
     __u64 seen, unseen; /* bytes that were put down to a call, and those that could not be */
+    __u64 taken;        /* those of the seen that bypassed the VM */
     __u64 lost, lost_bytes;
 };

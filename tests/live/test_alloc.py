@@ -3,7 +3,9 @@
 
 import gzip
 import json
+import os
 import re
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -47,17 +49,33 @@ def test_the_split_and_the_total_on_a_stripped_jvm(jdk, jitctl, tmp_path):
 
 @pytest.mark.jdks(only=[8])
 def test_small_objects_that_bypass_the_vm(jdk, jitctl):
-    """A watchpoint is dear, so it gives 500 samples a second, and needs longer."""
+    """A watchpoint is dear, so it gives 200 samples a second, and needs longer."""
     with allocators(jdk, ["-XX:+UseParallelGC", "-XX:TieredStopAtLevel=3"]) as jvm:
         with debug_registers():
-            assert_right(measure(jitctl, jvm, SHAPES["small"], 12_000))
+            assert_right(measure(jitctl, jvm, SHAPES["small"], 12_000, seconds=5 * ENOUGH))
 
 
 @pytest.mark.jdks(only=[8])
-def test_a_probe_that_is_slow_to_go_in(jdk, jitctl):
+def test_the_total_of_a_long_recording(jdk, jitctl):
     """The kernel takes longer over the watchpoint than a window lasts, once the pace settles."""
     with allocators(jdk, ["-XX:+UseSerialGC"]) as jvm, debug_registers():
         assert_right(measure(jitctl, jvm, SHAPES["small"], 4000, seconds=3 * ENOUGH))
+
+
+@pytest.mark.jdks(only=[8])
+def test_an_idle_jvm_gets_no_watchpoint(jdk, jitctl):
+    """One slows the filling and copying of memory in every process. G1 never needs it."""
+
+    def events(collector):
+        with Jvm(jdk, "Idle", [collector]) as jvm:
+            with jitctl.start("record", "-e", "alloc", jvm.pid) as run:
+                run.wait_for("recording JVM")
+                time.sleep(1)
+                files = Path(f"/proc/{run.process.pid}/fd").iterdir()
+                return sum("perf_event" in os.path.realpath(file) for file in files)
+
+    with debug_registers():
+        assert events("-XX:+UseParallelGC") == events("-XX:+UseG1GC")
 
 
 def test_the_interpreter(any_jdk, jitctl):

@@ -3,6 +3,7 @@
 
 #include "base/signature.h"
 #include "sources/alloc/batch.h"
+#include "sources/alloc/eden.h"
 #include "sources/alloc/pace.h"
 
 enum {
@@ -105,6 +106,43 @@ static void the_pace_bounds_the_hits(void **state G_GNUC_UNUSED)
     }
 }
 
+static void a_watchpoint_is_mostly_out(void **state G_GNUC_UNUSED)
+{
+    struct alloc_pace pace;
+    alloc_pace_start(&pace, ALLOC_DEFAULT_INTERVAL);
+    alloc_pace_update(&pace, &(struct alloc_cycle){SECOND, SECOND, .bytes = 1 << 30, .seen = 1});
+    alloc_pace_add_watchpoint(&pace);
+    for (int cycle = 0; cycle < 100; cycle++) {
+        assert_true(pace.duty <= (cycle < 8 ? 0.25 : 0.1));
+        assert_near(pace.scale * pace.duty, 1);
+        alloc_pace_update(&pace, &(struct alloc_cycle){SECOND, (nanos)(pace.duty * SECOND), SECOND,
+                                                       .bytes = 1000, .seen = 1000});
+    }
+}
+
+static void a_watchpoint_stays_only_while_it_sees_more(void **state G_GNUC_UNUSED)
+{
+    const struct eden_news quiet = {.was_watched = true}, busy = {.misses = true},
+                           useful = {true, true, 1000, 100, 10},
+                           useless = {true, true, 1000, 100, 1};
+    const struct {
+        const struct eden_news *news;
+        double now;
+        bool watches, is_needless;
+    } steps[] = {
+        {&quiet, 0, false, false},  {&useful, 1, true, false}, {&useful, 2, true, false},
+        {&useless, 3, false, true}, {&useful, 7, false, true}, {&useful, 8, true, false},
+        {&quiet, 9, false, false},  {&busy, 10, true, false},  {&busy, 11, false, false},
+        {&busy, 12, false, false},
+    };
+    struct eden_plan plan = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        eden_plan_update(&plan, steps[i].news, steps[i].now);
+        assert_int_equal(plan.watches, steps[i].watches);
+        assert_int_equal(plan.is_needless, steps[i].is_needless);
+    }
+}
+
 static void classes_are_named_both_ways(void **state G_GNUC_UNUSED)
 {
     const char *const names[][2] = {{"[B", "byte[]"},
@@ -128,6 +166,8 @@ int main(void)
         cmocka_unit_test(a_few_buffers_do_not_outvote_phases),
         cmocka_unit_test(a_kind_without_a_stack_lends_its_bytes_to_none),
         cmocka_unit_test(the_pace_bounds_the_hits),
+        cmocka_unit_test(a_watchpoint_is_mostly_out),
+        cmocka_unit_test(a_watchpoint_stays_only_while_it_sees_more),
         cmocka_unit_test(classes_are_named_both_ways),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,8 +14,9 @@ enum {
     NOTABLE_BYTES = 64 << 20,
 };
 
-static const nanos batch_time = 2 * SECOND, longest_batch = 10 * SECOND;
+static const nanos batch_time = 2 * SECOND, longest_batch = 10 * SECOND, miss_time = 4 * SECOND;
 static const double shown_gap = 0.01, warned_gap = 0.3; /* of the bytes, in no sample */
+static const double notable_miss = 0.1;                 /* of the bytes, not seen by the probe */
 
 /* Buffers that are read: at most so many a second, with this share of one CPU. The second pair is
  * for as long as they agree with the samples. */
@@ -26,6 +27,8 @@ static const struct survey_budget {
 /* The VM's counts go with it, and a command is recorded until it exits. */
 static const struct periodic counting = {SECOND / 4, 10 * SECOND, .share = 0.001},
                              counting_to_exit = {0, 10 * SECOND, .share = 0.02};
+/* They also tell when a watchpoint is needed, which a short recording must learn soon. */
+static const struct periodic counting_misses = {SECOND / 50, 10 * SECOND, .share = 0.002};
 
 struct alloc_ledger {
     struct source_host *host;
@@ -37,6 +40,12 @@ struct alloc_ledger {
 
     struct alloc_batch *batch;
     nanos batch_start, now;
+    bool has_watched; /* in this batch, the watchpoint has made up for the bypass */
+    struct reading {
+        nanos time;
+        int64_t allocated;
+        uint64_t seen;
+    } compared;
     const struct survey_budget *budget;
     double survey_cost, refills, refill_time; /* in seconds; all three fade */
     uint64_t last_refills;
@@ -61,11 +70,15 @@ struct alloc_ledger *alloc_ledger_new(struct source_host *host, struct allocatio
         .batch = alloc_batch_new(),
         .batch_start = clock_now(),
         .now = clock_now(),
+        .compared = {clock_now(), 0, shared->seen},
         .budget = &in_doubt,
         .last_refills = shared->refills,
-        .counting = host->options.of_command ? counting_to_exit : counting,
+        .counting = host->options.of_command  ? counting_to_exit
+                    : shared->layout.eden_top ? counting_misses
+                                              : counting,
         .before = *shared,
     };
+    shared->misses = false;
     shared->survey_period = FIRST_SURVEY_PERIOD;
     allocated_read(&ledger->allocated, reader);
     return ledger;
@@ -176,7 +189,9 @@ static void hand_over(struct alloc_ledger *ledger, int64_t bytes, bool is_last)
     double scale = (double)bytes / (double)MAX(alloc_batch_bytes(ledger->batch), 1);
     if (!is_last && alloc_batch_samples(ledger->batch) < FEW_SAMPLES)
         scale = 1;
-    bool disagrees = alloc_batch_empty(ledger->batch, CLAMP(scale, 0.6, ledger->bypass ? 1.1 : 2),
+    bool has_gaps = ledger->bypass && !ledger->has_watched;
+    ledger->has_watched = false;
+    bool disagrees = alloc_batch_empty(ledger->batch, CLAMP(scale, 0.6, has_gaps ? 1.1 : 2),
                                        (struct alloc_sink){tell, ledger});
     ledger->budget = disagrees ? &in_doubt : &at_ease;
 }
@@ -193,6 +208,23 @@ static void plan_surveys(struct alloc_ledger *ledger, nanos elapsed)
     ledger->shared->survey_period = (uint32_t)CLAMP(period, 1, 1e9);
 }
 
+/* Fewer bytes than are notable may just lie in buffers that are not yet full. */
+static void note_misses(struct alloc_ledger *ledger)
+{
+    struct reading now = {ledger->now, ledger->allocated.total, ledger->shared->seen};
+    double allocated = (double)(now.allocated - ledger->compared.allocated);
+    double missed = allocated - (double)(now.seen - ledger->compared.seen);
+    if (missed < NOTABLE_BYTES && now.time - ledger->compared.time < miss_time)
+        return;
+    ledger->shared->misses = missed >= MAX(NOTABLE_BYTES, notable_miss * allocated);
+    ledger->compared = now;
+}
+
+static void note_watching(struct alloc_ledger *ledger)
+{
+    ledger->has_watched |= ledger->shared->layout.eden_top && ledger->shared->sees_all;
+}
+
 void alloc_ledger_advance(struct alloc_ledger *ledger, nanos now)
 {
     plan_surveys(ledger, MAX(now - ledger->now, 0));
@@ -201,7 +233,9 @@ void alloc_ledger_advance(struct alloc_ledger *ledger, nanos now)
         g_hash_table_remove_all(ledger->classes);
         allocated_read(&ledger->allocated, ledger->reader);
         periodic_end(&ledger->counting);
+        note_misses(ledger);
     }
+    note_watching(ledger);
     size_t samples = alloc_batch_samples(ledger->batch);
     if (samples >= MANY_SAMPLES ||
         now - ledger->batch_start >= (samples >= FEW_SAMPLES ? batch_time : longest_batch)) {
@@ -216,6 +250,9 @@ void alloc_ledger_settle(struct alloc_ledger *ledger, nanos now)
     pid_t pid = ledger->reader->runtime->target->pid;
     int64_t all = owed(ledger) + ledger->told;
     ledger->now = MAX(now, ledger->batch_start);
+    note_watching(ledger);
+    const char *cause =
+        ledger->bypass && !ledger->has_watched ? ledger->bypass : "record for longer";
     hand_over(ledger, all - ledger->told, true);
     int64_t missed = all - ledger->told;
     if ((double)missed > shown_gap * (double)all)
@@ -223,8 +260,7 @@ void alloc_ledger_settle(struct alloc_ledger *ledger, nanos now)
     if (!ledger->host->options.alloc_on_demand && missed >= NOTABLE_BYTES &&
         (double)missed >= warned_gap * (double)all)
         log_warning("%s of the bytes that JVM %d allocated are in no sample: %s",
-                    share_text((double)missed / (double)all).text, pid,
-                    ledger->bypass ?: "record for longer");
+                    share_text((double)missed / (double)all).text, pid, cause);
 
     const struct alloc_jvm totals = *ledger->shared;
     struct loss loss = {now, (int64_t)(totals.lost_bytes - ledger->before.lost_bytes), pid,
@@ -232,6 +268,7 @@ void alloc_ledger_settle(struct alloc_ledger *ledger, nanos now)
     if (loss.count && handlers->loss)
         handlers->loss(&loss, handlers->context);
     ledger->before = totals;
+    ledger->compared.allocated -= ledger->allocated.total;
     ledger->allocated.total = ledger->told = 0;
     ledger->batch_start = ledger->now;
 }

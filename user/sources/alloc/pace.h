@@ -27,6 +27,7 @@ struct alloc_cycle {
 struct alloc_pace {
     uint64_t least_interval;
     bool sees_all; /* while the probe is in */
+    bool watches;  /* it includes the watchpoint */
 
     double age; /* in seconds */
 
@@ -39,4 +40,6 @@ struct alloc_pace {
 };
 
 void alloc_pace_start(struct alloc_pace *pace, uint64_t least_interval);
+/* The next cycles have the watchpoint. The past ones, which saw less, are forgotten. */
+void alloc_pace_add_watchpoint(struct alloc_pace *pace);
 void alloc_pace_update(struct alloc_pace *pace, const struct alloc_cycle *cycle);

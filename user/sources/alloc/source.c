@@ -127,7 +127,7 @@ static bool watch_until(struct allocations *all, struct probed_jvm *jvm, nanos u
                           all->host->options.alloc_interval ?: ALLOC_DEFAULT_INTERVAL, error);
     if (!jvm->watch)
         stop_watching(jvm);
-    else if (!alloc_watch_sees_eden(jvm->watch))
+    else
         alloc_ledger_expect_gaps(jvm->ledger, jvm->path.bypass);
     return jvm->watch;
 }

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "sources/alloc/eden.h"
 #include "sources/alloc/pace.h"
 
 /* Short, since a JVM may overflow its buffers all the time. */
@@ -17,8 +18,8 @@ struct alloc_watch {
     struct alloc_probe *probe;
     volatile struct alloc_jvm *shared;
     struct breakpoint *eden; /* NULL while it is out */
-    uint64_t expiries;
-    bool sees_eden;
+    struct eden_plan plan;
+    uint64_t expiries, taken;
     struct alloc_pace pace;
     struct alloc_cycle totals;
     pthread_t thread;
@@ -44,7 +45,7 @@ static struct alloc_cycle read_totals(const struct alloc_watch *watch)
 static bool put_in(struct alloc_watch *watch)
 {
     struct alloc_probe *probe = watch->probe;
-    if (probe->eden_program >= 0)
+    if (watch->plan.watches)
         watch->eden = breakpoint_watch(watch->shared->layout.eden_top, probe->eden_program, NULL);
     if (!uprobe_set(&probe->uprobe))
         return false;
@@ -71,6 +72,18 @@ static void publish(struct alloc_watch *watch)
     watch->shared->scale = (uint64_t)llround(watch->pace.scale * ALLOC_UNIT_SCALE);
     watch->shared->deadline = (uint64_t)(clock_now() + longest_window);
     watch->shared->interval = watch->pace.interval;
+    watch->shared->sees_all = watch->pace.sees_all;
+}
+
+static void plan_eden(struct alloc_watch *watch, const struct alloc_cycle *cycle)
+{
+    uint64_t taken = watch->shared->taken;
+    struct eden_news news = {watch->shared->misses, watch->eden, cycle->hits, cycle->seen,
+                             taken - watch->taken};
+    watch->taken = taken;
+    eden_plan_update(&watch->plan, &news, watch->pace.age);
+    watch->pace.watches = watch->plan.watches;
+    watch->pace.sees_all = watch->plan.watches || watch->plan.is_needless;
 }
 
 /* A cycle ends with its window, in which the threads have told what they did in the gap. */
@@ -78,10 +91,18 @@ static void end_cycle(struct alloc_watch *watch, nanos window_start)
 {
     struct alloc_cycle now = read_totals(watch), before = watch->totals;
     watch->totals = now;
-    alloc_pace_update(&watch->pace,
-                      &(struct alloc_cycle){now.length - before.length, now.length - window_start,
-                                            MAX(now.cpu - before.cpu, 0), now.hits - before.hits,
-                                            now.bytes - before.bytes, now.seen - before.seen});
+    struct alloc_cycle cycle = {now.length - before.length,   now.length - window_start,
+                                MAX(now.cpu - before.cpu, 0), now.hits - before.hits,
+                                now.bytes - before.bytes,     now.seen - before.seen};
+    bool watched = watch->plan.watches;
+    if (watch->probe->eden_program >= 0)
+        plan_eden(watch, &cycle);
+    alloc_pace_update(&watch->pace, &cycle);
+    if (watch->plan.watches && !watched) {
+        alloc_pace_add_watchpoint(&watch->pace);
+        /* Else the threads would now report all that went unseen before. */
+        watch->shared->since = (uint64_t)now.length;
+    }
 }
 
 static nanos about(double share)
@@ -98,7 +119,7 @@ static void *keep_pace(void *argument)
         end_cycle(watch, start);
         double duty = watch->pace.duty;
         start = watch->totals.length;
-        if (duty < 1 || !is_in(watch)) {
+        if (duty < 1 || watch->eden || !is_in(watch)) {
             take_out(watch);
             if (!sleep_until(watch, start + about(1 - duty)))
                 break;
@@ -122,18 +143,15 @@ struct alloc_watch *alloc_watch_start(const struct target *target, struct alloc_
     g_autofree struct alloc_watch *watch = g_new(struct alloc_watch, 1);
     *watch = (struct alloc_watch){target, probe, .shared = shared};
     alloc_pace_start(&watch->pace, interval);
+    watch->pace.sees_all = !shared->layout.eden_top;
+    watch->taken = shared->taken;
     publish(watch);
     shared->since = (uint64_t)clock_now();
     shared->window = 0;
     if (!put_in(watch)) {
         uprobe_refused(errno, error);
-        take_out(watch);
         return NULL;
     }
-    watch->sees_eden = watch->eden;
-    if (!watch->eden)
-        probe->eden_program = -1;
-    watch->pace.sees_all = watch->eden || !shared->layout.eden_top;
     watch->totals = read_totals(watch);
     sem_init(&watch->stop, 0, 0);
     if (pthread_create(&watch->thread, NULL, keep_pace, watch) == 0)
@@ -142,11 +160,6 @@ struct alloc_watch *alloc_watch_start(const struct target *target, struct alloc_
     g_set_error(error, JITCTL_ERROR, ERROR_FAILED,
                 "cannot start a thread; raise the limit on processes");
     return NULL;
-}
-
-bool alloc_watch_sees_eden(const struct alloc_watch *watch)
-{
-    return watch->sees_eden;
 }
 
 void alloc_watch_end(struct alloc_watch *watch)

@@ -17,8 +17,6 @@ struct alloc_watch;
 struct alloc_watch *alloc_watch_start(const struct target *target, struct alloc_probe *probe,
                                       struct alloc_jvm *shared, uint64_t interval, GError **error);
 
-bool alloc_watch_sees_eden(const struct alloc_watch *watch);
-
 /* Has the probe taken out, without waiting for that. */
 void alloc_watch_end(struct alloc_watch *watch);
 

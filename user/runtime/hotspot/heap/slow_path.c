@@ -136,7 +136,7 @@ static const char *bypass_of(const struct hotspot *vm, taddr top)
 {
     if (top)
         return "on JDK 8 without G1, code that is not yet optimised is seen only on x86-64, with "
-               "a debug register";
+               "a debug register, and if it allocates 16 MB a second";
     if (hotspot_flag(vm, runtime_memory(&vm->runtime), "FastTLABRefill", 1, false))
         return "with -XX:+FastTLABRefill, code that is not yet optimised is not seen";
     return NULL;
