@@ -39,26 +39,18 @@ static GArray *sorted(GHashTable *table, guint element_size, GCompareFunc compar
 
 /* The class of the receivers, if the method is small and tells it; else NULL. An inherited method
  * may serve many classes, but then the call would go through a dispatch stub. */
-static char *class_met(struct observer *observer, taddr method, bool dispatches)
+static char *class_met(struct observer *observer, taddr method, const struct method_limits *limits,
+                       bool dispatches)
 {
-    struct method_limits limits;
     struct method_totals totals = {.method = method};
-    health_method_limits(observer->reader, method, &limits);
     runtime_totals(observer->runtime, observer->memory, &totals, 1);
-    if (!limits.bytecode_size || limits.bytecode_size > SMALL_METHOD || totals.loops.value ||
-        limits.no_optimiser || (dispatches && !limits.of_one_class))
+    if (!limits->bytecode_size || limits->bytecode_size > SMALL_METHOD || totals.loops.value ||
+        limits->no_optimiser || (dispatches && !limits->of_one_class))
         return NULL;
     char *name = runtime_method_name(observer->runtime, observer->memory, method);
     if (name && strrchr(name, '.'))
         *strrchr(name, '.') = '\0';
     return name;
-}
-
-static bool is_trivial(struct observer *observer, taddr method)
-{
-    struct method_limits limits;
-    health_method_limits(observer->reader, method, &limits);
-    return limits.is_trivial;
 }
 
 static void add_class(struct stale_call *stale, const struct profile_point *point, const char *name)
@@ -82,11 +74,13 @@ static bool compare_with_profile(struct observer *observer, const struct callees
     if (!point || !point->dynamic || point->other.value == 0)
         return false;
     for (size_t i = 0; i < MIN(callees->count, MAX_TARGETS); i++) {
-        g_autofree char *name = class_met(observer, callees->top[i].method, dispatches);
+        struct method_limits limits;
+        health_method_limits(observer->reader, callees->top[i].method, &limits);
+        g_autofree char *name = class_met(observer, callees->top[i].method, &limits, dispatches);
         if (!name)
             return false;
         add_class(stale, point, name);
-        if (is_trivial(observer, callees->top[i].method))
+        if (limits.is_trivial)
             stale->trivial_time += callees->top[i].small_time;
     }
     stale->line = point->line;
