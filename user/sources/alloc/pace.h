@@ -21,7 +21,7 @@ enum {
 struct alloc_cycle {
     nanos length, probed;
     nanos cpu; /* of the JVM */
-    uint64_t hits, bytes, seen;
+    uint64_t hits, bytes, seen, taken;
 };
 
 struct alloc_pace {

@@ -19,7 +19,7 @@ struct alloc_watch {
     volatile struct alloc_jvm *shared;
     struct breakpoint *eden; /* NULL while it is out */
     struct eden_plan plan;
-    uint64_t expiries, taken;
+    uint64_t expiries;
     struct alloc_pace pace;
     struct alloc_cycle totals;
     pthread_t thread;
@@ -36,9 +36,13 @@ static bool sleep_until(struct alloc_watch *watch, nanos until)
 static struct alloc_cycle read_totals(const struct alloc_watch *watch)
 {
     const volatile struct alloc_jvm *shared = watch->shared;
-    return (struct alloc_cycle){
-        clock_now(), 0, target_cpu_time(watch->target), shared->hits, shared->seen + shared->unseen,
-        shared->seen};
+    return (struct alloc_cycle){clock_now(),
+                                0,
+                                target_cpu_time(watch->target),
+                                shared->hits,
+                                shared->seen + shared->unseen,
+                                shared->seen,
+                                shared->taken};
 }
 
 /* Each part may keep the kernel for longer than a window lasts, so none counts until all are in. */
@@ -77,10 +81,8 @@ static void publish(struct alloc_watch *watch)
 
 static void plan_eden(struct alloc_watch *watch, const struct alloc_cycle *cycle)
 {
-    uint64_t taken = watch->shared->taken;
     struct eden_news news = {watch->shared->misses, watch->eden, cycle->hits, cycle->seen,
-                             taken - watch->taken};
-    watch->taken = taken;
+                             cycle->taken};
     eden_plan_update(&watch->plan, &news, watch->pace.age);
     watch->pace.watches = watch->plan.watches;
     watch->pace.sees_all = watch->plan.watches || watch->plan.is_needless;
@@ -93,7 +95,8 @@ static void end_cycle(struct alloc_watch *watch, nanos window_start)
     watch->totals = now;
     struct alloc_cycle cycle = {now.length - before.length,   now.length - window_start,
                                 MAX(now.cpu - before.cpu, 0), now.hits - before.hits,
-                                now.bytes - before.bytes,     now.seen - before.seen};
+                                now.bytes - before.bytes,     now.seen - before.seen,
+                                now.taken - before.taken};
     bool watched = watch->plan.watches;
     if (watch->probe->eden_program >= 0)
         plan_eden(watch, &cycle);
@@ -144,7 +147,6 @@ struct alloc_watch *alloc_watch_start(const struct target *target, struct alloc_
     *watch = (struct alloc_watch){target, probe, .shared = shared};
     alloc_pace_start(&watch->pace, interval);
     watch->pace.sees_all = !shared->layout.eden_top;
-    watch->taken = shared->taken;
     publish(watch);
     shared->since = (uint64_t)clock_now();
     shared->window = 0;
