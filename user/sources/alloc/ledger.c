@@ -58,13 +58,14 @@ struct alloc_ledger {
 };
 
 struct alloc_ledger *alloc_ledger_new(struct source_host *host, struct allocation_reader *reader,
-                                      struct alloc_jvm *shared)
+                                      struct alloc_jvm *shared, const char *bypass)
 {
     struct alloc_ledger *ledger = g_new(struct alloc_ledger, 1);
     *ledger = (struct alloc_ledger){
         .host = host,
         .reader = reader,
         .shared = shared,
+        .bypass = bypass,
         .unsampled = frame_intern(&(struct frame){.name = "[not sampled]", .kind = FRAME_MARK}),
         .classes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .batch = alloc_batch_new(),
@@ -93,11 +94,6 @@ void alloc_ledger_free(struct alloc_ledger *ledger)
     alloc_batch_free(ledger->batch);
     allocated_clear(&ledger->allocated);
     g_free(ledger);
-}
-
-void alloc_ledger_expect_gaps(struct alloc_ledger *ledger, const char *bypass)
-{
-    ledger->bypass = bypass;
 }
 
 static const char *class_of(struct alloc_ledger *ledger, taddr class)
@@ -183,16 +179,20 @@ static int64_t owed(struct alloc_ledger *ledger)
            (int64_t)(now->lost_bytes - before->lost_bytes);
 }
 
+static bool has_gaps(const struct alloc_ledger *ledger)
+{
+    return ledger->bypass && !ledger->has_watched;
+}
+
 /* Samples are stretched over the bytes that went unseen, unless those may be of other code. */
 static void hand_over(struct alloc_ledger *ledger, int64_t bytes, bool is_last)
 {
     double scale = (double)bytes / (double)MAX(alloc_batch_bytes(ledger->batch), 1);
     if (!is_last && alloc_batch_samples(ledger->batch) < FEW_SAMPLES)
         scale = 1;
-    bool has_gaps = ledger->bypass && !ledger->has_watched;
+    scale = CLAMP(scale, 0.6, has_gaps(ledger) ? 1.1 : 2);
     ledger->has_watched = false;
-    bool disagrees = alloc_batch_empty(ledger->batch, CLAMP(scale, 0.6, has_gaps ? 1.1 : 2),
-                                       (struct alloc_sink){tell, ledger});
+    bool disagrees = alloc_batch_empty(ledger->batch, scale, (struct alloc_sink){tell, ledger});
     ledger->budget = disagrees ? &in_doubt : &at_ease;
 }
 
@@ -251,8 +251,7 @@ void alloc_ledger_settle(struct alloc_ledger *ledger, nanos now)
     int64_t all = owed(ledger) + ledger->told;
     ledger->now = MAX(now, ledger->batch_start);
     note_watching(ledger);
-    const char *cause =
-        ledger->bypass && !ledger->has_watched ? ledger->bypass : "record for longer";
+    const char *cause = has_gaps(ledger) ? ledger->bypass : "record for longer";
     hand_over(ledger, all - ledger->told, true);
     int64_t missed = all - ledger->told;
     if ((double)missed > shown_gap * (double)all)

@@ -7,13 +7,10 @@
 
 struct alloc_ledger;
 
-/* Counts from now on. Borrows all that it is given. */
+/* Counts from now on. Borrows all that it is given. `bypass` is as in struct slow_path. */
 struct alloc_ledger *alloc_ledger_new(struct source_host *host, struct allocation_reader *reader,
-                                      struct alloc_jvm *shared);
+                                      struct alloc_jvm *shared, const char *bypass);
 void alloc_ledger_free(struct alloc_ledger *ledger); /* or NULL */
-
-/* `bypass` is as in struct slow_path. */
-void alloc_ledger_expect_gaps(struct alloc_ledger *ledger, const char *bypass);
 
 void alloc_ledger_take(struct alloc_ledger *ledger, const struct raw_sample *raw);
 

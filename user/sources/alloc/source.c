@@ -121,14 +121,12 @@ static bool watch_until(struct allocations *all, struct probed_jvm *jvm, nanos u
     int eden = bpf_program__fd(all->bpf->progs.jitctl_take);
     jvm->probe.eden_program =
         jvm->path.layout.eden_top && breakpoint_probe(eden, &jvm->probe.traits, NULL) ? eden : -1;
-    jvm->ledger = alloc_ledger_new(all->host, jvm->reader, jvm->shared);
+    jvm->ledger = alloc_ledger_new(all->host, jvm->reader, jvm->shared, jvm->path.bypass);
     jvm->watch =
         alloc_watch_start(target, &jvm->probe, jvm->shared,
                           all->host->options.alloc_interval ?: ALLOC_DEFAULT_INTERVAL, error);
     if (!jvm->watch)
         stop_watching(jvm);
-    else
-        alloc_ledger_expect_gaps(jvm->ledger, jvm->path.bypass);
     return jvm->watch;
 }
 
