@@ -71,6 +71,23 @@ def test_the_only_record_in_a_loop_does_not_get_all_its_time(jdk, jitctl):
     assert share(stacks, f"{VAGUE}Inlining.turns") > 0.6
 
 
+@pytest.mark.parametrize(
+    ("case", "flags", "slow"),
+    [("misses", NOTES, "follow"), ("fences", NOTES, "fence"), ("misses", [], "follow")],
+    ids=["load", "barrier", "load without notes"],
+)
+def test_a_methods_last_instruction_is_not_the_next_methods_time(jdk, jitctl, case, flags, slow):
+    with start(jdk, case, flags) as jvm:
+        stacks = in_tier(jitctl, jvm, case)
+    assert share(stacks, f"Inlining.{slow}") > 0.7
+
+
+def test_a_slow_instruction_before_a_join_is_marked(jdk, jitctl):
+    with start(jdk, "joins", NOTES) as jvm:
+        stacks = in_tier(jitctl, jvm, "joins")
+    assert share(stacks, f"{VAGUE}Inlining.joins") + share(stacks, "Inlining.fence") > 0.6
+
+
 @pytest.mark.parametrize("tier", ["1", "3", "4"])
 def test_a_method_that_calls_nothing_is_not_marked(any_jdk, jitctl, tier):
     with start(any_jdk, "own", TIERS[tier]) as jvm:

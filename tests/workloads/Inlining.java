@@ -1,4 +1,6 @@
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Random;
 
 /**
  * Inlined code in which the truth is known. One worker runs the case that the first argument names.
@@ -73,6 +75,63 @@ public class Inlining extends Workload {
         return true;
     }
 
+    static final class Link {
+        Link next;
+        int marks;
+    }
+
+    /** A ring in random order, too large for the nearer caches. */
+    static Link ring() {
+        Link[] links = new Link[1 << 20];
+        Arrays.setAll(links, i -> new Link());
+        Collections.shuffle(Arrays.asList(links), new Random(1));
+        for (int i = 0; i < links.length; i++) links[i].next = links[(i + 1) % links.length];
+        return links[0];
+    }
+
+    static Link place, counter = new Link();
+
+    static Link follow(Link link) {
+        return link.next;
+    }
+
+    static void tally(Link link) {
+        link.marks++;
+    }
+
+    /** Nearly all the time is that of one load, the last instruction of its method. */
+    static boolean misses() {
+        Link link = place;
+        for (int i = 0; i < 100; i++) {
+            link = follow(link);
+            tally(counter);
+        }
+        place = link;
+        return true;
+    }
+
+    static void fence(long x) {
+        sink = x;
+    }
+
+    /** Likewise, of one barrier. */
+    static boolean fences() {
+        for (int i = 0; i < 100; i++) {
+            fence(i);
+            tally(counter);
+        }
+        return true;
+    }
+
+    /** Likewise, where a jump around the barrier comes to the same place. */
+    static boolean joins() {
+        for (int i = 0, count = steps / 10; i < count; i++) {
+            if (i % 8 != room) fence(i);
+            tally(counter);
+        }
+        return true;
+    }
+
     static boolean own() {
         long x = sink;
         for (int i = steps; i > 0; i--) x = x * 31 ^ x >>> 7;
@@ -108,6 +167,9 @@ public class Inlining extends Workload {
         case "cold": return Inlining::cold;
         case "loops": return Inlining::loops;
         case "turns": return Inlining::turns;
+        case "misses": place = ring(); return Inlining::misses;
+        case "fences": return Inlining::fences;
+        case "joins": return Inlining::joins;
         case "own": return Inlining::own;
         case "pushes": return Inlining::pushes;
         default: throw new IllegalArgumentException(name);

@@ -110,6 +110,7 @@ static GArray *list_blocks(const struct decoding *decoding, GArray *targets)
                               NO_BLOCK,
                               NO_BLOCK,
                               NO_BLOCK,
+                              .first_length = last->length,
                               .is_padding = last->is_padding,
                               .pops = last->pops};
         while (last[last->length].length && !last[last->length].starts_block) {
@@ -138,6 +139,29 @@ uint16_t blocks_at(const GArray *blocks, uint32_t offset)
             high = middle;
     }
     return (uint16_t)low;
+}
+
+/* Code that lies out of line comes back too, but by a plain jump. */
+static bool heads_loop(const struct block *all, uint16_t index)
+{
+    for (uint16_t from = all[index].jumper; from != NO_BLOCK; from = all[from].co_jumper)
+        if (from >= index && all[from].control == CONTROL_BRANCH)
+            return true;
+    return false;
+}
+
+enum arrival blocks_arrival(const GArray *blocks, uint32_t offset)
+{
+    const struct block *all = &g_array_index(blocks, struct block, 0);
+    uint16_t index = blocks_at(blocks, offset);
+    if (offset > all[index].start)
+        return ARRIVAL_IN_ORDER;
+    if (index == 0 || !all[index - 1].falls_through)
+        return ARRIVAL_BY_JUMP;
+    if (all[index].jumper == NO_BLOCK)
+        return ARRIVAL_IN_ORDER;
+    bool follows_work = all[index - 1].control == CONTROL_NEXT && !all[index - 1].is_padding;
+    return follows_work && !heads_loop(all, index) ? ARRIVAL_EITHER : ARRIVAL_BY_JUMP;
 }
 
 static void link_jumps(GArray *blocks, const GArray *targets)

@@ -35,6 +35,7 @@ struct cursor {
     uint64_t registers[CURSOR_REGISTERS];
     register_set known; /* a bit for each register; those that are not known hold anything */
     bool running;       /* the pc is of an interrupted instruction, not a return address */
+    bool timed; /* if running: a timer stopped it between two instructions, and no fault in one */
 };
 
 #define cursor_pc(cursor) ((cursor)->registers[REGISTER_PC])

@@ -315,6 +315,7 @@ enum step_end native_step(struct native *native, struct stack_copy *stack, struc
                    : STEP_LOST;
     *cursor = replay.cursor;
     cursor->running = place->is_signal;
+    cursor->timed = false;
     /* A leaf may keep it in a floating-point register, which no sample has. */
     if (COPY_OF_SP != 0 && !cursor_knows(cursor, COPY_OF_SP)) {
         cursor->registers[COPY_OF_SP] = cursor_sp(cursor);

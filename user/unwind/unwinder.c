@@ -285,6 +285,7 @@ static void start_walk(struct walk *walk, struct unwinder *unwinder, const struc
         .user_start = raw->kernel_depth,
     };
     cursor_start(&walk->cursor, &raw->registers);
+    walk->cursor.timed = !(raw->flags & SAMPLE_IN_KERNEL);
     for (size_t i = 0; i < raw->kernel_depth; i++)
         add_frame(walk, raw->kernel_frames[i]);
     if (raw->side_size && unwinder->walker && unwinder->ops->side_stack)

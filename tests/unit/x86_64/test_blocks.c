@@ -4,10 +4,6 @@
 
 #include "isa/blocks.h"
 
-enum {
-    BASE = 0x10000
-};
-
 // clang-format off
 static const uint8_t code[] = {
     0x50,                   /*  0: push rax */
@@ -20,9 +16,9 @@ static const uint8_t code[] = {
 };
 // clang-format on
 
-static bool read_code(struct memory *memory G_GNUC_UNUSED, taddr address, void *buffer, size_t size)
+static bool read_own(struct memory *memory G_GNUC_UNUSED, taddr address, void *buffer, size_t size)
 {
-    memcpy(buffer, code + (address - BASE), size);
+    memcpy(buffer, (const void *)address, size);
     return true;
 }
 
@@ -31,8 +27,8 @@ static void blocks_are_found_and_linked_both_ways(void **state G_GNUC_UNUSED)
     static const uint32_t expected[] = {0, 1, 5, 8, 12, 14}, known[] = {UINT32_MAX, 0};
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_array_append_vals(starts, known, G_N_ELEMENTS(known));
-    g_autoptr(GArray) found =
-        blocks_find(&(struct memory){.read = read_code}, BASE, BASE + sizeof code, starts);
+    g_autoptr(GArray) found = blocks_find(&(struct memory){.read = read_own}, (taddr)code,
+                                          (taddr)code + sizeof code, starts);
     const struct block *blocks = (const void *)found->data;
     assert_int_equal(found->len, G_N_ELEMENTS(expected));
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
@@ -46,8 +42,45 @@ static void blocks_are_found_and_linked_both_ways(void **state G_GNUC_UNUSED)
     assert_int_equal(blocks_at(found, 11), 3);
 }
 
+static void assert_arrival(const uint8_t *bytes, size_t size, uint32_t offset, enum arrival arrival)
+{
+    g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_array_append_vals(starts, &(uint32_t){0}, 1);
+    g_autoptr(GArray) found =
+        blocks_find(&(struct memory){.read = read_own}, (taddr)bytes, (taddr)bytes + size, starts);
+    assert_int_equal(blocks_arrival(found, offset), arrival);
+}
+
+static void a_join_is_told_from_the_head_of_a_loop(void **state G_GNUC_UNUSED)
+{
+    // clang-format off
+    static const uint8_t joins[] = {
+        0x50,                   /*  0: push rax */
+        0x74, 0x01,             /*  1: je 4 */
+        0x50,                   /*  3: push rax */
+        0x50,                   /*  4: push rax */
+        0xff, 0xc8, 0x75, 0xfc, /*  5: dec eax, jne 5 */
+        0x74, 0x02,             /*  9: je 13 */
+        0x58,                   /* 11: pop rax */
+        0xc3,                   /* 12: ret */
+        0xeb, 0xfd,             /* 13: out of line: jmp 12 */
+    };
+    // clang-format on
+    static const struct {
+        uint32_t offset;
+        enum arrival arrival;
+    } expected[] = {{0, ARRIVAL_BY_JUMP}, {1, ARRIVAL_IN_ORDER}, {3, ARRIVAL_IN_ORDER},
+                    {4, ARRIVAL_EITHER},  {5, ARRIVAL_BY_JUMP},  {12, ARRIVAL_EITHER},
+                    {13, ARRIVAL_BY_JUMP}};
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
+        assert_arrival(joins, sizeof joins, expected[i].offset, expected[i].arrival);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(blocks_are_found_and_linked_both_ways)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocks_are_found_and_linked_both_ways),
+        cmocka_unit_test(a_join_is_told_from_the_head_of_a_loop),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -123,9 +123,9 @@ static bool pass_compiled(struct chunk_walk *walk, const struct location *locati
 {
     const struct known_blob *blob = location->blob;
     if (location->is_deopt_handler)
-        location =
-            location_at(walk->walker,
-                        word_at(walk, walk->own_sp + (uint64_t)(int64_t)blob->original_pc), false);
+        location = location_at(walk->walker,
+                               word_at(walk, walk->own_sp + (uint64_t)(int64_t)blob->original_pc),
+                               PC_RETURN);
     if (!location || location->blob != blob || !location->resumable || !blob->frame_size)
         return false;
     for (size_t i = 0; blob->role == ROLE_BODY && i < location->count; i++)
@@ -141,7 +141,7 @@ static bool pass_chunk(struct chunk_walk *walk)
     walk->sp = walk->own_sp = walk->chunk.address + CALLER_SP;
     while (walk->sp < end - CALLER_SP) {
         taddr sp = walk->sp, pc = without_signature(word_at(walk, sp + RETURN_FROM_SP));
-        const struct location *location = location_at(walk->walker, pc, false);
+        const struct location *location = location_at(walk->walker, pc, PC_RETURN);
         if (!location || walk->walker->thawed->len > MAX_FRAMES ||
             !(location->blob->role == ROLE_INTERPRETER ? pass_interpreted(walk)
                                                        : pass_compiled(walk, location)) ||
@@ -197,7 +197,7 @@ static bool find_carrier(struct walker *walker, struct stack_copy *stack, struct
     for (taddr sp = start; sp < start + MAX_ENTRY && stack_word(stack, sp + RETURN_FROM_SP, &pc) &&
                            stack_word(stack, sp - CALLER_SP, &fp);
          sp += WORD) {
-        const struct location *location = location_at(walker, without_signature(pc), false);
+        const struct location *location = location_at(walker, without_signature(pc), PC_RETURN);
         if (!location || !location->resumable)
             continue;
         if (location->blob->role != ROLE_INTERPRETER)

@@ -3,7 +3,6 @@
 
 #include "runtime/hotspot/frames/landmarks.h"
 #include "runtime/hotspot/frames/methods.h"
-#include "runtime/hotspot/frames/position.h"
 #include "runtime/hotspot/frames/stubnames.h"
 #include "runtime/hotspot/vm/codecache.h"
 
@@ -74,7 +73,7 @@ static void find_body_exit(struct walker *walker, struct location *location)
 {
     const struct known_blob *blob = location->blob;
     struct body_reader reader = {walker, blob};
-    if (!location->running) {
+    if (location->kind == PC_RETURN) {
         location->resumable = has_record(&reader, location->pc);
         if (location->resumable)
             return;
@@ -108,7 +107,7 @@ static struct location *in_body(struct walker *walker, struct location *model)
         find_body_exit(walker, model);
 
     struct position position;
-    position_find(walker, model->blob, model->pc, model->running, &model->exit, &position);
+    position_find(walker, model->blob, model->pc, model->kind, &model->exit, &position);
     struct location *location = with_room(model, position.count + position.is_vague);
     location->method = position.scopes[0].method;
     location->is_vague = position.is_vague;
@@ -164,9 +163,9 @@ static struct location *in_stub(struct walker *walker, struct location *model)
     return location;
 }
 
-static struct location *read_location(struct walker *walker, taddr pc, bool running)
+static struct location *read_location(struct walker *walker, taddr pc, enum pc_kind kind)
 {
-    struct location model = {pc, running, blob_at(walker, pc), .release = walker->options.release};
+    struct location model = {pc, kind, blob_at(walker, pc), .release = walker->options.release};
     if (!model.blob)
         return NULL;
     if (model.blob->role == ROLE_BODY)
@@ -175,15 +174,15 @@ static struct location *read_location(struct walker *walker, taddr pc, bool runn
                                                 : in_stub(walker, &model);
 }
 
-const struct location *location_find(struct walker *walker, taddr pc, bool running)
+const struct location *location_find(struct walker *walker, taddr pc, enum pc_kind kind)
 {
     if (!codecache_heap_at(walker->vm, pc))
         return NULL;
-    void *key = GSIZE_TO_POINTER(pc << 1 | running);
+    void *key = GSIZE_TO_POINTER(pc << 2 | kind);
     struct location *location = g_hash_table_lookup(walker->locations, key);
     if (!location || !blob_is_there(walker, location->blob)) {
         const struct known_blob *old = location ? location->blob : NULL;
-        if (!(location = read_location(walker, pc, running)))
+        if (!(location = read_location(walker, pc, kind)))
             return NULL;
         struct known_blob *blob = location->blob;
         if (old)

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "isa/exit.h"
-#include "runtime/hotspot/frames/blobs.h"
+#include "runtime/hotspot/frames/position.h"
 
 struct location {
     taddr pc;
-    bool running; /* as in a cursor */
+    enum pc_kind kind;
     struct known_blob *blob;
     struct exit_path exit; /* EXIT_NONE in a body where the frame is simply whole */
 
@@ -27,7 +27,7 @@ struct location {
 GHashTable *location_table_new(void);
 
 /* NULL if no live blob holds the pc. It holds until the walker's next `begin` or `doubt`. */
-const struct location *location_find(struct walker *walker, taddr pc, bool running);
+const struct location *location_find(struct walker *walker, taddr pc, enum pc_kind kind);
 
 static inline struct location **recent_location(struct walker *walker, taddr pc)
 {
@@ -35,11 +35,11 @@ static inline struct location **recent_location(struct walker *walker, taddr pc)
 }
 
 /* The same, and quick enough to be called twice for each frame of each sample. */
-static inline const struct location *location_at(struct walker *walker, taddr pc, bool running)
+static inline const struct location *location_at(struct walker *walker, taddr pc, enum pc_kind kind)
 {
     const struct location *location = *recent_location(walker, pc);
-    bool is_good = location && location->pc == pc && location->running == running &&
+    bool is_good = location && location->pc == pc && location->kind == kind &&
                    location->blob->epoch == walker->epoch && !location->blob->gone &&
                    walker->sample_time >= location->blob->since;
-    return is_good ? location : location_find(walker, pc, running);
+    return is_good ? location : location_find(walker, pc, kind);
 }

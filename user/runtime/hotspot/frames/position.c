@@ -263,20 +263,59 @@ static uint16_t landmark_at(const struct landmarks *landmarks, uint16_t index, u
 {
     const struct block *block = &g_array_index(landmarks->blocks, struct block, index);
     const struct block_ends *ends = &landmarks->ends[index];
-    if (offset == block->start && ends->first != NO_INDEX)
+    if (offset < block->start + block->first_length && ends->first != NO_INDEX)
         return ends->first;
     bool is_last =
         index + 1U < landmarks->blocks->len && offset + block->last_length >= block[1].start;
     return is_last || landmarks->has_notes ? ends->last : NO_INDEX;
 }
 
-void position_find(struct walker *walker, const struct known_blob *blob, taddr pc, bool running,
-                   const struct exit_path *exit, struct position *position)
+static void find_instruction(struct inquiry inquiry, uint32_t offset, struct position *position)
+{
+    inquiry.block = blocks_at(inquiry.landmarks->blocks, offset);
+    uint16_t own = landmark_at(inquiry.landmarks, inquiry.block, offset);
+    position->is_vague = position->lacks_bci = false;
+    if (own != NO_INDEX)
+        take_landmark(inquiry.landmarks, landmarks_get(inquiry.landmarks, own), position);
+    else
+        infer(&inquiry, position);
+}
+
+/* Leaves what holds for both: the innermost copy that they share. */
+static void widen(struct position *position, const struct position *other)
+{
+    size_t at = position->count - 1, other_at = other->count - 1;
+    for (; at > 0 && other_at > 0; at--, other_at--)
+        if (position->scopes[at].bci != other->scopes[other_at].bci ||
+            position->scopes[at - 1].method != other->scopes[other_at - 1].method)
+            break;
+    position->is_vague |= other->is_vague || at > 0 || other_at > 0;
+    position->lacks_bci |=
+        position->is_vague &&
+        (other->lacks_bci || position->scopes[at].bci != other->scopes[other_at].bci);
+    position->count -= at;
+    memmove(position->scopes, position->scopes + at, position->count * sizeof *position->scopes);
+}
+
+/* Where a jump may have led to the pc, the pc's own instruction stands for that jump. */
+static void find_last_run(struct inquiry inquiry, uint32_t offset, struct position *position)
+{
+    enum arrival arrival = blocks_arrival(inquiry.landmarks->blocks, offset);
+    find_instruction(inquiry, offset - (arrival == ARRIVAL_IN_ORDER), position);
+    if (arrival == ARRIVAL_EITHER) {
+        struct position before;
+        find_instruction(inquiry, offset - 1, &before);
+        widen(position, &before);
+    }
+}
+
+void position_find(struct walker *walker, const struct known_blob *blob, taddr pc,
+                   enum pc_kind kind, const struct exit_path *exit, struct position *position)
 {
     bool in_epilogue = exit->kind == EXIT_RETURN && exit_frees(exit) < blob->frame_size;
     position->is_vague = position->lacks_bci = false;
     position->count = 0;
-    if (!running && position_is_recorded(walker, blob, pc))
+    if (kind == PC_RETURN && position_is_recorded(walker, blob, pc))
         position->count =
             scope_table_read(&blob->scopes, walker->memory,
                              scope_table_find(&blob->scopes, walker->memory, pc), position->scopes);
@@ -294,14 +333,10 @@ void position_find(struct walker *walker, const struct known_blob *blob, taddr p
     if (!landmarks)
         return;
 
-    uint32_t offset = (uint32_t)(pc - blob->code) - !running;
-    uint16_t block = blocks_at(landmarks->blocks, offset);
-    uint16_t own = landmark_at(landmarks, block, offset);
-    position->lacks_bci = false;
-    if (own != NO_INDEX)
-        take_landmark(landmarks, landmarks_get(landmarks, own), position);
+    struct inquiry inquiry = {walker, landmarks, .polls_each_loop = blob->body.tier < TIER_C2};
+    uint32_t offset = (uint32_t)(pc - blob->code);
+    if (kind == PC_TIMED)
+        find_last_run(inquiry, offset, position);
     else
-        infer(&(struct inquiry){walker, landmarks, .polls_each_loop = blob->body.tier < TIER_C2,
-                                .block = block},
-              position);
+        find_instruction(inquiry, offset - (kind == PC_RETURN), position);
 }

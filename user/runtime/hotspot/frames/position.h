@@ -8,6 +8,13 @@
 #include "isa/exit.h"
 #include "runtime/hotspot/frames/blobs.h"
 
+/* Which instruction a pc stands for. */
+enum pc_kind {
+    PC_RETURN,  /* the call before it */
+    PC_STOPPED, /* its own, which may have faulted */
+    PC_TIMED,   /* the one that ran last: an interrupt comes after the slow instruction */
+};
+
 struct position {
     struct scope scopes[MAX_SCOPES]; /* those that are certain, the innermost first */
     size_t count;                    /* at least 1 */
@@ -18,5 +25,5 @@ struct position {
 /* Whether the VM has a record of exactly this pc. */
 bool position_is_recorded(const struct walker *walker, const struct known_blob *blob, taddr pc);
 
-void position_find(struct walker *walker, const struct known_blob *blob, taddr pc, bool running,
-                   const struct exit_path *exit, struct position *position);
+void position_find(struct walker *walker, const struct known_blob *blob, taddr pc,
+                   enum pc_kind kind, const struct exit_path *exit, struct position *position);

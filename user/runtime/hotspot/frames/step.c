@@ -23,7 +23,7 @@ struct walk {
 
 static const struct location *caller_at(const struct walk *walk, taddr pc)
 {
-    const struct location *location = location_at(walk->walker, without_signature(pc), false);
+    const struct location *location = location_at(walk->walker, without_signature(pc), PC_RETURN);
     bool is_in_java =
         walk->location->blob->role == ROLE_BODY && walk->location->pc < walk->location->blob->stubs;
     if (!location || (is_in_java && location->calls_no_java))
@@ -152,7 +152,7 @@ static void find_original(struct walk *walk)
         sp -= blob->frame_size;
     taddr slot = sp + (uint64_t)(int64_t)blob->original_pc;
     if (stack_word(walk->stack, slot, &pc) && pc >= blob->code && pc < blob->stubs)
-        walk->location = location_at(walk->walker, pc, false) ?: walk->location;
+        walk->location = location_at(walk->walker, pc, PC_RETURN) ?: walk->location;
 }
 
 static enum step_end step_body(struct walk *walk, struct step *step)
@@ -439,9 +439,9 @@ static bool leave_stub(struct walk *walk)
 static enum step_end step_stub(struct walk *walk, struct step *step)
 {
     const struct location *location = walk->location;
-    if (location->starts_barrier && !location->running)
+    if (location->starts_barrier && location->kind == PC_RETURN)
         return frozen_cross(walk->walker, walk->stack, walk->cursor, step);
-    if (location->is_barrier && !location->running)
+    if (location->is_barrier && location->kind == PC_RETURN)
         return STEP_CUT;
     take_frames(location, step);
     step->dispatches = location->blob->role == ROLE_DISPATCH;
@@ -468,7 +468,8 @@ enum step_end walker_step(struct walker *walker, struct stack_copy *stack, struc
 
     if (cursor_pc(cursor) == walker->call_stub_return)
         return step_entry(&walk, step);
-    walk.location = location_at(walker, cursor_pc(cursor), cursor->running);
+    enum pc_kind kind = !cursor->running ? PC_RETURN : cursor->timed ? PC_TIMED : PC_STOPPED;
+    walk.location = location_at(walker, cursor_pc(cursor), kind);
     if (!walk.location)
         return STEP_LOST;
     if (!walker->first_pc) {
