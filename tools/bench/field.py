@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 """
 The field trial: the commands that read, on seven real applications. FIELD_PARTS picks among
-"commands" and "exporter", and FIELD_APPLICATIONS among the applications. healthy.py has `tune`.
+"commands", "exact" and "exporter", and FIELD_APPLICATIONS among the applications. healthy.py has
+`tune`.
 
 It installs the applications first, and takes about 40 minutes. They are Tomcat, Jetty, Lucene,
 Clojure, Groovy, JRuby and Scala. The servers' clients run in the same JVM, over loopback. The docs'
@@ -33,6 +34,7 @@ PROFILE_SECONDS = 5  # of the JVM's CPU time
 PROFILES = BUILD / "field"
 SERIAL_NUMBERS = re.compile(r"(?<=\$\$Lambda)\$\d+|(?<=Accessor)\d+|[.+](0x[0-9a-f]+|\d+)(?=\.)")
 SOAK_SECONDS, SCRAPE_PERIOD, SOAK_PACE = 1800, 15, 10
+EXACT = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
 MOST_HOPS = 3  # from an inlined handler to a caller that is not
 
 Row = Sequence[object]
@@ -89,12 +91,12 @@ def differences(profiles: Sequence[Counter[tuple[str, ...]]], first: int) -> str
     return f"{over}; `{name}` {pairs[name][0]:.1f} / {pairs[name][1]:.1f}"
 
 
-def compared(application: Application, jitctl: Jitctl, jvm: Jvm) -> list[str]:
+def compared(name: str, jitctl: Jitctl, jvm: Jvm) -> list[str]:
     """Both sample the same stretch, at periods that do not keep step."""
     if not has_async_profiler():
         return ["needs ASYNC_PROFILER"] * 2
     PROFILES.mkdir(exist_ok=True)
-    ours, theirs = (PROFILES / f"{application.name}.{by}.collapsed" for by in ("jitctl", "async"))
+    ours, theirs = (PROFILES / f"{name}.{by}.collapsed" for by in ("jitctl", "async"))
     output = ["-a", "-o", "collapsed", "-f", theirs]
     with async_profiler(jvm, "-e", "cpu", "-i", "1300us", output=output):
         record(jitctl, jvm, "--annotate", "-o", ours)
@@ -123,7 +125,7 @@ def commands(application: Application, jitctl: Jitctl) -> Row:
         old = findings(jitctl, jvm, 3)
         late = failed(record(jitctl, jvm, "--json").json())
         calls = traced(jitctl, jvm, application.handler)
-        gaps = compared(application, jitctl, jvm)
+        gaps = compared(application.name, jitctl, jvm)
     return [application.name, listed["main"], young, old, early, late, calls, *gaps]
 
 
@@ -136,6 +138,18 @@ def show_commands(applications: Sequence[Application], jitctl: Jitctl) -> None:
     headings += ["Failed stacks in warm-up", "Later", "`trace`"]
     headings += ["Own share, %", "Share with callees, %"]
     print_table(headings, (commands(application, jitctl) for application in applications))
+
+
+def exact(application: Application, jitctl: Jitctl) -> Row:
+    with application.start(*EXACT) as running:
+        running.settle(jitctl)
+        return [application.name, *compared(f"{application.name}.exact", jitctl, running.jvm)]
+
+
+def show_exact(applications: Sequence[Application], jitctl: Jitctl) -> None:
+    print(f"The gaps to async-profiler in JVMs that start with {EXACT[-1]}.\n")
+    headings = ["Application", "Own share, %", "Share with callees, %"]
+    print_table(headings, (exact(application, jitctl) for application in applications))
 
 
 def soak(exporter: Exporter, jvms: Sequence[Jvm]) -> Iterator[tuple[float, Scrape]]:
@@ -198,7 +212,7 @@ def show_exporter(applications: Sequence[Application], jitctl: Jitctl) -> None:
 
 
 def main() -> None:
-    parts = {"commands": show_commands, "exporter": show_exporter}
+    parts = {"commands": show_commands, "exact": show_exact, "exporter": show_exporter}
     applications = chosen_applications()
     with Jitctl() as jitctl:
         for part in os.environ.get("FIELD_PARTS", "").split() or parts:

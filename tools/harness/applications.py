@@ -47,11 +47,12 @@ class Application:
         return nearest_jdk(self.version)
 
     @contextmanager
-    def start(self) -> Iterator["Running"]:
+    def start(self, *more_flags: str) -> Iterator["Running"]:
         with ExitStack() as stack:
             with PREPARING:
                 options = self.options(self, stack)
                 workload_classpath(self.workload)
+            options = {**options, "flags": [*options.get("flags", ()), *more_flags]}
             group = stack.enter_context(Cgroup("cpu"))
             group.limit_cpu(self.quota)
             args = [WORKERS, SOURCES / "scripts"]
