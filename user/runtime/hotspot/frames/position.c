@@ -219,12 +219,13 @@ static void take_landmark(const struct landmarks *landmarks, struct landmark lan
                           struct position *position)
 {
     position->count = 0;
-    for (uint16_t at = landmark.copy, bci = landmark.bci; at != NO_INDEX;) {
+    uint16_t at = landmark.copy, bci = landmark.bci;
+    do {
         const struct copy *copy = landmarks_copy(landmarks, at);
         position->scopes[position->count++] = (struct scope){copy->method, bci};
         bci = copy->bci;
         at = copy->caller;
-    }
+    } while (at != NO_INDEX);
 }
 
 /* The one bytecode of the copy at which all the neighbours are, or -1. */
