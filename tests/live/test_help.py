@@ -6,6 +6,7 @@ import pty
 import re
 import select
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -72,8 +73,14 @@ class Shell:
         os.close(far_end)
         self.type(f"stty rows 200 cols 200; LINES=200 COLUMNS=200; {setup}\n")
 
+    def is_editing(self):
+        """Between two prompts the terminal edits lines itself, and the shell never sees a tab."""
+        local_modes = termios.tcgetattr(self.terminal)[3]
+        return not local_modes & termios.ICANON
+
     def type(self, keys):
         """The words that appear, up to the answer to a command typed after these keys."""
+        wait_until(self.is_editing, "the shell prompts")
         os.write(self.terminal, f"{keys}\x15echo do''ne\n".encode())
         seen = bytearray()
 
