@@ -27,6 +27,7 @@ from harness import BUILD, Jitctl, Jvm, Result
 from harness.applications import Application, chosen_applications
 from harness.exporter import Exporter, Scrape
 from harness.peers import async_profiler, has_async_profiler
+from harness.touched import TIERS
 
 from . import Series, number, print_table
 
@@ -34,7 +35,7 @@ PROFILE_SECONDS = 5  # of the JVM's CPU time
 PROFILES = BUILD / "field"
 SERIAL_NUMBERS = re.compile(r"(?<=\$\$Lambda)\$\d+|(?<=Accessor)\d+|[.+](0x[0-9a-f]+|\d+)(?=\.)")
 SOAK_SECONDS, SCRAPE_PERIOD, SOAK_PACE = 1800, 15, 10
-EXACT = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
+EXACT = TIERS["4, DebugNonSafepoints"]
 MOST_HOPS = 3  # from an inlined handler to a caller that is not
 
 Row = Sequence[object]
