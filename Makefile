@@ -25,7 +25,7 @@ OTHER_ISA_FILES := $(foreach isa,$(filter-out $(ISA),$(ISAS)),\
 # the tests for the little-endian ISAs, and the test that needs Unicorn.
 ZYDIS := $(if $(filter s390x,$(ISA)),,-lZydis)
 OTHER_ISA_FILES += $(if $(ZYDIS),,user/isa/x86_64/% user/isa/aarch64/% \
-	$(addprefix tests/unit/test_,%_x86_64.c %_aarch64.c openj9.c decoding_s390x.c))
+	$(addprefix tests/unit/test_,%_x86_64.c %_aarch64.c openj9_%.c decoding_s390x.c))
 
 MODULES := capstone glib-2.0 jansson libbpf libcap libcurl libdw libelf libmicrohttpd \
 	libprotobuf-c ncursesw sqlite3 zlib
