@@ -2,6 +2,8 @@
 /* Reading ahead in AArch64 code, and finding its exits. The assembler gives the encodings. */
 #include "../unit.h"
 
+#include "../own_memory.h"
+
 #include <signal.h>
 
 #include "isa/blocks.h"
@@ -29,14 +31,6 @@ struct code {
                          : "=r"(assembled.start), "=r"(assembled.end));                            \
         assembled;                                                                                 \
     })
-
-static bool read_own(struct memory *memory G_GNUC_UNUSED, taddr address, void *buffer, size_t size)
-{
-    memcpy(buffer, (const void *)address, size);
-    return true;
-}
-
-static struct memory own = {.read = read_own};
 
 /* A pc of 0 stands for one that is unknown. */
 static void assert_leaves(struct code code, enum exit_kind kind, taddr pc, taddr sp, taddr fp)

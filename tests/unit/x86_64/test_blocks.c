@@ -2,6 +2,7 @@
 /* Basic blocks of code that has padding, a jump table's case and a jump into an instruction. */
 #include "../unit.h"
 
+#include "../own_memory.h"
 #include "isa/blocks.h"
 
 // clang-format off
@@ -16,19 +17,17 @@ static const uint8_t code[] = {
 };
 // clang-format on
 
-static bool read_own(struct memory *memory G_GNUC_UNUSED, taddr address, void *buffer, size_t size)
+static GArray *find(const uint8_t *bytes, size_t size, const uint32_t *known, guint count)
 {
-    memcpy(buffer, (const void *)address, size);
-    return true;
+    g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_array_append_vals(starts, known, count);
+    return blocks_find(&own, (taddr)bytes, (taddr)bytes + size, starts);
 }
 
 static void blocks_are_found_and_linked_both_ways(void **state G_GNUC_UNUSED)
 {
     static const uint32_t expected[] = {0, 1, 5, 8, 12, 14}, known[] = {UINT32_MAX, 0};
-    g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_array_append_vals(starts, known, G_N_ELEMENTS(known));
-    g_autoptr(GArray) found = blocks_find(&(struct memory){.read = read_own}, (taddr)code,
-                                          (taddr)code + sizeof code, starts);
+    g_autoptr(GArray) found = find(code, sizeof code, known, G_N_ELEMENTS(known));
     const struct block *blocks = (const void *)found->data;
     assert_int_equal(found->len, G_N_ELEMENTS(expected));
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
@@ -40,15 +39,6 @@ static void blocks_are_found_and_linked_both_ways(void **state G_GNUC_UNUSED)
     assert_true(blocks[1].jumper == 2 && blocks[2].co_jumper == 1);
     assert_int_equal(blocks[1].co_jumper, NO_BLOCK);
     assert_int_equal(blocks_at(found, 11), 3);
-}
-
-static void assert_arrival(const uint8_t *bytes, size_t size, uint32_t offset, enum arrival arrival)
-{
-    g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_array_append_vals(starts, &(uint32_t){0}, 1);
-    g_autoptr(GArray) found =
-        blocks_find(&(struct memory){.read = read_own}, (taddr)bytes, (taddr)bytes + size, starts);
-    assert_int_equal(blocks_arrival(found, offset), arrival);
 }
 
 static void a_join_is_told_from_the_head_of_a_loop(void **state G_GNUC_UNUSED)
@@ -72,8 +62,9 @@ static void a_join_is_told_from_the_head_of_a_loop(void **state G_GNUC_UNUSED)
     } expected[] = {{0, ARRIVAL_BY_JUMP}, {1, ARRIVAL_IN_ORDER}, {3, ARRIVAL_IN_ORDER},
                     {4, ARRIVAL_EITHER},  {5, ARRIVAL_BY_JUMP},  {12, ARRIVAL_EITHER},
                     {13, ARRIVAL_BY_JUMP}};
+    g_autoptr(GArray) found = find(joins, sizeof joins, &(uint32_t){0}, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
-        assert_arrival(joins, sizeof joins, expected[i].offset, expected[i].arrival);
+        assert_int_equal(blocks_arrival(found, expected[i].offset), expected[i].arrival);
 }
 
 int main(void)
