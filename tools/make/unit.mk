@@ -40,3 +40,5 @@ $(BUILD)/tests/unit/test_words_aarch64 $(BUILD)/tests/unit/test_decoding_s390x: 
 MODELLED := clock_now clock_sleep thread_cpu_time target_cpu_time audit_log \
 	stop_possible stop_run stop_write
 $(BUILD)/tests/unit/test_model_%: LDLIBS += $(MODELLED:%=-Wl,--wrap=%)
+
+$(BUILD)/tests/unit/test_follow: LDLIBS += -Wl,--wrap=clock_now,--wrap=watch_for,--wrap=repairer_take_back
