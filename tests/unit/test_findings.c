@@ -10,6 +10,19 @@ TEST(health_rules_everything_out)
         assert_int_equal(diagnosis->findings[i].outcome, RULE_RULED_OUT);
 }
 
+TEST(a_glimpse_shows_a_state_but_no_rate)
+{
+    evidence->length = 5 * MILLISECOND;
+    evidence->cpu = evidence->thread_cpu = MILLISECOND;
+    evidence->thread_wait = evidence->rise.safepoint_time = 4 * MILLISECOND;
+    evidence->samples = (struct totals){0};
+    expect("");
+    assert_false(examined("cpu-starved") || examined("safepoint-pauses") || examined("gc-bound"));
+    assert_true(examined("tier-capped") && examined("code-cache-full") && examined("patched"));
+    evidence->stopped = STOPPED_BY_SIGNAL;
+    expect("cpu-starved:critical");
+}
+
 TEST(the_unknown_is_never_ruled_out)
 {
     evidence->sampled = evidence->quota_known = evidence->waits_known = false;
@@ -90,6 +103,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ENTRY(health_rules_everything_out),
+        ENTRY(a_glimpse_shows_a_state_but_no_rate),
         ENTRY(the_unknown_is_never_ruled_out),
         ENTRY(exceptions_may_hide_in_the_kernel_or_in_failed_stacks),
         ENTRY(what_a_vm_does_not_show_is_not_examined),

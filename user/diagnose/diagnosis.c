@@ -5,7 +5,7 @@
 
 /* What a rule cannot do without. */
 enum need {
-    PROCESS = 1,  /* which is not stopped */
+    PROCESS = 1,  /* which is not stopped, and was watched for more than a moment */
     PROGRESS = 2, /* of its threads, rather than one long pause */
     HEALTH = 4,   /* no rule before it has found a fault that matters */
 };
@@ -71,6 +71,8 @@ static void apply(const struct rule_entry *entry, const struct evidence *evidenc
         not_examined(finding, "the JVM has not been watched yet");
     else if (entry->needs & PROCESS && evidence->stopped)
         not_examined(finding, "the JVM is not running");
+    else if (entry->needs & PROCESS && is_glimpse(evidence))
+        not_examined(finding, "the watch was too short to tell");
     else if (entry->needs & PROGRESS && is_in_long_pause(evidence))
         not_examined(finding, "the JVM is in a long pause");
     else if (entry->needs & HEALTH && fault)

@@ -49,6 +49,12 @@ bool lacks_samples(const struct evidence *evidence, struct finding *finding);
 bool lacks_callers(const struct evidence *evidence, struct finding *finding); /* or whole stacks */
 bool has_samples(const struct evidence *evidence);
 
+/* In so short a watch, one time slice or one pause would pass for a steady state. */
+static inline bool is_glimpse(const struct evidence *evidence)
+{
+    return evidence->length < 200 * MILLISECOND;
+}
+
 enum severity grade(double value, double warning, double critical);
 
 /* What a rule holds against a method, in CPU time; 0 if nothing. */

@@ -154,6 +154,8 @@ void rule_cpu_starved(const struct evidence *evidence, struct finding *finding)
 {
     if (evidence->stopped)
         report_stopped(evidence, finding);
+    else if (is_glimpse(evidence))
+        not_examined(finding, "the watch was too short to tell");
     else if (!evidence->waits_known)
         not_examined(finding, "this kernel does not record waits for a CPU");
     else if (!evidence_idle(evidence) && evidence->thread_cpu < evidence->cpu / 10 &&
