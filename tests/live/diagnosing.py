@@ -11,6 +11,11 @@ import pytest
 from harness import ROOT, thread_names
 
 SERIAL = "-XX:+UseSerialGC"
+UNROLLING = [
+    "-XX:LoopUnrollLimit=1000000",
+    "-XX:MaxNodeLimit=10000000",
+    "-XX:NodeLimitFudgeFactor=200000",
+]
 
 
 def by_id(entries):

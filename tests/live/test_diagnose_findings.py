@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 from diagnosing import (
+    UNROLLING,
     SERIAL,
     by_id,
     confine,
@@ -116,8 +117,7 @@ def test_starved_compiler(bare, jitctl):
 
 
 def test_stuck_compiler(bare, jitctl):
-    flags = ["-XX:LoopUnrollLimit=1000000", "-XX:MaxNodeLimit=10000000"]
-    flags += ["-XX:NodeLimitFudgeFactor=200000", "-XX:CICompilerCount=2"]
+    flags = [*UNROLLING, "-XX:CICompilerCount=2"]
     with Jvm(bare, "Troubles", flags, ["unrolled"]) as jvm:
         compiler = jvm.thread_id("C2 Comp")
         wait_until(lambda: jvm.cpu_seconds(compiler) > 0.2, "the optimiser has started on it")

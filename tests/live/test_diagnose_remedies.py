@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from diagnosing import (
+    UNROLLING,
     SERIAL,
     confine,
     each_thread,
@@ -44,9 +45,8 @@ def test_a_change_to_the_code(any_jdk, jitctl, name, troubles, advice):
 
 
 def test_a_simpler_method_frees_a_stuck_compiler(any_jdk, jitctl):
-    """With the limits of test_stuck_compiler. Inlined, the method may get no body of its own."""
-    flags = ["-XX:LoopUnrollLimit=1000000", "-XX:MaxNodeLimit=10000000"]
-    flags += ["-XX:NodeLimitFudgeFactor=200000", "-XX:CompileCommand=dontinline,*::stepped"]
+    """Inlined, the method may get no body of its own."""
+    flags = [*UNROLLING, "-XX:CompileCommand=dontinline,*::stepped"]
     with Jvm(any_jdk, "Troubles", flags, ["simplified"]) as jvm:
         wait_until(lambda: ("Troubles.stepped", 4) in {(it.name, it.tier) for it in jvm.codelist()})
         rule_out(jitctl, jvm, "compiler-stalled")
